@@ -35,6 +35,12 @@ def can_be_probed(approval: Approval) -> bool:
     return approval.target is not None and _kind_of(approval).can_be_probed
 
 
+def warning_about_changes(approval: Approval) -> str | None:
+    """It costs a query only for a revisable approval of one of Waypost's own runs."""
+    target = target_of(approval) if approval.revisable and approval.is_pending else None
+    return target.warning_about_changes() if target else None
+
+
 def _kind_of(approval: Approval) -> type[Target]:
     return (_KINDS | _OWN_KINDS)[approval.target["type"]]
 

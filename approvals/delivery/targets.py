@@ -44,6 +44,10 @@ class Target(Document):
         """The path of a page about the run that waits, if Waypost has one."""
         return None
 
+    def warning_about_changes(self) -> str | None:
+        """A sentence for the reviewer, if a request for changes is known to bring no new round."""
+        return None
+
     @abstractmethod
     def authorize(self, service: Service) -> None:
         """Raise a `Problem` unless an operator has let this service send decisions here."""

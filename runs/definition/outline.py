@@ -78,6 +78,13 @@ class Node:
     def has_effect(self) -> bool:
         return self.compensates or self.irreversible
 
+    def has_round_after(self, number: int) -> bool:
+        return number < self.max_iterations
+
+    def goes_on_after(self, outcome: str) -> bool:
+        """For a gate's outcomes other than `approved`."""
+        return outcome in self.continue_on
+
     def shape(self) -> list[Any]:
         return [
             *(self.kind, self.name, self.join, self.max_iterations, self.has_until),

@@ -93,7 +93,7 @@ def cancel_approval(operator: Person, approval_id: UUID, reason: str) -> bool:
     if isinstance(target, RunTarget):
         step = StoredCheckpoint.objects.get(run=UUID(target.run), path=target.step)
         node = catalog.outline(step.flow_id).nodes[step.as_planned().step_name]
-        if Status.CANCELLED in node.continue_on:
+        if node.goes_on_after(Status.CANCELLED):
             raise Invalid("Its flow would go on without the approval. Cancel the run instead.")
     return cancelling.cancel_as_operator(operator, approval_id, reason)
 

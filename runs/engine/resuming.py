@@ -9,8 +9,10 @@ from approvals.delivery.attempts import Attempt, Parcel, Result
 from approvals.delivery.targets import Target
 from approvals.models import Service
 from runs.connections import in_database
+from runs.engine import catalog
 from runs.engine.turns import taking_turn
-from runs.planner import events
+from runs.models import Run
+from runs.planner import events, rounds
 
 
 class RunTarget(Target):
@@ -26,6 +28,10 @@ class RunTarget(Target):
     @property
     def page(self) -> str:
         return f"/runs/{self.run}"
+
+    def warning_about_changes(self) -> str | None:
+        flow_id = Run.objects.values_list("flow_id", flat=True).get(pk=self.run)
+        return rounds.warning_about_changes(catalog.outline(flow_id), self.step)
 
     def authorize(self, service: Service) -> None:
         """Only the engine can name this kind of target."""

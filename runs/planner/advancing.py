@@ -131,7 +131,7 @@ def choose(turn: Turn, choice: Checkpoint, number: int) -> None:
 
 def next_iteration(turn: Turn, loop: Checkpoint) -> None:
     node = turn.node(loop)
-    if loop.started < node.max_iterations:
+    if node.has_round_after(loop.started):
         loop.release(StepStatus.OPEN)
         iteration = _add_branch(turn, loop, loop.started + 1)
         iteration.iteration = loop.started + 1

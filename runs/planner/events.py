@@ -116,7 +116,7 @@ def decided(turn: Turn, step: Checkpoint, gate: str, decision: Mapping[str, Any]
     if step.kind == Kind.AGENT:
         if step.status == StepStatus.WAITING:
             step.release(StepStatus.DUE, turn.now)
-    elif decision["approved"] or decision["outcome"] in turn.node(step).continue_on:
+    elif decision["approved"] or turn.node(step).goes_on_after(decision["outcome"]):
         step.unapproved = not decision["approved"]
         advancing.succeed(turn, step, decision)
     else:
