@@ -3,17 +3,13 @@
 from collections.abc import Iterable
 from typing import Any
 
-from allauth.account.forms import default_token_generator
-from allauth.account.utils import user_pk_to_url_str
-from django.conf import settings
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Q
-from django.urls import reverse
 
 from approvals import audit, clock
-from approvals.access import delegating, tokens
+from approvals.access import delegating, password_links, tokens
 from approvals.access.groups import find_or_add, set_groups
 from approvals.audit import Entry
 from approvals.models import Actor, EventType, Person, Role
@@ -92,6 +88,7 @@ def refuse_lockout(*people: Person, by: Person) -> None:
         raise ValidationError(f"{admins[-1].username} is the last active admin.")
 
 
+@transaction.atomic
 def make_password_link(person: Person, *, by: Actor) -> str:
     """A link that is shown to someone else, who could use it to sign in as the person."""
     _record(EventType.PASSWORD_LINK_MADE, person, by)
@@ -103,9 +100,9 @@ def record_new_password(person: Person, *, by: Actor) -> None:
 
 
 def password_link(person: Person) -> str:
-    """A link that sets their password once, within `PASSWORD_RESET_TIMEOUT`."""
-    key = {"uidb36": user_pk_to_url_str(person), "key": default_token_generator.make_token(person)}
-    return f"{settings.WAYPOST_URL}{reverse('account_reset_password_from_key', kwargs=key)}"
+    """A new link that sets their password. It ends the earlier ones."""
+    password_links.end_all(person)
+    return password_links.link(person)
 
 
 def _details(person: Person) -> dict[str, str]:

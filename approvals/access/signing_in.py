@@ -12,7 +12,7 @@ from django.db import transaction
 from django.http import HttpRequest
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from approvals.access import people
+from approvals.access import password_links, people
 from approvals.models import Person
 
 logger = logging.getLogger(__name__)
@@ -49,9 +49,8 @@ class Adapter(DefaultAccountAdapter):
 
     def send_password_reset_mail(self, user: Person, email: str, context: dict[str, Any]) -> None:
         # allauth's own link would follow the request's Host header.
-        content = {"username": user.username, "link": people.password_link(user)}
-        message = self.render_mail("account/email/password_reset_key", user.email, content)
-        mailer.submit(_send, message)
+        password_links.end_all(user)
+        mailer.submit(_send, password_links.mail(user))
 
     def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: str) -> str:
         # allauth's includes the Host header, so each port named there would get its own attempts.

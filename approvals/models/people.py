@@ -86,6 +86,8 @@ class Person(AbstractBaseUser):
     is_active = models.BooleanField("active", default=True)
     deactivated_at = models.DateTimeField(null=True, editable=False)
     created_at = models.DateTimeField(default=clock.now, editable=False)
+    # Each password link is made for one value of this, so raising it ends the earlier ones.
+    password_link_number = models.PositiveIntegerField(default=0, db_default=0, editable=False)
     time_zone = models.CharField(
         max_length=64,
         blank=True,

@@ -12,6 +12,7 @@ from django.test import Client
 
 from approvals import clock
 from approvals.access import people, signing_in
+from approvals.models import Person
 from tests.pages.reading import signed_in, words
 from tests.support import cast
 from tests.support.installation import free_port
@@ -69,6 +70,17 @@ def test_a_link_sets_a_password_once_and_signs_the_person_in(client, db):
     assert "Your new password is set" in words(done)
     assert get_user(client).check_password(NEW["password1"])
     assert DEAD_LINK in words(follow(link))
+
+
+def test_a_new_link_ends_the_one_before_even_with_its_form_open(client, reviewer_1):
+    first = people.password_link(reviewer_1)
+    form = client.get(first).url
+
+    second = people.password_link(Person.objects.get(pk=reviewer_1.pk))
+
+    assert DEAD_LINK in words(follow(first))
+    assert DEAD_LINK in words(client.post(form, NEW))
+    assert "Your username is reviewer-1" in words(follow(second))
 
 
 def test_a_weak_password_is_refused_with_the_reason(client, reviewer_1):
