@@ -69,6 +69,10 @@ def signed_out(request: HttpRequest) -> HttpResponse:
     return _page(HTTPStatus.UNAUTHORIZED, "You are signed out", explanation, **_unsent(request))
 
 
+def sent_before(request: HttpRequest, explanation: str) -> HttpResponse:
+    return _page(HTTPStatus.CONFLICT, "This form was already sent", explanation, **_unsent(request))
+
+
 def not_let_in(request: HttpRequest, status: HTTPStatus, explanation: str) -> HttpResponse:
     heading = "Waypost cannot tell who you are"
     return _page(status, heading, explanation, has_way_on=False, **_unsent(request))
