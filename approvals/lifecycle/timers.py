@@ -4,8 +4,9 @@ from django.db.models import QuerySet
 
 from approvals import clock
 from approvals.delivery import reports
+from approvals.forecasts import TIMERS
 from approvals.lifecycle import escalation
-from approvals.lifecycle.deadlines import TIMERS, catch_up
+from approvals.lifecycle.deadlines import catch_up
 from approvals.lifecycle.locks import lock
 from approvals.models import Approval
 from approvals.telemetry.subjects import Subject

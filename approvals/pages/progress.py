@@ -6,10 +6,10 @@ from typing import Literal
 
 from approvals.access import eligibility
 from approvals.access.eligibility import Voter
+from approvals.forecasts import Forecast, forecast
 from approvals.models import Action, Approval, Event, EventType, Vote
 from approvals.pages.standing import Standing
 from approvals.pages.tags import in_words
-from approvals.policy.definition import OnDeadline
 from approvals.policy.summary import spell_condition
 from approvals.policy.timetable import Slot
 
@@ -46,8 +46,8 @@ class Progress:
     voters: list[Voter]
     # Too few can vote to complete the stage, and no escalation is to come.
     is_short: bool
-    # The policy approves at its deadline, and the approval is far enough along for that.
-    silence_approves: bool
+    # What the deadline will do, while it is open.
+    forecast: Forecast | None
     next_reminder: datetime | None
     # What the reader's approval would do, or else the rule.
     prospect: str
@@ -68,7 +68,7 @@ def progress(standing: Standing, now: datetime) -> Progress:
         for number in range(1, len(approval.policy.stages) + 1)
     ]
     if not standing.is_open:
-        return Progress(stages, [], False, False, None, "")
+        return Progress(stages, [], False, None, None, "")
     voters, needed = eligibility.voters(approval, now), approval.still_needed
     more_will_be_asked = len(approval.levels) > approval.level + 1
     # A stand-in and the person who is away have one vote between them.
@@ -78,9 +78,7 @@ def progress(standing: Standing, now: datetime) -> Progress:
         stages,
         voters,
         is_short=votes_left < needed[approval.stage] and not more_will_be_asked,
-        silence_approves=approval.policy.on_deadline is OnDeadline.APPROVE
-        and not approval.stages_ahead
-        and (bool(voters) or more_will_be_asked),
+        forecast=forecast(approval, now),
         next_reminder=reminder if reminder and reminder < approval.deadline_at else None,
         prospect=_prospect(approval, may_vote=standing.voter is not None),
     )

@@ -2,13 +2,13 @@
 
 import logging
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, Max, Min, OuterRef, Q
 
 from approvals import clock
 from approvals.models import Approval, FailedVote, Status
@@ -88,12 +88,24 @@ def store() -> None:
     FailedVote.objects.filter(~still_matters, approval_id__isnull=False).delete()
 
 
-def any_on(approval: Approval) -> bool:
-    """Whether a vote that came before its deadline is known to have failed."""
+def among(approvals: Collection[Approval]) -> set[UUID]:
+    """The ids of those on which a vote that came before the deadline is known to have failed."""
+    ids = {approval.id for approval in approvals}
     with _lock:
-        arrived_at = _unstored.get(approval.id)
-    if arrived_at and arrived_at < approval.deadline_at:
-        return True
-    named = Q(approval_id=approval.id, arrived_at__lt=approval.deadline_at)
-    unnamed = Q(approval_id=None, arrived_at__gte=approval.created_at)
-    return FailedVote.objects.filter(named | unnamed).exists()
+        first = {id: _unstored[id] for id in ids if id in _unstored}
+    stored = FailedVote.objects.filter(Q(approval_id__in=ids) | Q(approval_id=None))
+    spans = stored.values("approval_id").annotate(Min("arrived_at"), Max("arrived_at"))
+    last_unnamed = None
+    for id, earliest, latest in spans.values_list(
+        "approval_id", "arrived_at__min", "arrived_at__max"
+    ):
+        if id is None:
+            last_unnamed = latest
+        else:
+            first[id] = min(earliest, first.get(id, earliest))
+    return {
+        each.id
+        for each in approvals
+        if (each.id in first and first[each.id] < each.deadline_at)
+        or (last_unnamed and last_unnamed >= each.created_at)
+    }

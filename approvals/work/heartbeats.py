@@ -1,5 +1,6 @@
 """Remembering when a queue went unserved."""
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from django.db import transaction
@@ -49,11 +50,13 @@ def _unusual_beat(queue: str, now: datetime) -> datetime | None:
     return None
 
 
-def was_down(queue: str, moment: datetime, now: datetime) -> bool:
-    """Whether `moment` fell in an outage of the queue, be it over or still going on."""
+def down_at(queue: str, moments: Iterable[datetime], now: datetime) -> set[datetime]:
+    """Those of the moments that fell in an outage of the queue, be it over or still going on."""
     last = Heartbeat.objects.filter(queue=queue).first()
-    if last is None:
-        return False
+    return {moment for moment in moments if last and _was_down(last, moment, now)}
+
+
+def _was_down(last: Heartbeat, moment: datetime, now: datetime) -> bool:
     # A beat that is dated in the future shows nothing about the present.
     if last.at - now > OUTAGE or (now - last.at > OUTAGE and last.at <= moment):
         return True

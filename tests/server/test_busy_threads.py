@@ -49,7 +49,7 @@ def test_a_vote_that_was_told_503_never_runs_and_is_remembered(
 
     assert (refusal(refused), refused.headers["Retry-After"]) == ((503, "unavailable"), "5")
     assert Approval.objects.get().is_pending
-    assert failed_votes.any_on(Approval.objects.get())
+    assert failed_votes.among([Approval.objects.get()])
 
 
 def test_a_reviewer_gets_a_page_with_the_comment_that_they_typed(server, shop, hold_threads):
@@ -60,7 +60,7 @@ def test_a_reviewer_gets_a_page_with_the_comment_that_they_typed(server, shop, h
     page = requests.post(f"{server.url}/approvals/{approval['id']}", form)
 
     assert (page.status_code, "Wrong &lt;order&gt;" in page.text) == (503, True)
-    assert failed_votes.any_on(Approval.objects.get())
+    assert failed_votes.among([Approval.objects.get()])
 
 
 def test_the_heartbeat_stops_but_failed_votes_are_still_reported(

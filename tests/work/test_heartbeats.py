@@ -25,10 +25,10 @@ def test_the_next_beat_ends_the_outage_and_a_later_death_is_seen(time_machine):
 
     time_machine.shift(120)
 
-    assert not heartbeats.was_down("timers", clock.now() - timedelta(seconds=1), clock.now())
+    assert not heartbeats.down_at("timers", [clock.now() - timedelta(seconds=1)], clock.now())
     assert "The timers queue (2 minutes)" in doctor()[0]
 
 
 def test_a_server_that_died_meanwhile_does_not_pass_for_alive():
     assert "dated in the future" in doctor()[0]
-    assert heartbeats.was_down("timers", clock.now(), clock.now())
+    assert heartbeats.down_at("timers", [clock.now()], clock.now())
