@@ -1,16 +1,15 @@
 """Narrowing the inbox: a search, and a few choices."""
 
-import re
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 from typing import Self
-from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery, Value
 from django.db.models.functions import Coalesce
 from django.http import QueryDict
 
+from approvals import search
 from approvals.documents import fold
 from approvals.models import Approval, Service, Status
 
@@ -18,8 +17,6 @@ LONGEST_SEARCH = 200
 DUE = {"hour": timedelta(hours=1), "day": timedelta(days=1), "week": timedelta(weeks=1)}
 
 _SEARCHED = ("title", "key", "run", "requested_by", "policy_name", "service__name")
-# By itself, or in a link to its page.
-_ID = re.compile(r"(?:\S*/approvals/)?([0-9a-f]{32})(?:[?#/]\S*)?")
 
 
 @dataclass(frozen=True)
@@ -64,7 +61,7 @@ class Filters:
         wanted = Q(**{column: value for column, value in exact.items() if value})
         if self.due:
             wanted &= Q(deadline_at__lte=now + DUE[self.due])
-        return approvals.filter(wanted, *map(_mentioning, dict.fromkeys(self.q.split())))
+        return approvals.filter(wanted, *map(_mentioning, search.terms(self.q)))
 
 
 def crowded_out(
@@ -83,14 +80,6 @@ def crowded_out(
     return {(service, policy) for service, policy in found if policy is not None}
 
 
-def _mentioning(word: str) -> Q:
-    lookup, sought = "icontains", word
-    if not word.isascii():
-        # SQLite, and PostgreSQL in the C locale, know the letter case of ASCII alone.
-        spellings = ({letter, letter.lower(), letter.upper()} for letter in word)
-        lookup = "regex"
-        sought = "".join(f"(?:{'|'.join(map(re.escape, sorted(each)))})" for each in spellings)
-    found = Q(*((f"{column}__{lookup}", sought) for column in _SEARCHED), _connector=Q.OR)
-    if named := _ID.fullmatch(word.lower().replace("-", "")):
-        found |= Q(pk=UUID(named[1]))
-    return found
+def _mentioning(term: str) -> Q:
+    found = search.mentioning(term, *_SEARCHED)
+    return found | Q(pk=id) if (id := search.id_in(term)) else found
