@@ -147,6 +147,7 @@ class ChannelAdmin(RecipientAdmin[Channel], EditableAdmin[Channel]):
         if failure := chat.send_test(channel):
             self.message_user(request, failure.error, messages.ERROR)
         else:
+            self.log_change(request, channel, "Sent a test message.")
             self.message_user(request, f"{channel.label} accepted the test message.")
 
 

@@ -144,7 +144,7 @@ class ServiceAdmin(EditableAdmin[Service]):
     ) -> HttpResponse | None:
         if not (chosen := prompts.only_one(self, request, selected)):
             return None
-        # An answer holds for one rotation. A second, from a double click or a reload, would
+        # An answer holds for one rotation. A second, from another tab or another admin, would
         # retire the secret that the receiver still uses.
         service = Service.objects.select_for_update(no_key=True).get(pk=chosen.pk)
         answer = f"after {service.old_webhook_secret_until}"

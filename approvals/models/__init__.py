@@ -19,6 +19,7 @@ from approvals.models.policies import NamedPolicy
 from approvals.models.probes import Probe
 from approvals.models.pruned import Tombstone
 from approvals.models.services import Grant, GrantKind, Service
+from approvals.models.submissions import Submission
 from approvals.models.tokens import Token
 from approvals.models.uptime import Ballast, FailedVote, Uptime
 from approvals.models.votes import Action, Ask, Vote
@@ -54,6 +55,7 @@ __all__ = [
     "Role",
     "Service",
     "Status",
+    "Submission",
     "Token",
     "Tombstone",
     "Uptime",

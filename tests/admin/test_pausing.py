@@ -54,11 +54,11 @@ def test_adding_and_rotating_are_recorded_without_a_secret(admin):
 
 def test_an_operator_pauses_and_resumes_with_a_reason(operator, admin, service, shop):
     opened_before = admin.get(url_of(service))
-    question = operator.act("pause", service)
+    question, other_tab = operator.act("pause", service), operator.act("pause", service)
     assert "Say why" in operator.submit(question, reason="").text
 
     assert "Paused shop." in operator.submit(question, reason="It loops.").text
-    assert "already paused" in operator.submit(question, reason="It loops.").text
+    assert "already paused" in operator.submit(other_tab, reason="It loops.").text
     admin.submit(opened_before, acknowledges="on")
     assert shop.try_register().status_code == 429
     operator.confirm("resume", service, reason="Fixed.")

@@ -161,12 +161,13 @@ def test_a_rotation_during_the_save_itself_stands(admin, service, monkeypatch):
 
 
 def test_one_confirmation_rotates_once_and_both_secrets_sign(admin, service):
-    question = admin.act("rotate_webhook_secret", service)
+    question, other_tab = (admin.act("rotate_webhook_secret", service) for _ in range(2))
 
     first, again = admin.submit(question), admin.submit(question)
 
     assert "sign for 1 day" in first.text
-    assert "already rotated" in again.text
+    assert secrets_in(again) == secrets_in(first)
+    assert "already rotated" in admin.submit(other_tab).text
     assert stored(service).signing_secrets(clock.now()) == [
         *secrets_in(first),
         service.webhook_secret,
