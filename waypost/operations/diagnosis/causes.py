@@ -6,7 +6,10 @@ from datetime import datetime
 from enum import StrEnum
 from itertools import islice
 
+from django.db.models import QuerySet
 from django.utils.text import slugify
+
+from approvals.models import Approval
 
 # Of one cause. No query reads further, however much is stuck or waiting.
 MOST = 1000
@@ -61,6 +64,8 @@ class Cause:
     remedies: tuple[Remedy, ...] = ()
     # If not, it is only worth knowing, and `doctor` does not fail on it.
     is_stuck: bool = True
+    # The same search among some approvals only, for what a run says of itself.
+    search_among: Callable[[datetime, QuerySet[Approval]], Iterable[Finding]] | None = None
 
     @property
     def anchor(self) -> str:
