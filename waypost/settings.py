@@ -225,6 +225,7 @@ MIDDLEWARE = [
     "approvals.api.middleware.optional_trailing_slash",
     "approvals.api.middleware.straight_to_the_api",
     "csp.middleware.CSPMiddleware",
+    "waypost.submissions.act_once",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",

@@ -50,7 +50,7 @@ def issue(holder: Caller, name: str = "", *, by: Actor = SYSTEM) -> IssuedToken:
 
 @transaction.atomic
 def issue_own(person: Person, name: str) -> IssuedToken:
-    """A name is used once, so that reloading a page leaves no token that nobody has seen."""
+    """A name is used once, so that its holder can tell which token to revoke."""
     # Locked, so that a deactivation either comes first or revokes this one too.
     if not Person.objects.select_for_update(no_key=True).get(pk=person.pk).is_active:
         raise Invalid("Your account has been deactivated.")
