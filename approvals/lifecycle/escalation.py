@@ -14,7 +14,7 @@ from approvals.policy.schedule import MOST_REMINDERS
 # All that a pending approval's progress is made of.
 _PROGRESS = [
     *("stage", "stages_applying", "stage_opened_at", "level", "levels_opened"),
-    *("remind_at", "reminders", "assignee", "assigned_by", "seating"),
+    *("remind_at", "reminders", "assignee", "seating"),
     *("due_at", "lease_token", "crashes"),
 ]
 
@@ -35,7 +35,7 @@ def start_clocks(approval: Approval, stage: int, now: datetime) -> None:
     """Make this the open stage. One that opens again keeps the levels that it had reached."""
     opened = approval.levels_opened.setdefault(str(stage), [clock.stamp(now)])
     approval.stage, approval.stage_opened_at, approval.level = stage, now, len(opened) - 1
-    approval.assignee = approval.assigned_by = None
+    approval.assignee = None
     _plan_reminder(approval, now)
     approval.due_at = _next_timer(approval)
 
@@ -47,7 +47,7 @@ def chase(approval: Approval, now: datetime) -> None:
         approval.level = level.number
         approval.levels_opened[str(level.stage)].append(clock.stamp(level.at))
         # Whoever it was handed to has been silent too.
-        approval.assignee = approval.assigned_by = None
+        approval.assignee = None
         ask(approval, level.reviewers)
         reviewers = [str(reviewer) for reviewer in level.reviewers]
         _record(approval, EventType.ESCALATED, now, level=level.number, reviewers=reviewers)
@@ -65,11 +65,11 @@ def chase(approval: Approval, now: datetime) -> None:
 
 
 def end_idle_hand_over(approval: Approval, now: datetime) -> None:
-    """With someone who can no longer vote, it might be in nobody's inbox."""
+    """It is over once its assignee has no vote left to cast."""
     if approval.assignee_id is None:
         return
     if approval.assignee_id not in {each.person.pk for each in eligibility.voters(approval, now)}:
-        approval.assignee = approval.assigned_by = None
+        approval.assignee = None
 
 
 def save_progress(approval: Approval) -> None:
