@@ -20,6 +20,7 @@ from approvals.models import Approval, EventType, Reason, Service
 from approvals.models.pruned import APPROVAL_KEYS, may_have_pruned, refuse_pruned_key
 from approvals.notices.announcing import Occasions, occasions_for
 from approvals.policy.schedule import choose_deadline
+from approvals.policy.summary import spell_doubts
 from approvals.problems import KeyReused, Problem, quoted
 from approvals.work.wakeups import wake
 
@@ -153,7 +154,7 @@ def _prepare(
     roll = call_the_roll(approval)
     approval.requester = roll.requester
     approval.seating = roll.seating
-    approval.warnings = warnings + roll.warnings
+    approval.warnings = warnings + spell_doubts(policy, approval.draft) + roll.warnings
     if editing.is_too_large_to_edit(approval):
         approval.warnings.append(editing.TOO_MANY)
     return approval

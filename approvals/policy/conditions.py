@@ -13,6 +13,19 @@ from approvals.policy.written import Rule, listed, not_empty
 from approvals.problems import quoted
 
 _LARGEST = 10**30
+_COMPARISON = re.compile(
+    r"(?:/?data[./])?/?(?P<name>\w+(?:[./]\w+)*) ?"
+    r"(?:> ?(?P<above>-?\d+(?:\.\d{1,2})?)|==? ?['\"]?(?P<option>\w[\w-]*)['\"]?)"
+)
+_KINDS = {
+    "number": "a number",
+    "string": "text",
+    "boolean": "true or false",
+    "null": "empty",
+    "array": "a list",
+    "object": "an object",
+}
+_LONGEST_TEXT_SHOWN = 60
 
 
 def _read_path(value: Any) -> str:
@@ -55,6 +68,15 @@ def _listed_options(value: Any) -> Any:
     return listed(value)
 
 
+def _as_condition(value: Any) -> str:
+    """What `amount > 500` was meant to say, or else two examples."""
+    is_short_text = isinstance(value, str) and len(value) <= 200
+    if not (is_short_text and (found := _COMPARISON.fullmatch(" ".join(value.split())))):
+        return "{path: /data/amount, above: 500} or {path: /data/region, one_of: [eu, us]}"
+    test = f"above: {found['above']}" if found["above"] else f"one_of: [{found['option']}]"
+    return f"{{path: /data/{found['name'].replace('.', '/')}, {test}}}"
+
+
 _Option = Annotated[Any, PlainValidator(_read_option, json_schema_input_type=str | bool | float)]
 _Options = Annotated[
     tuple[_Option, ...],
@@ -71,6 +93,12 @@ class Condition(Rule):
     one_of: _Options | None = None
     """Text matches in any letter case."""
 
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        if not isinstance(value, dict | cls):
+            raise ValueError(f"{quoted(value)} is not a condition. Write {_as_condition(value)}.")
+        return super().expand(value)
+
     @model_validator(mode="after")
     def _has_one_test(self) -> Self:
         if (self.above is None) == (self.one_of is None):
@@ -78,14 +106,35 @@ class Condition(Rule):
         return self
 
     def holds(self, draft: dict[str, Any] | None) -> bool:
-        try:
-            value = jsonvalues.at(draft, jsonvalues.path_of(self.path, draft))
-        except LookupError:
+        if self.doubt(draft):
             return True
+        value = self._value_in(draft)
         if self.one_of is None:
-            return type_of(value) != "number" or bool(_plain(value) > _plain(self.above))
+            return bool(_plain(value) > _plain(self.above))
         comparable = [option for option in self.one_of if type_of(option) == type_of(value)]
-        return not comparable or _plain(value) in map(_plain, comparable)
+        return _plain(value) in map(_plain, comparable)
+
+    def doubt(self, draft: dict[str, Any] | None) -> str | None:
+        """Why the draft's value cannot be compared, in words that follow its name."""
+        try:
+            value = self._value_in(draft)
+        except LookupError:
+            return "is missing"
+        expected = dict.fromkeys(map(type_of, self.one_of or [self.above]))
+        if type_of(value) in expected:
+            return None
+        return f"is {_described(value)}, not {' or '.join(_KINDS[each] for each in expected)}"
+
+    def _value_in(self, draft: dict[str, Any] | None) -> Any:
+        return jsonvalues.at(draft, jsonvalues.path_of(self.path, draft))
+
+
+def _described(value: Any) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str) and len(value) <= _LONGEST_TEXT_SHOWN:
+        return f"the text {quoted(value)}"
+    return _KINDS[type_of(value)]
 
 
 def _plain(value: Any) -> Any:

@@ -59,13 +59,11 @@ def choose_deadline(
     every = policy.remind_every
     if every and policy.after(now, every * (MOST_REMINDERS + 1)) < now + length:
         warnings.append(f"Reminders stop after the first {MOST_REMINDERS}.")
-    warnings += [
-        f"The escalation after {policy.spell(escalation.after)} will not happen: "
-        f"the deadline is after {spell(length)}."
-        for stage in policy.stages
-        for escalation in stage.escalation
-        if policy.after(now, escalation.after) >= now + length
-    ]
+    waits = {escalation.after for stage in policy.stages for escalation in stage.escalation}
+    if late := sorted(wait for wait in waits if policy.after(now, wait) >= now + length):
+        first = policy.spell(late[0])
+        which = f"escalations after {first} or more" if late[1:] else f"escalation after {first}"
+        warnings.append(f"The {which} will not happen: the deadline is after {spell(length)}.")
     return (now + length).astimezone(UTC), warnings
 
 

@@ -1,6 +1,8 @@
 """A policy read back in words, so that its author can see how it was understood."""
 
+from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 from approvals import jsontext
 from approvals.policy.calendars import Calendar
@@ -34,6 +36,20 @@ def spell_condition(when: Condition) -> str:
     if when.one_of is None:
         return f"{when.path} is above {when.above}"
     return f"{when.path} is {' or '.join(map(jsontext.dumps, when.one_of))}"
+
+
+def spell_doubts(policy: Policy, draft: dict[str, Any] | None) -> list[str]:
+    """Why stages apply although their conditions could not be checked against the draft."""
+    stages = defaultdict(list)
+    for number, stage in enumerate(policy.stages, start=1):
+        if stage.when and (doubt := stage.when.doubt(draft)):
+            stages[f"{stage.when.path.removeprefix('/data/')} {doubt}"].append(number)
+    return [
+        f"{'Stages' if numbers[1:] else 'Stage'} {_listed(numbers)} "
+        f"{'apply' if numbers[1:] else 'applies'} because {doubt}. "
+        "A condition that cannot be checked counts as met."
+        for doubt, numbers in stages.items()
+    ]
 
 
 def _asked(stage: Stage) -> str:
