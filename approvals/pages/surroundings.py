@@ -1,7 +1,11 @@
-"""What every template may know about this installation."""
+"""What every template may know about this installation, and what the header shows."""
+
+from functools import partial
 
 from django.conf import settings
 from django.http import HttpRequest
+
+from approvals.pages import navigation
 
 
 def installation(request: HttpRequest) -> dict[str, object]:
@@ -9,4 +13,6 @@ def installation(request: HttpRequest) -> dict[str, object]:
         "fake_workflows_origin": settings.WAYPOST_WORKFLOWS_ORIGIN,
         "sends_mail": settings.WAYPOST_SENDS_MAIL,
         "signs_in_by_password": settings.WAYPOST_PASSWORD_SIGN_IN,
+        # A template calls these only if it shows them.
+        "areas": partial(navigation.areas, request),
     }

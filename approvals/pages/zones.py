@@ -1,20 +1,31 @@
-"""Showing times in the zone that the reader has chosen."""
+"""Showing times in the reader's zone: the one that they chose, else their browser's, else UTC."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from urllib.parse import unquote
 
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
+from approvals.policy.calendars import read_zone
+
 Handler = Callable[[HttpRequest], HttpResponse]
 
-_ALWAYS_UTC = ("/admin/", "/api/", "/steps/")
+# `zone.js` sets it on every page, the sign-in page included.
+COOKIE = "zone"
 
 
 def in_the_readers_zone(respond: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
-        if request.path_info.startswith(_ALWAYS_UTC):
-            return respond(request)
-        with timezone.override(getattr(request.user, "time_zone", "") or None):
+        with timezone.override(_zone_of(request)):
             return respond(request)
 
     return middleware
+
+
+def _zone_of(request: HttpRequest) -> str | None:
+    if chosen := getattr(request.user, "time_zone", ""):
+        return str(chosen)
+    with suppress(KeyError, ValueError):
+        return read_zone(unquote(request.COOKIES[COOKIE]))
+    return None

@@ -29,11 +29,11 @@ def test_what_a_form_sends_back_is_left_as_it_is(admin):
     assert 'value="a\u202eb"' in page
 
 
-def test_times_are_compact_and_in_utc(admin, shop):
+def test_times_are_compact_and_in_the_readers_zone(admin, shop):
     shop.register()
     Approval.objects.update(deadline_at=datetime(2099, 9, 3, 17, 5, tzinfo=UTC))
     admin.person.time_zone = "Asia/Tokyo"
     admin.person.save()
 
     for url in (list_of(Approval), url_of(Approval.objects.get())):
-        assert ">2099-09-03 17:05<" in admin.get(url).text
+        assert ">2099-09-04 02:05<" in admin.get(url).text

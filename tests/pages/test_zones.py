@@ -25,12 +25,23 @@ def test_a_page_gives_its_times_in_the_readers_zone(approval, reviewer_1, zone, 
     assert asked in words(signed_in(reviewer_1).get(path(approval)))
 
 
-def test_the_admin_stays_in_utc(approval):
+@pytest.mark.parametrize(
+    ("chosen", "browsers", "zone", "time"),
+    [
+        ("Europe/Paris", "Asia%2FTokyo", "Europe/Paris", "2030-07-02 01:30"),
+        ("", "Asia%2FTokyo", "Asia/Tokyo", "2030-07-02 08:30"),
+        ("", "..%2F..%2Fetc%2Fpasswd", "UTC", "2030-07-01 23:30"),
+        ("", "", "UTC", "2030-07-01 23:30"),
+    ],
+)
+def test_the_admin_uses_the_chosen_zone_or_else_the_browsers(
+    approval, chosen, browsers, zone, time
+):
     admin = signed_in(cast.person("admin-1", role="admin"))
-    url = "/admin/approvals/approval/"
-    in_utc = words(admin.get(url))
+    admin.cookies["zone"] = browsers
+    Person.objects.update(time_zone=chosen)
 
-    Person.objects.update(time_zone="Europe/Paris")
+    page = words(admin.get("/admin/approvals/approval/"))
 
-    assert "23:30" in in_utc
-    assert words(admin.get(url)) == in_utc
+    assert time in page
+    assert f"Times are in {zone}." in page
