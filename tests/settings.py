@@ -37,7 +37,8 @@ os.environ.update(
     # Where google-auth would find a developer's own gcloud sign-in.
     CLOUDSDK_CONFIG=str(_folder),
     LOOPBACK_GUARD_LOG=str(_folder / "beyond-loopback"),
-    PYTHONPATH=str(_guard),
+    # What was there may name a second checkout, whose servers must run its own code.
+    PYTHONPATH=os.pathsep.join(filter(None, [str(_guard), os.environ.get("PYTHONPATH")])),
 )
 if _url := os.environ.get("TEST_DATABASE_URL"):
     os.environ.update(DATABASE_URL=_url, WAYPOST_SECRET_KEY="only-for-tests")

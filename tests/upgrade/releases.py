@@ -38,7 +38,7 @@ class Release:
     @property
     def environment(self):
         """Puts the release before the checkout, and keeps the guard that is on the path."""
-        paths = [os.environ["PYTHONPATH"], str(self.folder), str(self.folder / "sdk")]
+        paths = [str(self.folder), str(self.folder / "sdk"), os.environ["PYTHONPATH"]]
         return {"PYTHONPATH": os.pathsep.join(paths)}
 
 
