@@ -9,7 +9,9 @@ from approvals.audit import Entry
 from approvals.documents import Document, NotBlank
 from approvals.lifecycle.ballots import CommentText
 from approvals.lifecycle.locks import acting_as
-from approvals.models import Approval, EventType, Person, Role
+from approvals.models import Approval, EventType, Person, Reason, Role
+from approvals.notices.announcing import announce
+from approvals.policy.names import Reviewer
 from approvals.problems import Invalid, NotEligible
 
 MOST_COMMENTS = 200
@@ -32,6 +34,9 @@ def comment(person: Person, approval_id: UUID, body: Any) -> Approval:
         if comments.count() >= MOST_COMMENTS:
             raise Invalid.at("/comment", f"An approval may have {MOST_COMMENTS} comments at most.")
         audit.record(Entry(EventType.COMMENTED, person.actor, now, {"comment": said}, approval.id))
+        if approval.is_pending and approval.assignee and approval.assignee != person:
+            assignee = Reviewer("user", approval.assignee.username)
+            announce(approval, Reason.COMMENTED, now, to=[assignee], by=person.actor, comment=said)
     return approval
 
 

@@ -4,6 +4,7 @@ from django.db import models
 
 from approvals import clock
 from approvals.models.approvals import Approval
+from approvals.models.delegations import Delegation
 from approvals.models.fields import JSONTextField
 from approvals.models.people import Group, Person
 from approvals.work.models import Leased
@@ -72,10 +73,14 @@ class Reason(models.TextChoices):
 
     ENDED = "ended"
     HANDED_OVER = "handed_over"
+    COMMENTED = "commented"
     ASKED_AGAIN = "asked_again"
     ESCALATED = "escalated"
     ASKED = "asked"
     REMINDED = "reminded"
+    # These are about no approval.
+    PASSWORD_LINK = "password_link"
+    STAND_IN = "stand_in"
 
 
 class NoticeStatus(models.TextChoices):
@@ -94,12 +99,11 @@ class NoticeStatus(models.TextChoices):
 
 
 class News(models.Model):
-    """Something that happened to an approval."""
+    """Something that happened, as a rule to an approval."""
 
-    approval = models.ForeignKey(Approval, models.CASCADE, related_name="+")
     reason = models.CharField(max_length=20, choices=Reason)
     stage = models.PositiveSmallIntegerField()
-    # The name of the person who handed it over or ended it, and the start of what they said.
+    # The name of the person who handed it over, commented or ended it, and the start of what they said.
     by = models.CharField(max_length=150, blank=True)
     comment = models.TextField(blank=True)
 
@@ -110,6 +114,7 @@ class News(models.Model):
 class Occasion(News, Leased):
     """News that has yet to be turned into a notice for each recipient, and is then deleted."""
 
+    approval = models.ForeignKey(Approval, models.CASCADE, related_name="+")
     # The reviewers whom it concerns. Null means all who have been asked in the stage.
     reviewers = JSONTextField(null=True)
     at = models.DateTimeField()
@@ -128,6 +133,11 @@ _WAITING = models.Q(status="waiting")
 
 
 class Notice(News):
+    approval = models.ForeignKey(Approval, models.CASCADE, null=True, related_name="+")
+    # The absence for which the recipient was named as the stand-in.
+    delegation = models.ForeignKey(
+        Delegation, models.CASCADE, null=True, related_name="+", db_index=False
+    )
     mailbox = models.ForeignKey(
         Mailbox, models.PROTECT, null=True, related_name="notices", db_index=False
     )
@@ -144,6 +154,9 @@ class Notice(News):
     settled_at = models.DateTimeField(null=True)
     # Why it failed.
     error = models.TextField(null=True)
+
+    # Loaded with its recipient's lease: what the deadline does, such as "expires".
+    if_nobody_acts = ""
 
     class Meta:
         constraints = [
@@ -165,3 +178,9 @@ class Notice(News):
 
     def __str__(self) -> str:
         return f"Notice {self.pk}"
+
+    @property
+    def about(self) -> Approval:
+        """For a notice that has an approval."""
+        assert self.approval is not None
+        return self.approval

@@ -9,8 +9,18 @@ from django.db.models import QuerySet
 from django.db.models.signals import post_save
 from django.dispatch import receiver
 
-from approvals import sql
-from approvals.models import Actor, Approval, Channel, Mailbox, Notice, Occasion, Reason
+from approvals import clock, sql
+from approvals.models import (
+    Actor,
+    Approval,
+    Channel,
+    Delegation,
+    Mailbox,
+    Notice,
+    Occasion,
+    Person,
+    Reason,
+)
 from approvals.notices import audience, inert
 from approvals.notices.chat import Chat
 from approvals.notices.mail import Mail
@@ -56,6 +66,20 @@ def occasions_for(
         due_at=now,
     )
     return [occasion]
+
+
+def tell(person: Person, reason: Reason, now: datetime, **about: Any) -> None:
+    """Mail one person news that is about no approval."""
+    if settings.WAYPOST_SENDS_MAIL:
+        Mailbox.objects.bulk_create([Mailbox(person_id=person.pk)], ignore_conflicts=True)
+        Notice.objects.create(mailbox_id=person.pk, reason=reason, stage=0, queued_at=now, **about)
+        wake(Mail.name)
+
+
+@receiver(post_save, sender=Delegation)
+def _tell_the_stand_in(instance: Delegation, created: bool, raw: bool, **_: Any) -> None:
+    if created and not raw:
+        tell(instance.delegate, Reason.STAND_IN, clock.now(), delegation=instance)
 
 
 def _any_channel(now: datetime) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 from django.conf import settings
 
 from approvals.access import eligibility
+from approvals.access.eligibility import Voter
 from approvals.models import Channel, Notice, Occasion, Person, Reason
 
 
@@ -41,7 +42,7 @@ def _by_mail(occasion: Occasion) -> Iterator[Notice]:
         if vote.voided_at
         for username in vote.uses_up
     }
-    for voter in eligibility.voters(approval, occasion.at, among=occasion.reviewers):
+    for voter in _concerned(occasion):
         person, reason = voter.person, occasion.reason
         voided = voided_at.get((voter.on_behalf_of or person).username)
         if reason == Reason.ASKED_AGAIN and voided != occasion.at:
@@ -51,6 +52,16 @@ def _by_mail(occasion: Occasion) -> Iterator[Notice]:
             reason = Reason.ASKED_AGAIN
         if person_wants(person, reason):
             yield _notice(occasion, reason, mailbox_id=person.pk, on_behalf_of=voter.on_behalf_of)
+
+
+def _concerned(occasion: Occasion) -> list[Voter]:
+    """The occasion says who is told. Whose vote each would cast depends on the whole stage."""
+    approval = occasion.approval
+    voters = eligibility.voters(approval, occasion.at)
+    if occasion.reviewers is None:
+        return voters
+    named = {each.person for each in eligibility.voters(approval, occasion.at, occasion.reviewers)}
+    return [voter for voter in voters if voter.person in named]
 
 
 def _by_chat(occasion: Occasion) -> Iterator[Notice]:

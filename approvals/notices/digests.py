@@ -1,5 +1,6 @@
 """What a message says, whether it is about one approval or a thousand."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
@@ -7,9 +8,11 @@ from datetime import datetime, tzinfo
 from django.utils import dateformat
 
 from approvals.models import Approval, Notice, Reason, Status
-from approvals.policy.definition import OnDeadline
 
 _LONGEST_NAME = 60
+# What one person says to another, which no other news about the approval makes needless.
+_PERSONAL = (Reason.HANDED_OVER, Reason.COMMENTED)
+_MOST_REMARKS = 5
 _ASKING: dict[str, tuple[str, str]] = {
     Reason.ASKED: ("Approval needed", "This waits for your decision."),
     Reason.ASKED_AGAIN: (
@@ -17,9 +20,11 @@ _ASKING: dict[str, tuple[str, str]] = {
         "This was changed after it had been approved, so that approval no longer counts.",
     ),
     Reason.HANDED_OVER: ("Handed to you", "{by} handed this to you."),
+    Reason.COMMENTED: ("New comment", "{by} commented on this."),
     Reason.ESCALATED: ("Escalated", "This was not decided in time, so you are now asked too."),
     Reason.REMINDED: ("Reminder", "This still waits for your decision."),
 }
+_HANDED_TO_THE_ABSENT = ("Handed over", "{by} handed this to {assignee}, who is away.")
 _ENDED: dict[str, tuple[str, str]] = {
     Status.APPROVED: ("Approved", "{by} approved this."),
     Status.REJECTED: ("Rejected", "{by} rejected this."),
@@ -31,11 +36,6 @@ _ENDED_BY_NOBODY: dict[str, tuple[str, str]] = {
     Status.EXPIRED: ("Expired", "This was not decided before its deadline."),
     Status.CANCELLED: ("Cancelled", "This was cancelled before it was decided."),
 }
-_AT_THE_DEADLINE = {
-    OnDeadline.REJECT: "expires",
-    OnDeadline.CANCEL: "is cancelled",
-    OnDeadline.APPROVE: "is approved automatically",
-}
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,12 @@ class Medium:
     most_items: int
     longest_title: int
     quote: Callable[[str, int], str]
+
+
+@dataclass(frozen=True)
+class Remark:
+    sentence: str
+    comment: str
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,9 @@ class Item:
     requested_by: str
     by: str
     comment: str
+    # What else was said to the recipient, and how much more that leaves out.
+    remarks: list[Remark]
+    remarks_left_out: int
     on_behalf_of: str
     # Such as "2 of 3", and empty if there is only one.
     stage: str
@@ -71,7 +80,7 @@ class Item:
 @dataclass(frozen=True)
 class Digest:
     headline: str
-    # Those that wait come first, soonest deadline first.
+    # Hand-overs, comments, the rest that wait, and those that have ended. Each soonest first.
     items: list[Item]
     left_out: int
 
@@ -81,14 +90,24 @@ class Digest:
 
 
 def digest(notices: list[Notice], medium: Medium, zone: tzinfo) -> Digest:
-    weightiest_last = sorted(notices, key=lambda each: (-Reason.values.index(each.reason), each.pk))
-    one_each = {each.approval_id: each for each in weightiest_last}.values()
-    told = sorted(one_each, key=lambda each: (not each.approval.is_pending, _time(each.approval)))
-    items = [_item(notice, medium, zone) for notice in told[: medium.most_items]]
+    by_approval = defaultdict(list)
+    for notice in sorted(notices, key=lambda each: (_weight(each), each.pk)):
+        by_approval[notice.approval_id].append(notice)
+    told = sorted(by_approval.values(), key=lambda news: _place(news[0]))
+    items = [_item(news, medium, zone) for news in told[: medium.most_items]]
     if len(told) == 1:
         return Digest(f"{items[0].label}: {items[0].title}", items, 0)
-    waiting = sum(each.approval.is_pending for each in told)
+    waiting = sum(news[0].about.is_pending for news in told)
     return Digest(_counted(waiting, len(told) - waiting), items, len(told) - len(items))
+
+
+def _weight(notice: Notice) -> int:
+    return Reason.values.index(notice.reason)
+
+
+def _place(notice: Notice) -> tuple[bool, int, datetime]:
+    rank = _weight(notice) if notice.reason in _PERSONAL else len(Reason)
+    return not notice.about.is_pending, rank, _time(notice.about)
 
 
 def _counted(waiting: int, ended: int) -> str:
@@ -99,42 +118,52 @@ def _counted(waiting: int, ended: int) -> str:
     return f"{need} a decision{others}"
 
 
-def _item(notice: Notice, medium: Medium, zone: tzinfo) -> Item:
-    approval, stages = notice.approval, notice.approval.stages_applying
-    by = medium.quote(notice.by, _LONGEST_NAME)
-    if approval.is_pending:
-        label, sentence = _ASKING[notice.reason]
-    else:
-        label, sentence = (_ENDED if notice.by else _ENDED_BY_NOBODY)[approval.status]
+def _item(news: list[Notice], medium: Medium, zone: tzinfo) -> Item:
+    """`news` is all about one approval, the weightiest first."""
+    notice, *others = news
+    approval, stages = notice.about, notice.about.stages_applying
+    main = _remark(notice, medium)
+    said = [each for each in others if each.reason in _PERSONAL and each.comment]
     is_staged = approval.is_pending and len(stages) > 1
     return Item(
         has_ended=not approval.is_pending,
-        label=label,
-        sentence=sentence.format(by=by),
+        label=_wording(notice)[0],
+        sentence=main.sentence,
         title=medium.quote(approval.title, medium.longest_title),
         url=approval.url,
         service=medium.quote(approval.service.name, _LONGEST_NAME),
         requested_by=medium.quote(approval.requested_by or "", _LONGEST_NAME),
-        by=by,
-        comment=medium.quote(notice.comment, len(notice.comment)),
+        by=medium.quote(notice.by, _LONGEST_NAME),
+        comment=main.comment,
+        remarks=[_remark(each, medium) for each in said[:_MOST_REMARKS]],
+        remarks_left_out=len(said[_MOST_REMARKS:]),
         on_behalf_of=medium.quote(str(notice.on_behalf_of or ""), _LONGEST_NAME),
         stage=f"{stages.index(approval.stage) + 1} of {len(stages)}" if is_staged else "",
-        time=dateformat.format(_time(approval).astimezone(zone), "D j M Y, H:i T"),
-        if_nobody_acts=_if_nobody_acts(approval),
+        time=spell_time(_time(approval), zone),
+        if_nobody_acts=notice.if_nobody_acts,
     )
+
+
+def _wording(notice: Notice) -> tuple[str, str]:
+    approval = notice.about
+    if not approval.is_pending:
+        return (_ENDED if notice.by else _ENDED_BY_NOBODY)[approval.status]
+    if notice.reason == Reason.HANDED_OVER and approval.assignee_id != notice.mailbox_id:
+        return _HANDED_TO_THE_ABSENT
+    return _ASKING[notice.reason]
+
+
+def _remark(notice: Notice, medium: Medium) -> Remark:
+    by, assignee = (
+        medium.quote(str(name or ""), _LONGEST_NAME) for name in (notice.by, notice.about.assignee)
+    )
+    sentence = _wording(notice)[1].format(by=by, assignee=assignee)
+    return Remark(sentence, medium.quote(notice.comment, len(notice.comment)))
 
 
 def _time(approval: Approval) -> datetime:
     return approval.decided_at or approval.deadline_at
 
 
-def has_later_stages(approval: Approval) -> bool:
-    """A message about such an approval needs its votes, which say if those stages have agreed."""
-    return approval.is_pending and approval.stage < approval.stages_applying[-1]
-
-
-def _if_nobody_acts(approval: Approval) -> str:
-    ending = approval.policy.on_deadline
-    if ending is OnDeadline.APPROVE and has_later_stages(approval) and approval.stages_ahead:
-        ending = OnDeadline.REJECT
-    return _AT_THE_DEADLINE[ending]
+def spell_time(at: datetime, zone: tzinfo) -> str:
+    return dateformat.format(at.astimezone(zone), "D j M Y, H:i T")

@@ -2,7 +2,8 @@
 
 from datetime import datetime
 
-from approvals.access import visibility
+from approvals.access import password_links
+from approvals.access.visibility import Reach
 from approvals.models import Channel, Notice, Person, Reason
 from approvals.notices.audience import channel_wants, person_wants
 
@@ -11,11 +12,18 @@ def for_person(person: Person, notices: list[Notice], now: datetime) -> list[Not
     """Judged as the inbox is, and in as many queries for a thousand as for one."""
     if not person.is_active:
         return []
-    wanted = [each for each in notices if person_wants(person, each.reason) and _holds(each, now)]
+    if notices and notices[0].approval_id is None:
+        return [each for each in notices if _holds_without_an_approval(each, person, now)]
+    reach = Reach.of(person, now)
+    wanted = [
+        each
+        for each in notices
+        if person_wants(person, each.reason) and _holds(each, now) and _is_theirs(each, reach)
+    ]
     current = []
     for ended in (False, True):
         if some := [each for each in wanted if (each.reason == Reason.ENDED) == ended]:
-            theirs = visibility.asked_of(person) if ended else visibility.waiting_for(person, now)
+            theirs = reach.asked() if ended else reach.waiting()
             among = theirs.filter(pk__in={each.approval_id for each in some})
             still_theirs = set(among.values_list("pk", flat=True))
             current += [each for each in some if each.approval_id in still_theirs]
@@ -29,11 +37,22 @@ def for_channel(channel: Channel, notices: list[Notice], now: datetime) -> list[
 
 
 def _holds(notice: Notice, now: datetime) -> bool:
-    approval = notice.approval
+    approval = notice.about
     if notice.reason == Reason.ENDED:
         return True
-    handed_to = notice.on_behalf_of_id or notice.mailbox_id
-    if notice.reason == Reason.HANDED_OVER and approval.assignee_id != handed_to:
-        return False
     # The deadline itself, since the timer that ends it may be running late as well.
     return approval.is_pending and approval.stage == notice.stage and now < approval.deadline_at
+
+
+def _is_theirs(notice: Notice, reach: Reach) -> bool:
+    """Some news is only for whoever has been handed the approval."""
+    assignee = notice.about.assignee_id
+    if notice.reason == Reason.HANDED_OVER:
+        return assignee in (reach.person.pk, *(seat.holder.pk for seat in reach.seats))
+    return notice.reason != Reason.COMMENTED or assignee == reach.person.pk
+
+
+def _holds_without_an_approval(notice: Notice, person: Person, now: datetime) -> bool:
+    if notice.delegation:
+        return person_wants(person, notice.reason) and now < notice.delegation.ends_at
+    return notice.comment == password_links.stamp(person)

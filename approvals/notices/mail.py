@@ -9,17 +9,19 @@ from smtplib import (
     SMTPServerDisconnected,
 )
 from ssl import SSLCertVerificationError, SSLError
+from typing import Any
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from django.conf import settings
-from django.core.mail import EmailMultiAlternatives
+from django.core.mail import EmailMessage, EmailMultiAlternatives
 from django.db.models import QuerySet
 from django.template.loader import render_to_string
 
-from approvals.models import Mailbox, Notice, Person
+from approvals.access import password_links
+from approvals.models import Mailbox, Notice, Person, Reason
 from approvals.notices import freshness, inert
-from approvals.notices.digests import Medium, digest
+from approvals.notices.digests import Medium, digest, spell_time
 from approvals.notices.sending import HAS_A_NOTICE, Failure, Sender
 
 _MEDIUM = Medium(most_items=20, longest_title=160, quote=inert.line)
@@ -83,20 +85,47 @@ def _refused(what: str, code: int, answer: bytes | str, *, is_final: bool) -> Fa
     return Failure(f"The mail server refused {what}: {code} {said}", is_final)
 
 
-def _compose(person: Person, notices: list[Notice]) -> EmailMultiAlternatives:
+def _compose(person: Person, notices: list[Notice]) -> EmailMessage:
+    if notices[0].reason == Reason.PASSWORD_LINK:
+        return password_links.mail(person)
+    if notices[0].reason == Reason.STAND_IN:
+        return _to_a_stand_in(person, notices)
     told = digest(notices, _MEDIUM, _zone(person))
-    content = {"digest": told, "site": settings.WAYPOST_URL, "person": person}
-    text = render_to_string("notices/mail.txt", content)
     headers = _headers(notices, is_about_one=bool(told.only))
-    message = EmailMultiAlternatives(told.headline, text, to=[person.email], headers=headers)
-    message.attach_alternative(render_to_string("notices/mail.html", content), "text/html")
+    return _message(person, told.headline, "mail", {"digest": told}, headers)
+
+
+def _to_a_stand_in(person: Person, notices: list[Notice]) -> EmailMessage:
+    delegations = [each.delegation for each in notices if each.delegation]
+    absences = [
+        {
+            "person": inert.line(str(each.person), _MEDIUM.longest_title),
+            "start": spell_time(each.starts_at, _zone(person)),
+            "end": spell_time(each.ends_at, _zone(person)),
+        }
+        for each in delegations[: _MEDIUM.most_items]
+    ]
+    absent = {each.person_id for each in delegations}
+    whom = absences[0]["person"] if len(absent) == 1 else f"{len(absent)} people"
+    content = {"absences": absences, "left_out": len(delegations) - len(absences)}
+    headers = _headers(notices, is_about_one=False)
+    return _message(person, f"You are the stand-in for {whom}", "stand_in", content, headers)
+
+
+def _message(
+    person: Person, subject: str, template: str, content: dict[str, Any], headers: dict[str, str]
+) -> EmailMessage:
+    content = {**content, "subject": subject, "site": settings.WAYPOST_URL}
+    text = render_to_string(f"notices/{template}.txt", content)
+    message = EmailMultiAlternatives(subject, text, to=[person.email], headers=headers)
+    message.attach_alternative(render_to_string(f"notices/{template}.html", content), "text/html")
     return message
 
 
 def _headers(notices: list[Notice], *, is_about_one: bool) -> dict[str, str]:
     host = urlsplit(settings.WAYPOST_URL).hostname
     newest = max(notices, key=lambda notice: notice.pk)
-    about = newest.approval_id.hex
+    about = newest.approval_id.hex if newest.approval_id else newest.reason
     return {
         # The same if a crash has it sent twice, so that a mail program can drop the copy.
         "Message-ID": f"<{about}.{newest.pk}.{len(notices)}@{host}>",

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, ClassVar, TypeVar
 
-from django.db.models import Exists, OuterRef, QuerySet, prefetch_related_objects
+from django.db.models import Exists, OuterRef, QuerySet
 
-from approvals import clock
-from approvals.models import Notice, NoticeStatus, Recipient
-from approvals.notices.digests import has_later_stages
+from approvals import clock, forecasts
+from approvals.models import Notice, NoticeStatus, Reason, Recipient
 from approvals.snapshots import snapshot
 from approvals.work import backoff, leases
 from approvals.work.queues import Queue
@@ -31,9 +30,12 @@ HEALTHY = {"failures": 0, "failing_since": None, "last_error": None}
 _RELEASED = {"lease_token": None, "crashes": 0}
 # Neither draft nor context: a notice holds none of them.
 _APPROVAL_FIELDS = [
-    *("title", "service__name", "requested_by", "rules", "stages_applying"),
-    *("status", "stage", "assignee", "deadline_at", "decided_at"),
+    *("title", "service__name", "requested_by", "decided_at"),
+    *("assignee__name", "assignee__username", *forecasts.FIELDS),
 ]
+# Each of these kinds gets a message of its own, ahead of the approvals. People forward a mail about
+# approvals, so it must never hold a password link.
+_SENT_APART = (Reason.PASSWORD_LINK, Reason.STAND_IN)
 
 R = TypeVar("R", bound=Recipient)
 
@@ -73,13 +75,13 @@ class Sender(Queue[R, Failure | None]):
         own = [field.name for field in Notice._meta.fields]
         light = (
             self._waiting_for(row)
-            .select_related("approval__service", "on_behalf_of")
+            .select_related("approval__service", "approval__assignee")
+            .select_related("on_behalf_of", "delegation__person")
             .only(*own, *(f"approval__{field}" for field in _APPROVAL_FIELDS))
         )
-        notices = list(light.order_by("id")[:MOST_IN_A_MESSAGE])
-        row.current = self.still_current(row, notices, clock.now())
-        staged = [each.approval for each in row.current if has_later_stages(each.approval)]
-        prefetch_related_objects(staged, "votes")
+        notices, now = _one_message(list(light.order_by("id")[:MOST_IN_A_MESSAGE])), clock.now()
+        row.current = self.still_current(row, notices, now)
+        _add_forecasts([each for each in row.current if each.approval_id], now)
         row.outdated = list(set(notices) - set(row.current))
 
     def perform(self, row: R) -> Failure | None:
@@ -121,6 +123,20 @@ class Sender(Queue[R, Failure | None]):
 
     def _waiting_for(self, row: R) -> QuerySet[Notice]:
         return Notice.objects.filter(status=NoticeStatus.WAITING, **{self.addressed_by: row})
+
+
+def _one_message(waiting: list[Notice]) -> list[Notice]:
+    for reason in _SENT_APART:
+        if some := [each for each in waiting if each.reason == reason]:
+            return some
+    return waiting
+
+
+def _add_forecasts(notices: list[Notice], now: datetime) -> None:
+    found = forecasts.forecasts({each.about for each in notices}, now)
+    for notice in notices:
+        if forecast := found.get(notice.about.pk):
+            notice.if_nobody_acts = forecast.phrase
 
 
 def _after_sending(recipient: Recipient, now: datetime) -> dict[str, Any]:

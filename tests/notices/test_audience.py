@@ -148,6 +148,7 @@ def test_a_hand_over_or_an_addition_tells_only_the_newcomer(shop, reviewer, mail
 def test_a_stand_in_is_told_and_for_whom_until_the_absence_ends(shop, reviewer_1, mail, frozen):
     now = clock.now()
     delegating.delegate(reviewer_1, cast.person("deputy-1"), now, now + timedelta(hours=1))
+    mail()
     shop.register(policy=policy(remind_every="2h"))
 
     letters = mail()

@@ -5,10 +5,10 @@ from datetime import datetime, timedelta
 
 from django.template.defaultfilters import pluralize
 
+from approvals import forecasts
 from approvals.access import shortages
 from approvals.models import Approval, Event, EventType, Probe, Status
 from approvals.pages.tags import in_words
-from approvals.policy.definition import OnDeadline
 from approvals.snapshots import snapshot
 from waypost.operations.diagnosis.causes import MOST, Cause, Finding, Remedy
 from waypost.operations.wording import roughly
@@ -67,23 +67,16 @@ def _about_to_expire(now: datetime) -> Iterator[Finding]:
     stirrings = Event.objects.filter(approval__in=near, type__in=_SIGNS_OF_LIFE).order_by("id")
     stirred_at = dict(stirrings.values_list("approval", "at"))
     approvals = Approval.objects.filter(pk__in=near).order_by("deadline_at")
-    approvals = approvals.only(
-        *("title", "status", "policy_name", "rules", "seating"),
-        *("stage", "stages_applying", "stage_opened_at", "levels_opened", "deadline_at"),
-    ).prefetch_related("votes")
+    approvals = approvals.only("title", "policy_name", "seating", *forecasts.FIELDS)
+    foreseen = forecasts.forecasts(approvals, now)
     for approval in approvals:
-        if approval.seating in short or _silence_approves(approval):
+        if approval.seating in short or foreseen[approval.pk].approves:
             continue
         last, stirred = approval.levels[-1], stirred_at.get(approval.id)
         if last.at <= now and not (stirred and stirred > max(last.at, near[approval.id])):
             left = roughly(approval.deadline_at - now)
             detail = f"No answer from {in_words(last.reviewers)}. Its deadline is in {left}."
             yield _finding(approval, detail, last.at)
-
-
-def _silence_approves(approval: Approval) -> bool:
-    is_last_stage = list(approval.still_needed) == [approval.stage]
-    return approval.policy.on_deadline is OnDeadline.APPROVE and is_last_stage
 
 
 def _orphaned(now: datetime) -> Iterator[Finding]:
