@@ -1,11 +1,14 @@
-"""Pending approvals whose open stage has too few people left to reach its quorum."""
+"""Pending approvals whose open stage has too few people left to reach its quorum.
+
+One that nobody can vote on until it escalates counts too, because it is in nobody's inbox.
+"""
 
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from typing import Any
 
 from django.db import connection
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from approvals import jsontext
 from approvals.access.members import active_people
@@ -17,6 +20,8 @@ from approvals.policy.voters import Electorate
 MOST_SEATINGS = 2000
 _BATCH = 100
 _MOST_NAMED = 5
+
+_People = Mapping[Reviewer, Set[str]]
 
 # One pending approval of each seating. It hops through the index from one seating to the next,
 # where DISTINCT would read an entry for every pending approval.
@@ -45,7 +50,14 @@ class Shortage:
     reviewers: list[Reviewer]
     unnamed: int
     needed: int
+    # With those whom a later level will ask.
     able: int
+    # The first few of its reviewers who have been deactivated, the latest first.
+    deactivated: list[str]
+
+    @property
+    def ends_with_escalation(self) -> bool:
+        return self.able >= self.needed
 
 
 def seating(approval: Approval, asks: Iterable[tuple[int, str]], requester: str | None) -> str:
@@ -68,9 +80,13 @@ def seating_of(approval: Approval) -> str:
     return seating(approval, asks, named if is_a_person else None)
 
 
-def by_seating() -> dict[str, Shortage]:
-    """People whom a later level will ask count, since waiting for them mends it."""
-    ids, found = _one_of_each(MOST_SEATINGS), dict[str, Shortage]()
+def by_seating(among: QuerySet[Approval] | None = None) -> dict[str, Shortage]:
+    if among is None:
+        ids = _one_of_each(MOST_SEATINGS)
+    else:
+        pending = among.filter(status="pending").values_list("seating", "id")
+        ids = list(dict(pending[:MOST_SEATINGS]).values())
+    found = dict[str, Shortage]()
     for start in range(0, len(ids), _BATCH):
         found |= _among(ids[start : start + _BATCH])
     return found
@@ -81,15 +97,16 @@ def _among(ids: list[Any]) -> dict[str, Shortage]:
         Approval.objects.filter(pk__in=ids, status="pending")
         .only(
             *("status", "seating", "rules", "requester", "deadline_at"),
-            *("stage", "stages_applying", "stage_opened_at"),
+            *("stage", "stages_applying", "stage_opened_at", "level"),
         )
         .prefetch_related("asks", "votes")
     )
     reviewers = {approval: _reviewers_of(approval) for approval in samples}
     requesters = {Reviewer("user", approval.requester or "") for approval in samples}
     people = active_people(requesters.union(*reviewers.values()))
-    shortages = {each.seating: _count(each, reviewers[each], people) for each in samples}
-    return {seating: each for seating, each in shortages.items() if each.able < each.needed}
+    short = [each for each in samples if _is_short(each, reviewers[each], people)]
+    gone = _deactivated({reviewer for each in short for reviewer in reviewers[each]})
+    return {each.seating: _describe(each, reviewers[each], people, gone) for each in short}
 
 
 def leaves_some_unchecked() -> bool:
@@ -102,16 +119,49 @@ def _one_of_each(most: int) -> list[Any]:
         return [id for (id,) in cursor.fetchall()]
 
 
+def _asked(approval: Approval) -> list[Reviewer]:
+    asks = sorted(approval.asks.all(), key=lambda ask: ask.pk)
+    return [Reviewer.stored(ask.reviewer) for ask in asks if ask.stage == approval.stage]
+
+
 def _reviewers_of(approval: Approval) -> list[Reviewer]:
-    asks = [ask for ask in approval.asks.all() if ask.stage == approval.stage]
-    planned = [reviewer for level in approval.levels for reviewer in level.reviewers]
-    return list(dict.fromkeys([*planned, *(Reviewer.stored(ask.reviewer) for ask in asks)]))
+    later = approval.levels[approval.level + 1 :]
+    planned = [reviewer for level in later for reviewer in level.reviewers]
+    return list(dict.fromkeys([*_asked(approval), *planned]))
 
 
-def _count(
-    approval: Approval, reviewers: list[Reviewer], people: Mapping[Reviewer, Set[str]]
+def _with_a_vote(approval: Approval, reviewers: list[Reviewer], people: _People) -> set[str]:
+    return Electorate(people, approval.requester, approval.used_up).with_a_vote(reviewers)
+
+
+def _is_short(approval: Approval, reviewers: list[Reviewer], people: _People) -> bool:
+    able = _with_a_vote(approval, reviewers, people)
+    is_in_an_inbox = bool(_with_a_vote(approval, _asked(approval), people))
+    return len(able) < approval.still_needed.get(approval.stage, 0) or not is_in_an_inbox
+
+
+def _deactivated(reviewers: Set[Reviewer]) -> dict[str, set[Reviewer]]:
+    """Each deactivated person's names among these, by username. The latest comes first."""
+    found: dict[str, set[Reviewer]] = {}
+    if reviewers:
+        people = Person.objects.filter(is_active=False).order_by("-deactivated_at", "pk")
+        for username, email, group in people.values_list("username", "email", "groups__name"):
+            names = {Reviewer("user", username), Reviewer("user", email), Reviewer("group", group)}
+            if asked := names & reviewers:
+                found.setdefault(username, set()).update(asked)
+    return found
+
+
+def _describe(
+    approval: Approval, reviewers: list[Reviewer], people: _People, gone: dict[str, set[Reviewer]]
 ) -> Shortage:
-    able = Electorate(people, approval.requester, approval.used_up).with_a_vote(reviewers)
-    needed = approval.still_needed.get(approval.stage, 0)
-    named = reviewers[:_MOST_NAMED]
-    return Shortage(approval.stage, named, len(reviewers) - len(named), needed, len(able))
+    had_no_vote = {approval.requester, *approval.used_up}
+    missed = [name for name in gone if name not in had_no_vote and gone[name] & {*reviewers}]
+    return Shortage(
+        approval.stage,
+        reviewers[:_MOST_NAMED],
+        unnamed=len(reviewers[_MOST_NAMED:]),
+        needed=approval.still_needed.get(approval.stage, 0),
+        able=len(_with_a_vote(approval, reviewers, people)),
+        deactivated=missed[:_MOST_NAMED],
+    )

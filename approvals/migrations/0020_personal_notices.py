@@ -5,30 +5,66 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('approvals', '0019_submissions'),
+        ("approvals", "0019_submissions"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='notice',
-            name='delegation',
-            field=models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='approvals.delegation'),
+            model_name="notice",
+            name="delegation",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="+",
+                to="approvals.delegation",
+            ),
         ),
         migrations.AlterField(
-            model_name='notice',
-            name='approval',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='approvals.approval'),
+            model_name="notice",
+            name="approval",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="+",
+                to="approvals.approval",
+            ),
         ),
         migrations.AlterField(
-            model_name='notice',
-            name='reason',
-            field=models.CharField(choices=[('ended', 'Ended'), ('handed_over', 'Handed Over'), ('commented', 'Commented'), ('asked_again', 'Asked Again'), ('escalated', 'Escalated'), ('asked', 'Asked'), ('reminded', 'Reminded'), ('password_link', 'Password Link'), ('stand_in', 'Stand In')], max_length=20),
+            model_name="notice",
+            name="reason",
+            field=models.CharField(
+                choices=[
+                    ("ended", "Ended"),
+                    ("handed_over", "Handed Over"),
+                    ("commented", "Commented"),
+                    ("asked_again", "Asked Again"),
+                    ("escalated", "Escalated"),
+                    ("asked", "Asked"),
+                    ("reminded", "Reminded"),
+                    ("password_link", "Password Link"),
+                    ("stand_in", "Stand In"),
+                ],
+                max_length=20,
+            ),
         ),
         migrations.AlterField(
-            model_name='occasion',
-            name='reason',
-            field=models.CharField(choices=[('ended', 'Ended'), ('handed_over', 'Handed Over'), ('commented', 'Commented'), ('asked_again', 'Asked Again'), ('escalated', 'Escalated'), ('asked', 'Asked'), ('reminded', 'Reminded'), ('password_link', 'Password Link'), ('stand_in', 'Stand In')], max_length=20),
+            model_name="occasion",
+            name="reason",
+            field=models.CharField(
+                choices=[
+                    ("ended", "Ended"),
+                    ("handed_over", "Handed Over"),
+                    ("commented", "Commented"),
+                    ("asked_again", "Asked Again"),
+                    ("escalated", "Escalated"),
+                    ("asked", "Asked"),
+                    ("reminded", "Reminded"),
+                    ("password_link", "Password Link"),
+                    ("stand_in", "Stand In"),
+                ],
+                max_length=20,
+            ),
         ),
     ]

@@ -125,8 +125,9 @@ def check_shortage(approval, seen):
     voters = eligibility.voters(approval, clock.now(), among=[*planned, *asked])
     able = len({voter.on_behalf_of or voter.person for voter in voters})
     needed = approval.still_needed[approval.stage]
+    is_in_no_inbox = not eligibility.voters(approval, clock.now())
     found = [(each.needed, each.able) for each in shortages.by_seating().values()]
-    assert found == [(needed, able)] * (able < needed)
+    assert found == [(needed, able)] * (able < needed or is_in_no_inbox)
     seen.update(["shortage"] * len(found))
 
 

@@ -56,7 +56,8 @@ def test_a_comment_is_told_only_to_the_person_who_holds_the_approval(shop, revie
 
     [letter] = mail()
     assert subjects([letter]) == [("reviewer-2", f"New comment: {TITLE}")]
-    assert "reviewer-1 commented on this.\n“The customer rang again.”" in letter.text
+    assert "reviewer-1 commented on this." in letter.text
+    assert "“The customer rang again.”" in letter.text
     assert "My own words." not in letter.text
 
 

@@ -26,7 +26,7 @@ def length_of(approval):
 
 def test_approvals_whose_reviewer_left_get_another(operator, work, shop, reviewer_1, lead):
     stranded = [shop.register() for _ in range(3)]
-    shop.register(policy=cast.policy(escalation=[("4h", "group:leads")]))
+    shop.register(policy=cast.policy("group:reviewers", "group:leads"))
     people.deactivate(reviewer_1)
     assert set(operator.sees()[SHORT]) == {each["id"] for each in stranded}
     assert "1 more approval from the reviewers group, and nobody can" in operator.reads(SHORT)

@@ -1,9 +1,11 @@
 """Pending approvals that will get no decision as things stand."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from django.db.models import QuerySet
 from django.template.defaultfilters import pluralize
+from django.utils.text import get_text_list
 
 from approvals import forecasts
 from approvals.access import shortages
@@ -19,33 +21,35 @@ _NEAR_SHARE = 5
 _SIGNS_OF_LIFE = (EventType.VOTED, EventType.REASSIGNED)
 ORPHANS_SHOWN_FOR = timedelta(days=1)
 
-_Search = Callable[[datetime], Iterable[Finding]]
 
-
-def _as_of_one_moment(search: _Search) -> _Search:
-    """For a search that reads approvals and then their votes."""
-
-    @snapshot()
-    def findings(now: datetime) -> list[Finding]:
-        return list(search(now))
-
-    return findings
-
-
-@_as_of_one_moment
-def _short_of_people(now: datetime) -> Iterator[Finding]:
-    short = shortages.by_seating()
-    stranded = Approval.objects.filter(status=Status.PENDING, seating__in=short)
+@snapshot()
+def _short_of_people(now: datetime, among: QuerySet[Approval] | None = None) -> list[Finding]:
+    short = shortages.by_seating(among)
+    stranded = _pending(among).filter(seating__in=short)
     stranded = stranded.only("title", "policy_name", "seating", "stage_opened_at")
-    for approval in sorted(stranded[:MOST], key=lambda each: each.stage_opened_at):
-        lack = short[approval.seating]
-        left = f"only {lack.able} can" if lack.able else "nobody can"
-        others = f" (and {lack.unnamed:,} more)" if lack.unnamed else ""
-        detail = (
-            f"Stage {lack.stage} needs {lack.needed} more approval{pluralize(lack.needed)} from "
-            f"{in_words(lack.reviewers)}{others}, and {left} give one."
-        )
-        yield _finding(approval, detail, approval.stage_opened_at)
+    return [
+        _finding(approval, _in_words(short[approval.seating]), approval.stage_opened_at)
+        for approval in sorted(stranded[:MOST], key=lambda each: each.stage_opened_at)
+    ]
+
+
+def _pending(among: QuerySet[Approval] | None) -> QuerySet[Approval]:
+    return (Approval.objects.all() if among is None else among).filter(status=Status.PENDING)
+
+
+def _in_words(lack: shortages.Shortage) -> str:
+    left = f"only {lack.able} can give one" if lack.able else "nobody can give one"
+    if lack.ends_with_escalation:
+        left = "nobody can give one until it escalates"
+    others = f" (and {lack.unnamed:,} more)" if lack.unnamed else ""
+    detail = (
+        f"Stage {lack.stage} needs {lack.needed} more approval{pluralize(lack.needed)} from "
+        f"{in_words(lack.reviewers)}{others}, and {left}."
+    )
+    if gone := lack.deactivated:
+        names = get_text_list([*gone], "and")
+        detail += f" {names} {pluralize(gone, 'has,have')} been deactivated."
+    return detail
 
 
 def _unchecked(now: datetime) -> Iterator[Finding]:
@@ -54,21 +58,21 @@ def _unchecked(now: datetime) -> Iterator[Finding]:
         yield Finding("queue", "approvals", "Pending approvals", detail, now)
 
 
-@_as_of_one_moment
-def _about_to_expire(now: datetime) -> Iterator[Finding]:
-    soon = Approval.objects.filter(status=Status.PENDING, deadline_at__gt=now)
+@snapshot()
+def _about_to_expire(now: datetime, among: QuerySet[Approval] | None = None) -> list[Finding]:
+    soon = _pending(among).filter(deadline_at__gt=now)
     soon = soon.filter(deadline_at__lte=now + NEAR_AT_MOST).order_by("deadline_at")
     times = soon.values_list("id", "created_at", "deadline_at")[:MOST]
     nearing = {id: end - min((end - start) / _NEAR_SHARE, NEAR_AT_MOST) for id, start, end in times}
     near = {id: since for id, since in nearing.items() if since <= now}
     if not near:
-        return
-    short = shortages.by_seating()
+        return []
+    short = shortages.by_seating(among)
     stirrings = Event.objects.filter(approval__in=near, type__in=_SIGNS_OF_LIFE).order_by("id")
     stirred_at = dict(stirrings.values_list("approval", "at"))
     approvals = Approval.objects.filter(pk__in=near).order_by("deadline_at")
     approvals = approvals.only("title", "policy_name", "seating", *forecasts.FIELDS)
-    foreseen = forecasts.forecasts(approvals, now)
+    foreseen, findings = forecasts.forecasts(approvals, now), []
     for approval in approvals:
         if approval.seating in short or foreseen[approval.pk].approves:
             continue
@@ -76,7 +80,8 @@ def _about_to_expire(now: datetime) -> Iterator[Finding]:
         if last.at <= now and not (stirred and stirred > max(last.at, near[approval.id])):
             left = roughly(approval.deadline_at - now)
             detail = f"No answer from {in_words(last.reviewers)}. Its deadline is in {left}."
-            yield _finding(approval, detail, last.at)
+            findings.append(_finding(approval, detail, last.at))
+    return findings
 
 
 def _orphaned(now: datetime) -> Iterator[Finding]:
@@ -101,6 +106,7 @@ CAUSES = [
         "putting someone in it mends all of its approvals at once.",
         _short_of_people,
         (Remedy.ADD_REVIEWERS, Remedy.CANCEL_APPROVAL),
+        search_among=_short_of_people,
     ),
     Cause(
         "about_to_expire",
@@ -108,6 +114,7 @@ CAUSES = [
         "Everyone whom the policy can ask has been asked. Ask someone else, or give them longer.",
         _about_to_expire,
         (Remedy.ADD_REVIEWERS, Remedy.EXTEND),
+        search_among=_about_to_expire,
     ),
     Cause(
         "not_all_checked",
