@@ -5,6 +5,8 @@ from functools import partial
 from django.conf import settings
 from django.http import HttpRequest
 
+from approvals import first_run
+from approvals.models import Person
 from approvals.pages import navigation
 
 
@@ -15,4 +17,9 @@ def installation(request: HttpRequest) -> dict[str, object]:
         "signs_in_by_password": settings.WAYPOST_PASSWORD_SIGN_IN,
         # A template calls these only if it shows them.
         "areas": partial(navigation.areas, request),
+        "next_step": partial(_next_step, request),
     }
+
+
+def _next_step(request: HttpRequest) -> first_run.Step | None:
+    return first_run.next_step(request.user) if isinstance(request.user, Person) else None
