@@ -15,6 +15,7 @@ from approvals.lifecycle.ballots import LARGEST_ANSWERS, Ballot
 from approvals.lifecycle.ballots import LONGEST_COMMENT as LONGEST_COMMENT
 from approvals.lifecycle.ending import already_ended, end
 from approvals.lifecycle.locks import acting_on
+from approvals.lifecycle.prospects import prospect
 from approvals.models import Action, Approval, EventType, Person, Status, Vote
 from approvals.problems import EditNotAllowed, Invalid, NotEligible, NotFound, Problem, StaleDraft
 
@@ -48,8 +49,8 @@ def vote(person: Person, approval_id: UUID, body: Any, *, in_bulk: bool = False)
         deadlines.refuse_late_vote(approval, now)
         if ballot.draft_hash != approval.draft_hash:
             raise StaleDraft.at("/draft_hash", _STALE)
-        if in_bulk and not approval.policy.bulk_approve:
-            raise NotEligible("Its policy does not allow bulk decisions. Open it to decide.")
+        if in_bulk:
+            _check_fit_for_bulk(voter, approval, ballot, now)
         _check_offered(approval, ballot, amendment)
         _cast(voter, approval, ballot, amendment, now, in_bulk)
     return approval
@@ -78,6 +79,16 @@ def _repeats(ballot: Ballot, amendment: Amendment, earlier: Vote) -> bool:
 def _refuse_if_voided(ballot: Ballot, earlier: list[Vote]) -> None:
     if any(each.voided_at and each.draft_hash == ballot.draft_hash for each in earlier):
         raise StaleDraft.at("/draft_hash", _STALE)
+
+
+def _check_fit_for_bulk(voter: Voter, approval: Approval, ballot: Ballot, now: datetime) -> None:
+    if not approval.policy.bulk_approve:
+        raise NotEligible("Its policy does not allow bulk decisions. Open it to decide.")
+    # Only the approval's own page warns of this.
+    if ballot.action is Action.APPROVE and (stage := prospect(approval, voter, now).stranded_stage):
+        raise NotEligible(
+            f"Your approval would leave too few people for stage {stage}. Open it to decide."
+        )
 
 
 def _check_offered(approval: Approval, ballot: Ballot, amendment: Amendment) -> None:

@@ -1,12 +1,16 @@
 """Who decides: each stage with its votes and its timetable, and what happens next."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
+
+from django.utils.text import get_text_list
 
 from approvals.access import eligibility
 from approvals.access.eligibility import Voter
 from approvals.forecasts import Forecast, forecast
+from approvals.lifecycle.amending import Effect
+from approvals.lifecycle.prospects import Prospect, levels_in_time, prospect
 from approvals.models import Action, Approval, Event, EventType, Vote
 from approvals.pages.standing import Standing
 from approvals.pages.tags import in_words
@@ -42,15 +46,20 @@ class StageProgress:
 @dataclass(frozen=True)
 class Progress:
     stages: list[StageProgress]
-    # Empty once nobody can vote.
-    voters: list[Voter]
-    # Too few can vote to complete the stage, and no escalation is to come.
-    is_short: bool
-    # What the deadline will do, while it is open.
-    forecast: Forecast | None
-    next_reminder: datetime | None
+    # The rest is empty once nobody can vote.
+    voters: list[Voter] = field(default_factory=list)
+    # The first stage that too few can vote to complete, whoever is still to be asked.
+    short_stage: int | None = None
+    forecast: Forecast | None = None
+    next_reminder: datetime | None = None
     # What the reader's approval would do, or else the rule.
-    prospect: str
+    prospect: str = ""
+    # If it would make a stage impossible.
+    warning: str = ""
+    # Of an edit that the reader has typed, if that changes who must agree. The stages follow it.
+    effect: Effect | None = None
+    # How that edit changes which stages apply.
+    edit_note: str = ""
 
     @property
     def named_voters(self) -> list[Voter]:
@@ -61,65 +70,89 @@ class Progress:
         return len(self.voters[MOST_VOTERS_NAMED:])
 
 
-def progress(standing: Standing, now: datetime) -> Progress:
-    approval, timetable = standing.approval, standing.approval.timetable
-    stages = [
-        _stage(standing, number, [slot for slot in timetable if slot.stage == number])
-        for number in range(1, len(approval.policy.stages) + 1)
-    ]
+def progress(standing: Standing, now: datetime, effect: Effect | None = None) -> Progress:
+    """`effect` is that of an edit which the reader has typed, and not yet sent."""
+    approval, voter = standing.approval, standing.voter
     if not standing.is_open:
-        return Progress(stages, [], False, None, None, "")
-    voters, needed = eligibility.voters(approval, now), approval.still_needed
+        return Progress(_stages(standing, approval, now))
+    if not (voter and effect and _matters(effect, approval)):
+        effect = None
+    tried, voters = prospect(approval, voter, now, effect), eligibility.voters(approval, now)
     more_will_be_asked = len(approval.levels) > approval.level + 1
     # A stand-in and the person who is away have one vote between them.
-    votes_left = len({voter.on_behalf_of or voter.person for voter in voters})
+    votes_left = len({each.on_behalf_of or each.person for each in voters})
+    is_short = votes_left < approval.still_needed[approval.stage] and not more_will_be_asked
     reminder = approval.remind_at
     return Progress(
-        stages,
+        _stages(standing, tried.edited, now),
         voters,
-        is_short=votes_left < needed[approval.stage] and not more_will_be_asked,
+        short_stage=approval.stage if is_short and not effect else tried.short_stage,
         forecast=forecast(approval, now),
         next_reminder=reminder if reminder and reminder < approval.deadline_at else None,
-        prospect=_prospect(approval, may_vote=standing.voter is not None),
+        prospect=_outlook(approval, tried, may_vote=voter is not None),
+        warning=_warning(tried),
+        effect=effect,
+        edit_note=_edit_note(approval, tried),
     )
 
 
-def _stage(standing: Standing, number: int, slots: list[Slot]) -> StageProgress:
-    approval, rules = standing.approval, standing.approval.policy.stage(number)
-    votes = [vote for vote in approval.cast_votes if vote.stage == number]
-    agreed = sum(vote.action == Action.APPROVE and not vote.voided_at for vote in votes)
-    state = _state(standing, number, slots)
-    calls = [_past(slot) for slot in slots if slot.has_opened]
+def _matters(effect: Effect, approval: Approval) -> bool:
+    voids_any = effect.voids and bool(approval.standing_votes)
+    return voids_any or effect.stages != approval.stages_applying
+
+
+def _stages(standing: Standing, edited: Approval, now: datetime) -> list[StageProgress]:
+    timetable = edited.timetable
+    return [
+        _stage(standing, edited, number, [slot for slot in timetable if slot.stage == number], now)
+        for number in range(1, len(edited.policy.stages) + 1)
+    ]
+
+
+def _stage(
+    standing: Standing, edited: Approval, number: int, slots: list[Slot], now: datetime
+) -> StageProgress:
+    rules, opened = edited.policy.stage(number), [slot for slot in slots if slot.has_opened]
+    votes = [vote for vote in standing.approval.cast_votes if vote.stage == number]
+    agreed = sum(v.action == Action.APPROVE and v.stage == number for v in edited.standing_votes)
+    state = _state(standing, edited, number, has_opened=bool(opened))
+    calls = [_past(slot) for slot in opened]
     calls += [_added(event) for event in standing.events if _adds_to(event, number)]
     if state in ("open", "later"):
-        calls += [_planned(approval, slot) for slot in slots if not slot.has_opened]
+        calls += _planned(edited, number, now)[len(opened) :]
     condition = spell_condition(rules.when).removeprefix("/data/") if rules.when else ""
     calls = calls or [Call(in_words(rules.reviewers), "Not asked")]
     return StageProgress(number, state, rules.quorum, agreed, condition, calls, votes)
 
 
-def _state(standing: Standing, number: int, slots: list[Slot]) -> State:
-    approval = standing.approval
-    if number not in approval.stages_applying:
+def _state(standing: Standing, edited: Approval, number: int, *, has_opened: bool) -> State:
+    if number not in edited.stages_applying:
         return "skipped"
-    if number not in approval.still_needed:
+    if number not in edited.still_needed:
         return "agreed"
     if standing.is_open:
-        return "open" if number == approval.stage else "later"
-    return "stopped" if any(slot.has_opened for slot in slots) else "unreached"
+        return "open" if number == edited.stage else "later"
+    return "stopped" if has_opened else "unreached"
 
 
 def _past(slot: Slot) -> Call:
     return Call(in_words(slot.reviewers), "Added" if slot.level else "Asked", slot.at, True)
 
 
-def _planned(approval: Approval, slot: Slot) -> Call:
-    if slot.at:
-        return Call(in_words(slot.reviewers), "Will be added", slot.at)
-    if slot.level:
-        wait = approval.policy.spell(slot.after)
-        return Call(in_words(slot.reviewers), f"Will be added {wait} into this stage")
-    return Call(in_words(slot.reviewers), "Will be asked when the stage before has agreed")
+def _planned(approval: Approval, stage: int, now: datetime) -> list[Call]:
+    """One for each of the stage's levels."""
+    rules, in_time = approval.policy.stage(stage), levels_in_time(approval, stage, now)
+    turn = "when the stage before has agreed" if stage > approval.stage else "if you send your edit"
+    calls = [Call(in_words(rules.reviewers), f"Will be asked {turn}")]
+    for number, level in enumerate(rules.escalation, start=1):
+        who, wait = in_words(level.to), f"{approval.policy.spell(level.after)} into this stage"
+        if number >= len(in_time):
+            calls.append(Call(who, f"Will not be added: {wait} is after the deadline"))
+        elif stage == approval.stage:
+            calls.append(Call(who, "Will be added", in_time[number].at))
+        else:
+            calls.append(Call(who, f"Will be added {wait}, unless the deadline comes first"))
+    return calls
 
 
 def _adds_to(event: Event, stage: int) -> bool:
@@ -131,13 +164,44 @@ def _added(event: Event) -> Call:
     return Call(in_words([event.data["to"]]), f"Added by {event.actor['name']}", event.at, True)
 
 
-def _prospect(approval: Approval, *, may_vote: bool) -> str:
-    [(_, count), *later] = approval.still_needed.items()
-    if count == 1 and not later:
+def _outlook(approval: Approval, tried: Prospect, *, may_vote: bool) -> str:
+    is_last_vote = sum(approval.still_needed.values()) == 1
+    if is_last_vote and not (may_vote and tried.still_needed):
         return f"The {'next' if approval.standing_votes else 'first'} person to answer decides."
     if not may_vote:
         return "One rejection ends it."
-    if count > 1:
-        return f"After your approval, this stage needs {count - 1} more. One rejection ends it."
-    reviewers = in_words(approval.policy.stage(later[0][0]).reviewers)
-    return f"Your approval sends it on to {reviewers}. One rejection ends it."
+    return consequence(tried) + " One rejection ends it." * bool(tried.still_needed)
+
+
+def consequence(tried: Prospect) -> str:
+    """Of the reader's approval, in a sentence."""
+    if not tried.still_needed:
+        return "Your approval is final."
+    approval, (stage, count) = tried.edited, next(iter(tried.still_needed.items()))
+    if stage == approval.stage:
+        return f"After your approval, this stage needs {count} more."
+    way = "on" if stage > approval.stage else "back"
+    return f"Your approval sends it {way} to {in_words(approval.policy.stage(stage).reviewers)}."
+
+
+def _warning(tried: Prospect) -> str:
+    if not tried.stranded_stage:
+        return ""
+    return (
+        f"If you approve, too few people are left to complete stage {tried.stranded_stage}, "
+        "because each person counts once."
+    )
+
+
+def _edit_note(approval: Approval, tried: Prospect) -> str:
+    before, after = set(approval.stages_applying), set(tried.edited.stages_applying)
+    changes = {"no longer needed": before - after, "needed too": after - before}
+    said = [f"{_stages_are(stages)} {how}" for how, stages in changes.items() if stages]
+    if not said:
+        return ""
+    return f"With your edit, {', and '.join(said)}. {consequence(tried)} {_warning(tried)}".strip()
+
+
+def _stages_are(stages: set[int]) -> str:
+    listed = get_text_list([str(stage) for stage in sorted(stages)], "and")
+    return f"stages {listed} are" if len(stages) > 1 else f"stage {listed} is"

@@ -12,6 +12,7 @@ from typing import Any, Self
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.template.loader import render_to_string
+from django.utils.functional import SimpleLazyObject
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
@@ -19,17 +20,22 @@ from approvals import clock
 from approvals.access.visibility import Reach
 from approvals.documents import fold
 from approvals.lifecycle import commenting
+from approvals.lifecycle.amending import Effect
 from approvals.models import Approval, Person, Status
+from approvals.pages import previewing
 from approvals.pages.confirmations import confirmation
 from approvals.pages.controls.filling import Filling
 from approvals.pages.filters import DUE, LONGEST_SEARCH
 from approvals.pages.listing import listing
 from approvals.pages.places import Place
-from approvals.pages.progress import progress
+from approvals.pages.progress import Progress, progress
 from approvals.pages.standing import standing
+from approvals.pages.versions import later_edits
+from approvals.policy.summary import spell_doubts
 
 _INBOX_PARTS = ("tabs", "rows", "welcome")
 _APPROVAL_PARTS = ("tabs", "rows", "standing", "reviewers", "trail", "actions")
+_PARTS_THAT_FOLLOW_TYPING = ("standing", "reviewers")
 _FILTERS = {"due_choices": list(DUE), "statuses": Status.choices, "longest_search": LONGEST_SEARCH}
 
 
@@ -69,15 +75,15 @@ class Shown:
 class Screen:
     def __init__(self, person: Person, place: Place, approval: Approval | None) -> None:
         reach = Reach.of(person, clock.now())
-        self._person, self._approval = person, approval
+        self._person, self._approval, self._now = person, approval, reach.now
         self.standing = standing(person, approval, reach.now) if approval else None
         self._context: dict[str, Any] = {
             "person": person,
             "place": place,
-            "listing": listing(reach, place),
+            # A preview needs no list.
+            "listing": SimpleLazyObject(lambda: listing(reach, place)),
             "approval": approval,
             "standing": self.standing,
-            "progress": progress(self.standing, reach.now) if self.standing else None,
             "confirmation": confirmation(reach, place.decided) if place.decided else None,
         }
 
@@ -88,24 +94,56 @@ class Screen:
             more["may_comment"] = commenting.may_comment(self._person, approval)
             if "filling" not in more and self.standing and self.standing.voter:
                 more["filling"] = Filling(approval)
-        parts = {part.name: part.html for part in self._parts()}
+            more["later_edits"] = later_edits(approval, self._person)
+            more |= self._following(more.get("filling"))
+        parts = {part.name: part.html for part in self._parts(progress=more.get("progress"))}
         # Whichever button was pressed, what was typed beside the others comes back.
         context = {**self._context, **_FILTERS, "parts": parts, "posted": request.POST, **more}
         template = template or ("inbox/approval.html" if approval else "inbox/inbox.html")
         return render(request, template, context, status=status)
 
-    def changes(self, seen: Collection[str], sent: QueryDict) -> SafeString:
-        shown = Shown.read(sent)
-        is_behind = self._approval is not None and shown.is_behind(self._approval)
-        parts = self._parts(is_behind=is_behind, is_read_only=shown.is_read_only)
-        return replacements({p.name: p.html for p in parts if p.fingerprint not in seen})
+    def changes(
+        self, seen: Collection[str], sent: QueryDict, filling: Filling | None = None
+    ) -> SafeString:
+        """`filling` is the page's typing, if that was sent too and still fits the draft."""
+        approval, shown = self._approval, Shown.read(sent)
+        is_behind = approval is not None and shown.is_behind(approval)
+        contents = {}
+        if filling and filling.controls:
+            following = self._following(filling)
+            contents = previewing.parts(filling, **following)
+        else:
+            effect = previewing.effect_shown(approval, sent) if approval and not is_behind else None
+            following = {"progress": self._progress(effect)}
+        parts = self._parts(is_behind=is_behind, is_read_only=shown.is_read_only, **following)
+        return replacements(contents | {p.name: p.html for p in parts if p.fingerprint not in seen})
 
-    def _parts(self, **more: bool) -> list[Part]:
+    def preview(self, filling: Filling) -> SafeString:
+        """All that follows from the typing."""
+        following = self._following(filling)
+        parts = {name: self._part(name, following).html for name in _PARTS_THAT_FOLLOW_TYPING}
+        return replacements(previewing.parts(filling, **following) | parts)
+
+    def _following(self, filling: Filling | None) -> dict[str, Any]:
+        """Who decides, for the draft as it has been typed."""
+        assert self._approval is not None
+        draft = filling.draft if filling else self._approval.current_draft
+        return {
+            "progress": self._progress(previewing.effect_of(filling) if filling else None),
+            "doubts": spell_doubts(self._approval.policy, draft),
+        }
+
+    def _progress(self, effect: Effect | None) -> Progress | None:
+        return progress(self.standing, self._now, effect) if self.standing else None
+
+    def _parts(self, **more: Any) -> list[Part]:
         names = [*(_APPROVAL_PARTS if self._approval else _INBOX_PARTS)]
         if self._context["confirmation"]:
             names.append("confirmation")
-        context = self._context | more
-        return [Part(name, render_to_string(f"inbox/parts/{name}.html", context)) for name in names]
+        return [self._part(name, more) for name in names]
+
+    def _part(self, name: str, more: dict[str, Any]) -> Part:
+        return Part(name, render_to_string(f"inbox/parts/{name}.html", self._context | more))
 
 
 def replacements(contents: dict[str, SafeString]) -> SafeString:
