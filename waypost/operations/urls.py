@@ -3,6 +3,7 @@
 from django.contrib import admin
 from django.urls import path
 
+from approvals.admin.first_run import get_started
 from waypost.operations.audit.page import audit
 from waypost.operations.find_run import find_run
 from waypost.operations.metrics.exposition import Metrics
@@ -15,6 +16,7 @@ _staff = admin.site.admin_view
 
 urlpatterns = [
     path("metrics", Metrics.as_view()),
+    path("admin/start/", _staff(get_started), name="get_started"),
     path("admin/overview/", _staff(overview), name="overview"),
     path("admin/stuck/", _staff(panel), name="stuck"),
     path("admin/stuck/mend/", _staff(mend), name="mend"),
