@@ -74,10 +74,10 @@ class Operator(Staff):
         return self.post(address, {**fields_of(page), "reason": reason, **fields}, follow=True)
 
     def presses(self, cause, button, **fields):
-        """Twice, as an impatient person does. Gives the page after the first time."""
-        page = self.opens(cause, button)
+        """In two tabs, of which only one may act. Gives the page after the first."""
+        page, other_tab = self.opens(cause, button), self.opens(cause, button)
         first = self.confirms(page, **fields)
-        assert "done for" not in self.confirms(page, **fields).text
+        assert "done for" not in self.confirms(other_tab, **fields).text
         return first
 
     def _section(self, cause):
