@@ -8,8 +8,8 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
 from django.views.decorators.http import require_safe
 
-from approvals import clock
 from approvals.models import Event
+from runs.models import Run
 from waypost.operations import frame
 from waypost.operations.audit import exporting
 from waypost.operations.audit.searching import Search
@@ -23,6 +23,7 @@ class Row:
     event: Event
     sentence: str
     note: str
+    run: Run | None
 
 
 @require_safe
@@ -34,31 +35,32 @@ def audit(request: HttpRequest) -> HttpResponseBase:
         return page
     events = search.events()
     if (name := request.GET.get("format")) in exporting.FORMATS:
-        return _download(events, name)
+        return _download(events, search.period(), name)
     if (before := request.GET.get("before", "")).isdecimal() and len(before) < 19:
         events = events.filter(id__lt=int(before))
     newest = events.select_related("approval").order_by("-id")
     found = list(
         newest.only("type", "at", "actor", "data", "run_id", "approval__title")[: PAGE_SIZE + 1]
     )
+    shown = found[:PAGE_SIZE]
+    runs = Run.objects.select_related("flow").only("key", "execution", "endpoint", "flow__name")
+    by_id = runs.in_bulk({event.run_id for event in shown if event.run_id})
     return frame.page(
         request,
         "audit",
         "Audit trail",
         search=search,
-        rows=[Row(event, sentence(event), details(event)) for event in found[:PAGE_SIZE]],
+        rows=[Row(each, sentence(each), details(each), by_id.get(each.run_id)) for each in shown],
         older=found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else None,
     )
 
 
-def _download(events: QuerySet[Event], name: str) -> StreamingHttpResponse:
+def _download(events: QuerySet[Event], period: str, name: str) -> StreamingHttpResponse:
     format = exporting.FORMATS[name]
     # Without the mark, Excel reads a CSV in the computer's own encoding.
     start = ["\ufeff", format.heading] if format.heading else []
     return StreamingHttpResponse(
         chain(start, map(format.write, exporting.batches(events))),
         content_type=f"{format.media_type}; charset=utf-8",
-        headers={
-            "Content-Disposition": f'attachment; filename="audit-{clock.now():%Y-%m-%d}.{name}"'
-        },
+        headers={"Content-Disposition": f'attachment; filename="audit-{period}.{name}"'},
     )

@@ -1,31 +1,31 @@
 """Choosing events, on the page and on the command line alike."""
 
 import re
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import reduce
 from operator import or_
 from typing import Any
-from uuid import UUID
 
 from django import forms
 from django.db.models import Max, Min, Q, QuerySet, TextField
-from django.db.models.functions import Cast
+from django.db.models.functions import Cast, Length
+from django.utils import timezone
 
-from approvals import jsontext
+from approvals import jsontext, search
 from approvals.dates import read_date
 from approvals.documents import fold
-from approvals.models import Approval, Event, EventType, Person, Service
+from approvals.models import Approval, Event, EventType, Group, NamedPolicy, Person, Service
 from approvals.policy.durations import read_deadline
 from runs.models import Run
 from waypost.operations.searching import in_any_case
 
 _NAMES = ("person", "stand_in", "group", "service", "policy")
+_MOST_PEOPLE = 50
 _WITHOUT_A_ZONE = r"[\d-]{10}.[\d:.]+"
 
 
 class MomentField(forms.CharField):
-    """A day or a time, in UTC as on the page unless it names its zone."""
+    """A day or a time, in the reader's zone unless it names one. A command's zone is UTC."""
 
     def __init__(self, *, takes_in_the_day: bool = False) -> None:
         hint = forms.TextInput({"placeholder": "2030-01-31"})
@@ -36,17 +36,23 @@ class MomentField(forms.CharField):
         if not (typed := super().clean(value)):
             return None
         try:
-            if re.match(r"\d{4}-\d\d-\d\d[Tt ]\d", typed):
-                moment = read_deadline(
-                    f"{typed}Z" if re.fullmatch(_WITHOUT_A_ZONE, typed) else typed
-                )
-                assert isinstance(moment, datetime)
-                return moment.astimezone(UTC)
-            return datetime.fromisoformat(read_date(typed)).replace(tzinfo=UTC) + self._shift
+            moment = self._read(typed).astimezone(UTC)
+            # The name of a download needs its day, or the day before, in the reader's zone.
+            timezone.localdate(moment - timedelta.resolution)
+            return moment
         except OverflowError:
             raise forms.ValidationError("That is too far from today.") from None
         except ValueError as error:
             raise forms.ValidationError(str(error)) from None
+
+    def _read(self, typed: str) -> datetime:
+        zone = timezone.get_current_timezone()
+        if not re.match(r"\d{4}-\d\d-\d\d[Tt ]\d", typed):
+            return datetime.fromisoformat(read_date(typed)).replace(tzinfo=zone) + self._shift
+        is_local = re.fullmatch(_WITHOUT_A_ZONE, typed)
+        moment = read_deadline(f"{typed}Z" if is_local else typed)
+        assert isinstance(moment, datetime)
+        return moment.replace(tzinfo=zone) if is_local else moment
 
 
 class Search(forms.Form):
@@ -60,19 +66,27 @@ class Search(forms.Form):
     since = MomentField()
     until = MomentField(takes_in_the_day=True)
 
-    about.widget.attrs["placeholder"] = "Id, key or name"
-    who.widget.attrs["placeholder"] = "Username, email or service"
+    about.widget.attrs["placeholder"] = "Title, name, key, id or link"
+    who.widget.attrs["placeholder"] = "Name, username, email or service"
 
     def clean(self) -> None:
         since, until = (self.cleaned_data.get(name) for name in ("since", "until"))
         if since and until and until <= since:
             self.add_error("until", "Must be later than the start.")
 
+    def period(self) -> str:
+        """For the name of a file: the first day, if one was given, and the last."""
+        since, until = self.cleaned_data["since"], self.cleaned_data["until"]
+        last = timezone.localdate(until - timedelta.resolution if until else None)
+        if since:
+            return f"{timezone.localdate(since)}-to-{last}"
+        return f"to-{last}" if until else str(last)
+
     def events(self) -> QuerySet[Event]:
         given, events = self.cleaned_data, Event.objects.all()
         if given["about"]:
             events = events.alias(data_text=Cast("data", TextField()))
-            events = events.filter(_about(given["about"]) | _naming(given["about"]))
+            events = events.filter(_about(given["about"]))
         if given["who"]:
             events = events.alias(actor_text=Cast("actor", TextField())).filter(_by(given["who"]))
         if given["type"]:
@@ -86,12 +100,22 @@ class Search(forms.Form):
 
 
 def _about(typed: str) -> Q:
-    """A key is indexed under its service, so the services are named."""
+    """What has exactly this id, key or name. Failing that, people and titles with these words."""
+    identified = _identified(typed)
+    if name := _exact_name(typed):
+        return identified | _naming([name])
+    if identified:
+        return identified
+    return search.matching(typed, "approval__title") | _naming([fold(typed), *_called(typed)])
+
+
+def _identified(typed: str) -> Q:
+    """Empty if there is none. A key is indexed under its service, so the services are named."""
     services = list(Service.objects.values_list("pk", flat=True))
     runs = Run.objects.filter(service__in=services, endpoint="", key=typed)
     ids = list(runs.values_list("pk", flat=True))
-    with suppress(ValueError):
-        ids.append(UUID(typed.rstrip("/").rpartition("/")[2]))
+    if id := search.id_in(typed):
+        ids.append(id)
     named = Q(service__in=services, key=typed) | Q(run__in=[typed, *(id.hex for id in ids)])
     approvals = list(Approval.objects.filter(named).values_list("pk", flat=True))
     if not (ids or approvals):
@@ -99,17 +123,42 @@ def _about(typed: str) -> Q:
         ids = list(runs.values_list("pk", flat=True))
         similar |= Approval.objects.filter(run__in=[id.hex for id in ids])
         approvals = list(similar.values_list("pk", flat=True))
-    return Q(approval__in=[*ids, *approvals]) | Q(run_id__in=ids)
+    return Q(approval__in=[*ids, *approvals]) | Q(run_id__in=ids) if ids or approvals else Q()
 
 
-def _naming(typed: str) -> Q:
-    """Changes to the person, group, service or policy that has this name."""
-    name = Person.objects.filter(email=fold(typed)).values_list("username", flat=True).first()
-    fields = (jsontext.dumps({field: name or fold(typed)})[1:-1] for field in _NAMES)
-    return Q(approval=None) & reduce(or_, (Q(data_text__contains=field) for field in fields))
+def _exact_name(typed: str) -> str | None:
+    name = fold(typed)
+    if person := Person.objects.filter(email=name).first():
+        return person.username
+    named = (model.objects.filter(name=name) for model in (Group, Service, NamedPolicy))
+    is_known = Person.objects.filter(username=name).exists() or any(map(QuerySet.exists, named))
+    return name if is_known else None
+
+
+def _called(typed: str) -> list[str]:
+    """The usernames of those with this full name, or else with these words in their name."""
+    alike = Person.objects.filter(search.matching(typed, "name")).order_by(Length("name"))
+    names = dict(alike.values_list("username", "name")[:_MOST_PEOPLE])
+    whole = [each for each in names if fold(names[each]).split() == fold(typed).split()]
+    return whole or [*names]
+
+
+def _naming(names: list[str]) -> Q:
+    """Changes to the people, groups, services and policies that have these names."""
+    fields = [(field, name) for field in _NAMES for name in names]
+    return Q(approval=None) & _holding("data_text", fields)
 
 
 def _by(typed: str) -> Q:
-    """The whole of an actor's id or email, as their JSON has it."""
-    id, email = (jsontext.dumps({field: fold(typed)})[1:-1] for field in ("id", "email"))
-    return Q(actor_text__contains=id) | Q(actor_text__contains=email)
+    """The whole of an actor's id or email, or else a person's name."""
+    exact = fold(typed)
+    people = Person.objects.filter(Q(username=exact) | Q(email=exact))
+    is_known = people.exists() or Service.objects.filter(name=exact).exists()
+    ids = [exact] if is_known else [exact, *_called(typed)]
+    return _holding("actor_text", [("email", exact), *(("id", id) for id in ids)])
+
+
+def _holding(column: str, fields: list[tuple[str, str]]) -> Q:
+    """Any of these fields with its whole value, as their JSON has it."""
+    pieces = (jsontext.dumps({field: value})[1:-1] for field, value in fields)
+    return reduce(or_, (Q(**{f"{column}__contains": piece}) for piece in pieces))

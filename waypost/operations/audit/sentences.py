@@ -1,8 +1,10 @@
 """An event in words, for the audit trail's page."""
 
 from collections import defaultdict
+from datetime import datetime
 from typing import Any
 
+from approvals.localtime import local
 from approvals.models import Event, EventType
 from approvals.pages import trail
 
@@ -61,10 +63,11 @@ def details(event: Event) -> str:
         given = {"grants": data["grants"], **data["settings"]}
         return " ".join(f"{_label(name)}: {_value(value)}." for name, value in given.items())
     if event.type == EventType.PENDING_CANCELLED:
-        return f"Approvals: {data['approvals']:,}. Runs: {data['runs']:,}. {data['comment']}"
+        counts = f"Approvals: {data['approvals']:,}. Runs: {data['runs']:,}."
+        return f"{counts}\nReason: {data['comment']}"
     if event.type == EventType.ABSENCE_ADDED:
-        start, end = (data[name][:16].replace("T", " ") for name in ("starts_at", "ends_at"))
-        return f"From {start} to {end} UTC."
+        start, end = (datetime.fromisoformat(data[name]) for name in ("starts_at", "ends_at"))
+        return f"From {local(start)} to {local(end)}."
     return str(data.get("comment") or data.get("error") or "")
 
 
