@@ -6,20 +6,28 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
+from django.apps import apps
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from approvals import audit, clock
 from approvals.audit import Entry
-from approvals.models import Actor, EventType, Grant, GrantKind, Service
+from approvals.models import Actor, EventType, Grant, GrantKind, NamedPolicy, Service
 from approvals.models.events import SYSTEM
 from approvals.models.services import new_webhook_secret
-from approvals.problems import NotGranted
+from approvals.problems import NotGranted, suggestion
 
 SECRET_OVERLAP = timedelta(hours=24)
 
 # What the audit trail tells of a service. Its secrets must never be among these.
 _SETTINGS = ("is_active", "inline_policies", "acknowledges", "rate", "max_pending")
+
+_FROM_CODE = "Waypost learns of a new one from WAYPOST_FLOWS when it starts."
+_HOW_TO_ADD: dict[str, str] = {
+    GrantKind.POLICY: "A new one is added in the admin, or with `loadpolicies`.",
+    GrantKind.FLOW: _FROM_CODE,
+    GrantKind.ENDPOINT: _FROM_CODE,
+}
 
 Wanted = Iterable[tuple[GrantKind, str]]
 
@@ -81,6 +89,27 @@ def require(service: Service, kind: GrantKind, value: str, pointer: str) -> None
             f"The service {service.name!r} may not use the {kind.label.lower()} {value!r}. "
             f"The grant that would allow it is --{kind} {shlex.quote(value)}.",
         )
+
+
+def warnings(service: Service) -> list[str]:
+    """Grants that name nothing. They are not refused, because what they name may come later."""
+    said = []
+    for grant in Grant.objects.filter(service=service, kind__in=_HOW_TO_ADD):
+        known = _names_of(grant.kind)
+        if grant.value not in known:
+            hint = f"{suggestion(grant.value, known)} " if known else ""
+            advice = _HOW_TO_ADD[grant.kind]
+            said.append(f"There is no {grant.kind} {grant.value!r} yet. {hint}{advice}")
+    return said
+
+
+def _names_of(kind: str) -> list[str]:
+    if kind == GrantKind.POLICY:
+        return sorted(NamedPolicy.objects.values_list("name", flat=True))
+    # By name, because this app cannot import the one that runs flows.
+    versions = apps.get_model("runs", "FlowVersion").objects
+    named = versions.filter(is_endpoint=kind == GrantKind.ENDPOINT).values_list("name", flat=True)
+    return sorted(set(named))
 
 
 @transaction.atomic

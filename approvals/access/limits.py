@@ -63,15 +63,23 @@ def pending_runs(service: Service) -> QuerySet[Any]:
 
 def _past_a_limit(service: Service, starts: Starts, now: datetime) -> Busy | None:
     if service.rate and (wait := _seconds_until_room(starts, service.rate, _milliseconds(now))):
+        counted = (
+            "registrations and run starts" if service.rate > 1 else "registration or run start"
+        )
         detail = (
             f"The service {service.name!r} has reached its limit of {service.rate:,} "
-            "registrations and run starts a minute (--rate)."
+            f"{counted} a minute (--rate)."
         )
         return Busy(detail, limit="rate", retry_after=wait)
     if service.max_pending and _has_pending(service, service.max_pending):
+        counted = (
+            "approvals and runs that have"
+            if service.max_pending > 1
+            else "approval or run that has"
+        )
         detail = (
             f"The service {service.name!r} has reached its limit of {service.max_pending:,} "
-            "approvals and runs that have not ended (--max-pending)."
+            f"{counted} not ended (--max-pending)."
         )
         return Busy(detail, limit="max-pending", retry_after=_RETRY_PENDING_SECONDS)
     return None

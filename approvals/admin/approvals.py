@@ -8,11 +8,19 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
+from django.utils.timezone import localtime
 
-from approvals import jsontext
+from approvals import clock, jsontext
 from approvals.admin.base import M, ReadOnlyAdmin, verbatim
+from approvals.forecasts import forecast
+from approvals.localtime import local
 from approvals.models import Approval, Event, Vote
 from approvals.policy.summary import summarise
+
+
+def _name(actor: dict[str, str]) -> str:
+    is_named = actor["type"] == "user" and actor["name"] != actor["id"]
+    return f"{actor['name']} ({actor['id']})" if is_named else f"{actor['id']} ({actor['type']})"
 
 
 class _Trail(admin.TabularInline[M, Approval]):
@@ -26,10 +34,10 @@ class _Trail(admin.TabularInline[M, Approval]):
         return False
 
     def when(self, entry: Vote | Event) -> str:
-        return f"{entry.at:%Y-%m-%d %H:%M:%S}"
+        return f"{localtime(entry.at):%Y-%m-%d %H:%M:%S}"
 
     def who(self, entry: Vote | Event) -> str:
-        return f"{entry.actor['id']} ({entry.actor['type']})"
+        return _name(entry.actor)
 
 
 class VoteInline(_Trail[Vote]):
@@ -38,10 +46,10 @@ class VoteInline(_Trail[Vote]):
 
     @admin.display(description="On behalf of")
     def represents(self, vote: Vote) -> str:
-        return vote.on_behalf_of["id"] if vote.on_behalf_of else "-"
+        return _name(vote.on_behalf_of) if vote.on_behalf_of else "-"
 
     def voided(self, vote: Vote) -> str:
-        return f"By an edit, {vote.voided_at:%Y-%m-%d %H:%M:%S}" if vote.voided_at else "-"
+        return f"By an edit, {local(vote.voided_at)}" if vote.voided_at else "-"
 
 
 class EventInline(_Trail[Event]):
@@ -70,7 +78,19 @@ class ApprovalAdmin(ReadOnlyAdmin[Approval]):
     search_help_text = "By id, key, run or title."
     ordering = ["-created_at"]
     fieldsets = [
-        (None, {"fields": ["title", "status", "page", "decided_at", "delivery_state"]}),
+        (
+            None,
+            {
+                "fields": [
+                    "title",
+                    "status",
+                    "page",
+                    "if_nobody_acts",
+                    "decided_at",
+                    "delivery_state",
+                ]
+            },
+        ),
         (
             "Request",
             {"fields": ["service", "key", "run", "requested_by", "created_at", "deadline_at"]},
@@ -99,6 +119,12 @@ class ApprovalAdmin(ReadOnlyAdmin[Approval]):
             approval.delivery.attempts,
             approval.delivery.last_error or "",
         )
+
+    def if_nobody_acts(self, approval: Approval) -> str:
+        if not approval.is_pending:
+            return "-"
+        ahead = forecast(approval, clock.now())
+        return f"It {ahead.phrase}. {ahead.explanation}".strip()
 
     def page(self, approval: Approval) -> str:
         return format_html('<a href="{}">{}</a>', approval.get_absolute_url(), approval.url)

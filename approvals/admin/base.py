@@ -82,10 +82,24 @@ class RecordAdmin(admin.ModelAdmin[M]):
             for name, label in self.get_action_choices(request, default_choices=[])
             if record and self.offers(name, record)
         ]
+        if record and self.has_change_permission(request, record):
+            context["record_warnings"] = self.warnings(record)
         return super().render_change_form(request, context, *args, **kwargs)
 
     def offers(self, action: str, record: M) -> bool:
         return True
+
+    def warnings(self, record: M) -> list[str]:
+        """What keeps the record from working, for those who can change it."""
+        return []
+
+    def log_beside(self, request: HttpRequest, other: Model, message: str) -> None:
+        """In the history of a record of another kind."""
+        self.admin_site.get_model_admin(type(other)).log_change(request, other, message)
+
+    def name_of(self, record: M) -> str:
+        """How a question before an action names the record."""
+        return full_name(record) if isinstance(record, Person) else str(record)
 
     @property
     def _id_field(self) -> Any:
@@ -104,6 +118,11 @@ class ReadOnlyAdmin(RecordAdmin[M]):
 def signed_in(request: HttpRequest) -> Person:
     assert isinstance(request.user, Person)
     return request.user
+
+
+def full_name(person: Person) -> str:
+    """With the username, because two people may share a name."""
+    return f"{person.name} ({person.username})" if person.name else person.username
 
 
 def verbatim(text: str | None) -> str:

@@ -12,6 +12,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from approvals import jsontext
 from approvals.admin.base import M, RecordAdmin
+from approvals.models import Person
 
 _CHANGED_MEANWHILE = (
     "Nothing was saved, because someone made a change while this page was open. "
@@ -20,6 +21,8 @@ _CHANGED_MEANWHILE = (
 
 
 class RecordsField(forms.ModelMultipleChoiceField[M]):
+    """One side of a membership. Its changes go into the history of both sides."""
+
     def clean(self, value: Any) -> Any:
         try:
             return super().clean(value)
@@ -50,10 +53,14 @@ class RecordForm(forms.ModelForm[M]):
         before, after = self[name].initial, self.cleaned_data[name]
         if not isinstance(self.fields[name], RecordsField):
             return f"{self[name].label} (from {before!r} to {after!r})"
-        before, after = set(before or ()), set(after)
-        changes = [f"added {_name(each)}" for each in after - before]
-        changes += [f"removed {_name(each)}" for each in before - after]
+        changes = [f"{verb} {_name(each)}" for verb, each in self.moves(name)]
         return f"{self[name].label} ({', '.join(sorted(changes))})"
+
+    def moves(self, name: str) -> list[tuple[str, Model]]:
+        """The records that were added to a `RecordsField`, and those that were removed."""
+        before, after = set(self[name].initial or ()), set(self.cleaned_data[name])
+        added = [("added", record) for record in after - before]
+        return added + [("removed", record) for record in before - after]
 
 
 def _ids(records: Iterable[Model]) -> list[int]:
@@ -67,6 +74,7 @@ def _name(record: Model) -> str:
 class EditableAdmin(RecordAdmin[M]):
     # The field by which policies and the audit trail know the record. It is set once.
     permanent_name = "name"
+    object_history_template = "admin/history.html"
 
     def get_readonly_fields(self, request: HttpRequest, obj: M | None = None) -> list[str]:
         return [self.permanent_name, *self.readonly_fields] if obj else []
@@ -82,6 +90,30 @@ class EditableAdmin(RecordAdmin[M]):
             self.message_user(request, _CHANGED_MEANWHILE, messages.ERROR)
             return HttpResponseRedirect(request.get_full_path())
 
+    def response_add(
+        self, request: HttpRequest, obj: M, post_url_continue: str | None = None
+    ) -> HttpResponse:
+        response = super().response_add(request, obj, post_url_continue)
+        self.warn(request, obj)
+        return response
+
+    def response_change(self, request: HttpRequest, obj: M) -> HttpResponse:
+        response = super().response_change(request, obj)
+        self.warn(request, obj)
+        return response
+
+    def warn(self, request: HttpRequest, record: M) -> None:
+        """After saving, unless the next page is the record's own, which has its warnings."""
+        if "_continue" not in request.POST:
+            for warning in self.warnings(record):
+                self.message_user(request, warning, messages.WARNING)
+
+    def history_view(
+        self, request: HttpRequest, object_id: str, extra_context: Any = None
+    ) -> HttpResponse:
+        known_as = getattr(self.get_object(request, object_id), self.permanent_name, "")
+        return super().history_view(request, object_id, {"known_as": known_as})
+
     def save_model(self, request: HttpRequest, obj: M, form: Any, change: bool) -> None:
         """Write only what was edited: a secret or a password may have changed since it was read."""
         edited = [field.name for field in self.opts.fields if field.name in form.changed_data]
@@ -90,11 +122,17 @@ class EditableAdmin(RecordAdmin[M]):
     def construct_change_message(
         self, request: HttpRequest, form: Any, formsets: Any, add: bool = False
     ) -> list[dict[str, Any]]:
-        """Say which role or group was given, where Django only names the field."""
-        entries: list[dict[str, Any]] = super().construct_change_message(
-            request, form, formsets, add
-        )
-        if form.changed_data:
-            described = {"changed": {"fields": list(map(form.describe_change, form.changed_data))}}
-            entries = [entries[0], described, *entries[1:]] if add else [described, *entries[1:]]
-        return entries
+        """Say which role, group or grant was given, where Django only names the field."""
+        changes = list(map(form.describe_change, form.changed_data))
+        changes += [formset.describe_change() for formset in formsets if formset.has_changed()]
+        self._log_other_sides(request, form)
+        entries: list[dict[str, Any]] = [{"added": {}}] if add else []
+        return [*entries, {"changed": {"fields": changes}}] if changes else entries
+
+    def _log_other_sides(self, request: HttpRequest, form: RecordForm[M]) -> None:
+        label = "Members" if isinstance(form.instance, Person) else "Groups"
+        for name in form.changed_data:
+            if isinstance(form.fields[name], RecordsField):
+                for verb, other in form.moves(name):
+                    change = f"Changed {label} ({verb} {_name(form.instance)})."
+                    self.log_beside(request, other, change)

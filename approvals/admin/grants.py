@@ -33,12 +33,28 @@ class GrantFormSet(BaseInlineFormSet[Grant, Service, Any]):
                 raise ValidationError(f"The grant {grant} appears twice.")
             seen.add(grant)
 
+    def describe_change(self) -> str:
+        changes = []
+        for form in self.forms:
+            before = _as_stored(form)
+            if form.cleaned_data.get("DELETE"):
+                changes += [f"removed {before}"] if before else []
+            elif form.has_changed():
+                after = form.instance
+                changes.append(f"from {before} to {after}" if before else f"added {after}")
+        return f"Grants ({', '.join(changes)})"
+
     def save_existing_objects(self, commit: bool = True) -> list[Grant]:
         # Swapping two policies, to change the default, would otherwise pass through a duplicate.
         # Each row that is kept is written again under its own id, and so in its own place.
         edited = [form.instance.pk for form in self.initial_forms if form.has_changed()]
         Grant.objects.filter(service=self.instance, pk__in=edited).delete()
         return super().save_existing_objects(commit)
+
+
+def _as_stored(form: GrantForm) -> Grant | None:
+    stored = form.initial
+    return Grant(kind=stored["kind"], value=stored["value"]) if "kind" in stored else None
 
 
 class GrantInline(admin.TabularInline[Grant, Service]):

@@ -6,8 +6,11 @@ from django.contrib import admin
 from django.contrib.admin.widgets import FilteredSelectMultiple
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html_join
 
 from approvals.access import groups
+from approvals.admin import next_steps
 from approvals.admin.base import signed_in
 from approvals.admin.editing import EditableAdmin, RecordForm, RecordsField
 from approvals.models import Group, Person
@@ -51,10 +54,11 @@ class GroupAdmin(EditableAdmin[Group]):
 
     def get_fields(self, request: HttpRequest, obj: Group | None = None) -> list[Any]:
         # Django cannot show the far side of a many-to-many field as read-only.
-        return ["name", "members" if self.has_change_permission(request) else "member_list"]
+        members = "members" if self.has_change_permission(request) else "member_list"
+        return ["name", "asked_by", members] if obj else ["name", members]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Group | None = None) -> list[str]:
-        return [*super().get_readonly_fields(request, obj), "member_list"]
+        return [*super().get_readonly_fields(request, obj), "asked_by", "member_list"]
 
     @admin.display(ordering="active_count")
     def active_members(self, group: Any) -> int:
@@ -63,6 +67,17 @@ class GroupAdmin(EditableAdmin[Group]):
     @admin.display(description="members")
     def member_list(self, group: Group) -> str:
         return "\n".join(map(_label, group.members.order_by("username")))
+
+    @admin.display(description="asked by the policies")
+    def asked_by(self, group: Group) -> str:
+        links = [
+            (reverse("admin:approvals_namedpolicy_change", args=[policy.pk]), policy.name)
+            for policy in next_steps.policies_asking(group)
+        ]
+        return format_html_join(", ", '<a href="{}">{}</a>', links) or "None"
+
+    def warnings(self, record: Group) -> list[str]:
+        return [] if next_steps.policies_asking(record) else [next_steps.for_unasked_group(record)]
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         by = signed_in(request).actor

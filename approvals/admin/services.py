@@ -10,17 +10,19 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from approvals import clock
+from approvals import clock, first_run
 from approvals.access import grants, limits, tokens
-from approvals.admin import prompts
+from approvals.admin import next_steps, prompts
 from approvals.admin.base import signed_in
 from approvals.admin.editing import EditableAdmin, RecordForm
 from approvals.admin.grants import GrantInline
 from approvals.lifecycle import cancelling
-from approvals.models import Cancellation, Person, Service
+from approvals.localtime import local
+from approvals.models import Cancellation, GrantKind, Person, Service
 from approvals.policy.durations import spell
 
 _OVERLAP = spell(grants.SECRET_OVERLAP)
+_MOST_TOKENS = 20
 _REFUSALS = {
     "paused": "Refused, because it is paused.",
     "rate": "Refused just now, because it has reached its rate.",
@@ -36,6 +38,7 @@ class ServiceForm(RecordForm[Service]):
 @admin.register(Service)
 class ServiceAdmin(EditableAdmin[Service]):
     form = ServiceForm
+    change_form_template = "admin/service.html"
     fields = [
         *("name", "state", "pending", "is_active", "inline_policies", "acknowledges"),
         *("rate", "max_pending", "webhook_signing"),
@@ -51,12 +54,36 @@ class ServiceAdmin(EditableAdmin[Service]):
         return super().get_queryset(request).prefetch_related("grants")
 
     def offers(self, action: str, record: Service) -> bool:
+        if action == "cancel_pending":
+            return limits.pending_approvals(record).exists() or limits.pending_runs(record).exists()
         only_if = {
             "issue_token": record.is_active,
             "pause": not record.is_paused,
             "resume": record.is_paused,
         }
         return only_if.get(action, True)
+
+    def warnings(self, record: Service) -> list[str]:
+        return grants.warnings(record)
+
+    def get_formset_kwargs(
+        self, request: HttpRequest, obj: Service, inline: Any, prefix: str
+    ) -> dict[str, Any]:
+        options = super().get_formset_kwargs(request, obj, inline, prefix)
+        # Not once it is sent, because Django saves no new row that is as it was first shown.
+        if request.method != "POST" and (policy := request.GET.get(next_steps.GRANT_POLICY)):
+            options["initial"] = [{"kind": GrantKind.POLICY, "value": policy}]
+        return options
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        if service := context["original"]:
+            live = list(service.tokens.filter(revoked_at=None).order_by("-id")[: _MOST_TOKENS + 1])
+            context["tokens"] = live[:_MOST_TOKENS]
+            context["has_more_tokens"] = len(live) > _MOST_TOKENS
+            context["may_revoke"] = request.user.has_perm("approvals.change_token")
+        return super().render_change_form(request, context, *args, **kwargs)
 
     def has_pause_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("approvals.pause_service")
@@ -93,8 +120,8 @@ class ServiceAdmin(EditableAdmin[Service]):
         counts = f"{approvals} and {_count(limits.pending_runs(service), 'run')}."
         if order := Cancellation.objects.filter(service=service).first():
             return (
-                f"{counts} Those from before {order.ordered_at:%Y-%m-%d %H:%M:%S} UTC are being "
-                f"cancelled, as {order.operator.username} ordered."
+                f"{counts} Those from before {local(order.ordered_at)} are being "
+                f"cancelled, as {order.operator} ordered."
             )
         return counts
 
@@ -105,20 +132,24 @@ class ServiceAdmin(EditableAdmin[Service]):
     @admin.display(description="Webhooks")
     def webhook_signing(self, service: Service) -> str:
         if until := _overlap_end(service):
-            return f"Signed with both the new and the old secret until {until:%Y-%m-%d %H:%M} UTC."
+            return f"Signed with both the new and the old secret until {local(until)}."
         return "Signed with one secret. If it is lost, rotate it."
 
     def response_add(
         self, request: HttpRequest, obj: Service, post_url_continue: str | None = None
     ) -> HttpResponse:
+        for warning in self.warnings(obj):
+            self.message_user(request, warning, messages.WARNING)
+        token = self._issue(request, obj)
         return prompts.show_once(
             self,
             request,
             obj,
             title=f"Added {obj.name}",
-            secrets={"Token": self._issue(request, obj), "Webhook secret": obj.webhook_secret},
+            secrets={"Token": token, "Webhook secret": obj.webhook_secret},
             note="The service sends the token as Authorization: Bearer. "
             "The receiver of its webhooks checks their signatures with the secret.",
+            command=first_run.sample_command(token),
         )
 
     @admin.action(description="Issue a token", permissions=["change"])
@@ -128,13 +159,15 @@ class ServiceAdmin(EditableAdmin[Service]):
         if not service.is_active:
             self.message_user(request, f"Make {service.name} active first.", messages.ERROR)
             return None
+        token = self._issue(request, service)
         return prompts.show_once(
             self,
             request,
             service,
             title=f"A new token for {service.name}",
-            secrets={"Token": self._issue(request, service)},
+            secrets={"Token": token},
             note="Its other tokens work until they are revoked.",
+            command=first_run.sample_command(token),
         )
 
     @admin.action(description="Rotate the webhook secret", permissions=["change"])
@@ -172,7 +205,7 @@ class ServiceAdmin(EditableAdmin[Service]):
             consequence="Its new registrations and runs are refused with 429 until it is resumed. "
             "What it has pending carries on, and it can still read its decisions.",
             done="Paused {}.",
-            unchanged="{} was already paused.",
+            unchanged="The service {} was already paused.",
         )
 
     @admin.action(description="Resume", permissions=["pause"])
@@ -184,7 +217,7 @@ class ServiceAdmin(EditableAdmin[Service]):
             question="Resume {}?",
             consequence="It can register approvals and start runs again, within its limits.",
             done="Resumed {}.",
-            unchanged="{} was not paused.",
+            unchanged="The service {} was not paused.",
         )
 
     @admin.action(description="Cancel what is pending", permissions=["pause"])
@@ -203,7 +236,7 @@ class ServiceAdmin(EditableAdmin[Service]):
             "and the service is told. Each run undoes the steps that it has taken. "
             f"This cannot be taken back.{advice}",
             done="Began to cancel what {} has pending.",
-            unchanged="{} has nothing pending.",
+            unchanged="The service {} has nothing pending.",
         )
 
     def _with_a_reason(
@@ -220,7 +253,7 @@ class ServiceAdmin(EditableAdmin[Service]):
         """The question and the two messages each have a place for the service's name."""
         if not (service := prompts.only_one(self, request, selected)):
             return None
-        changed = prompts.mend_with_a_reason(
+        changed = self.offers(request.POST["action"], service) and prompts.mend_with_a_reason(
             self,
             request,
             [service],

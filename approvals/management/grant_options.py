@@ -2,11 +2,11 @@
 
 import re
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from approvals.documents import fold
-from approvals.models import GrantKind, NamedPolicy, Service
+from approvals.models import GrantKind
 from approvals.models.services import HIGHEST_LIMIT
 from approvals.problems import quoted
 
@@ -48,12 +48,6 @@ def settings_in(options: Mapping[str, Any]) -> dict[str, Any]:
     """Only those that were given, by the names of the service's fields."""
     names = ("inline_policies", "rate", "max_pending")
     return {name: options[name] for name in names if name in options}
-
-
-def warnings(service: Service) -> Iterator[str]:
-    for name in service.granted(GrantKind.POLICY):
-        if not NamedPolicy.objects.filter(name=name).exists():
-            yield f"There is no policy {name!r} yet: `loadpolicies` adds it."
 
 
 def _read_limit(typed: str) -> int | None:

@@ -88,6 +88,7 @@ ACCOUNTS = {
     "accounts/logout/": Route(PEOPLE),
     "accounts/company/": Route(),
     "accounts/company/callback/": Route(),
+    "accounts/kept/<slug:key>/": Route(url="accounts/kept/unknown/"),
     "accounts/inactive/": Route(EVERYONE),
     "accounts/password/change/": Route(PEOPLE),
     "accounts/password/reset/": Route(EVERYONE),
@@ -99,6 +100,7 @@ ACCOUNTS = {
 
 ADMIN = {
     "admin/": Route(ROLES),
+    "admin/start/": Route({"admin"}),
     "admin/overview/": Route(ROLES),
     "admin/stuck/": Route(ROLES),
     "admin/stuck/mend/": Route(

@@ -64,7 +64,7 @@ def test_every_role_reads_every_page_and_none_needs_inline_script_or_style(dead,
     for url in ["/admin/", *(url for model in MODELS for url in pages_of(model))]:
         page = staff.get(url)
         assert page.status_code == 200, url
-        assert "| Waypost</title>" in page.text
+        assert "· Waypost</title>" in page.text
         assert "script-src 'self'" in page.headers["Content-Security-Policy"]
         assert not re.search(r"<style|<script(?![^>]*\ssrc=)|\s(style|on[a-z]+)=", page.text), url
 

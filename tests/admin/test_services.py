@@ -179,8 +179,8 @@ def test_revoking_a_token_leaves_the_others_and_is_recorded_once(admin, service)
     revoked, kept = cast.api_of(service), cast.api_of(service)
     token = Token.objects.earliest("id")
 
-    assert "Revoked 1 token." in admin.act("revoke", token).text
-    assert "Revoked 0 tokens." in admin.act("revoke", token).text
+    assert "Revoked 1 token." in admin.confirm("revoke", token).text
+    assert "Nothing was left to revoke." in admin.act("revoke", token).text
 
     assert [api.get("/approvals").status_code for api in (revoked, kept)] == [401, 200]
     assert history(token) == [("admin-1", "Revoked.")]

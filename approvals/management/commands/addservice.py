@@ -22,7 +22,7 @@ class Command(SetupCommand):
         with transaction.atomic():
             service = grants.add_service(options["name"], wanted, by=self.actor, **settings)
             token = tokens.issue(service, by=self.actor)
-        for warning in grant_options.warnings(service):
+        for warning in grants.warnings(service):
             self.stderr.write(warning)
         secrets = {"token": token.secret, "webhook_secret": service.webhook_secret}
         self.stdout.write(json.dumps(secrets))

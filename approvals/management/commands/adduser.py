@@ -2,6 +2,7 @@
 
 import sys
 from argparse import ArgumentParser
+from difflib import get_close_matches
 from typing import Any
 
 from django.conf import settings
@@ -10,7 +11,7 @@ from django.core.management.base import CommandError
 from approvals.access import company_accounts, people
 from approvals.documents import fold
 from approvals.management.base import SetupCommand
-from approvals.models import Role
+from approvals.models import Group, Role
 
 
 class Command(SetupCommand):
@@ -35,6 +36,7 @@ class Command(SetupCommand):
             raise CommandError("Password sign-in is off, so leave out --password-stdin.")
         # Stripped, as the sign-in form strips it.
         password = sys.stdin.readline().strip() if options["password_stdin"] else None
+        known = list(Group.objects.values_list("name", flat=True))
         person = people.add_person(
             options["username"],
             options["email"],
@@ -44,6 +46,12 @@ class Command(SetupCommand):
             password=password,
             by=self.actor,
         )
+        for group in person.groups.exclude(name__in=known):
+            near = get_close_matches(group.name, known, n=1)
+            hint = (
+                f" Did you mean {near[0]!r}? The admin changes a person's groups." if near else ""
+            )
+            self.stderr.write(f"Created the group {group.name!r}, which did not exist.{hint}")
         said = [f"Added {person.username}."]
         if company_accounts.are_in_use():
             said.append(company_accounts.directions(person))

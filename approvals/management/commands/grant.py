@@ -33,7 +33,7 @@ class Command(SetupCommand):
 
         service = grants.grant(service, wanted, by=self.actor, **settings)
 
-        for warning in grant_options.warnings(service):
+        for warning in grants.warnings(service):
             self.stderr.write(warning)
         if (default := default_policy_name(service)) != default_before:
             self.stderr.write(
