@@ -68,10 +68,15 @@ def parsed(value: Any) -> Any:
     return loads(value.encoded_json) if isinstance(value, Verbatim) else value
 
 
+def spaced(value: Any) -> str:
+    """On one line, which a page can wrap between values and so never inside a number."""
+    return simplejson.dumps(value, ensure_ascii=False)
+
+
 def indented(value: Any) -> str:
     """Indenting multiplies the size of deep data, so a large value stays on one line."""
-    if len(compact := dumps(value)) > _LONGEST_INDENTED:
-        return compact
+    if len(dumps(value)) > _LONGEST_INDENTED:
+        return spaced(value)
     return simplejson.dumps(value, ensure_ascii=False, indent=2)
 
 

@@ -88,4 +88,5 @@ def _text(text: str) -> SafeString:
 
 
 def _as_json(value: Any) -> SafeString:
-    return format_html('<pre class="source">{}</pre>', visible(jsontext.dumps(value)))
+    text = visible(jsontext.spaced(value))
+    return format_html('<pre class="source json" tabindex="0">{}</pre>', text)
