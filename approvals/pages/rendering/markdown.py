@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
 from typing import Any
 
 import nh3
@@ -15,7 +14,7 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-from approvals.pages.rendering import hidden
+from approvals.pages.rendering import hidden, marks, patches
 
 LONGEST = 100_000
 _CPU_SECONDS = 1.0
@@ -32,7 +31,12 @@ _cleaner = nh3.Cleaner(
         *("a", "em", "strong", "s", "code", "pre", "span", "div"),
         *("table", "thead", "tbody", "tr", "th", "td"),
     },
-    attributes={"*": {"class", "dir"}, "a": {"href"}, "li": {"value"}, "div": {"tabindex"}},
+    attributes={
+        "*": {"class", "dir"},
+        "a": {"href"},
+        "div": {"tabindex"},
+        "span": {"data-old", "data-new"},
+    },
     url_schemes={"http", "https", "mailto"},
     link_rel="noopener noreferrer",
     set_tag_attribute_values={"a": {"target": "_blank"}},
@@ -46,14 +50,13 @@ class Unformattable(Exception):
 def render(text: str) -> SafeString:
     if len(text) > LONGEST:
         raise Unformattable("it is too long to format")
-    # Before parsing, which drops some of these characters, and after, which decodes entities.
+    # Before parsing, which drops some of these characters.
     source = hidden.spell_out(text)
     env = {"give_up_at": time.thread_time() + _CPU_SECONDS}
-    tokens = _parser.parse(source, env)
-    _check_tables(tokens, source)
+    tokens = list(_faithful(_parser.parse(source, env), re.split(r"\r?\n", source)))
     _fit_to_page(tokens)
     html = _parser.renderer.render(tokens, _parser.options, env)
-    return hidden.highlight(_cleaner.clean(hidden.spell_out(html)))
+    return hidden.highlight(_cleaner.clean(html))
 
 
 def _stop_if_costly(state: StateBlock | StateInline, *_: object) -> bool:
@@ -64,23 +67,18 @@ def _stop_if_costly(state: StateBlock | StateInline, *_: object) -> bool:
     return False
 
 
-def _check_tables(tokens: Sequence[Token], source: str) -> None:
-    lines = re.split(r"\r?\n", source)
-    for line, cells in _body_rows(tokens):
-        if _substance(lines[line]) != _substance(cells):
-            raise Unformattable("a table in it has cells that formatting would leave out")
-
-
-def _body_rows(tokens: Sequence[Token]) -> Iterator[tuple[int, str]]:
-    for index, token in enumerate(tokens):
-        if token.type == "tr_open" and token.map and tokens[index + 1].type == "td_open":
-            following = (tokens[later] for later in range(index, len(tokens)))
-            row = takewhile(lambda part: part.type != "tr_close", following)
-            yield token.map[0], "".join(part.content for part in row)
-
-
-def _substance(text: str) -> str:
-    return re.sub(r"[\s|>\\]", "", text)
+def _faithful(tokens: Sequence[Token], lines: Sequence[str]) -> Iterator[Token]:
+    """The tokens, with its own lines in the place of each block that is in doubt."""
+    block: list[Token] = []
+    for token in tokens:
+        block.append(token)
+        if token.level > 0 or token.nesting == 1:
+            continue
+        if block[0].map and marks.is_in_doubt(block, lines):
+            written = "\n".join(lines[slice(*block[0].map)]).rstrip()
+            block = [Token("as_written", "p", 0, content=written)]
+        yield from block
+        block = []
 
 
 def _fit_to_page(tokens: Sequence[Token]) -> None:
@@ -90,9 +88,6 @@ def _fit_to_page(tokens: Sequence[Token]) -> None:
             outline = [tag for tag in outline if tag < token.tag] + [token.tag]
         if token.type in ("heading_open", "heading_close"):
             token.tag = f"h{min(_FIRST_HEADING + len(outline) - 1, 6)}"
-        if token.type == "list_item_open" and token.info:
-            # A browser would count for itself, and so show "500." as "2.".
-            token.attrSet("value", token.info)
         if style := token.attrs.pop("style", None):
             # The content security policy allows no inline style.
             token.attrSet("class", str(style).replace("text-align:", "align-"))
@@ -112,10 +107,26 @@ class _Renderer(RendererHTML):
             return "</a>"
         return f'</a> <span class="link-target" dir="ltr">({escape(" ".join(unsaid))})</span>'
 
+    def as_written(self, tokens: Sequence[Token], index: int, *_: Any) -> str:
+        return f'<p class="plain">{escape(tokens[index].content)}</p>\n'
+
+    def list_item_open(self, tokens: Sequence[Token], index: int, *_: Any) -> str:
+        """A browser's own marker would show "500." as "2.", and a minus sign as a bullet."""
+        marker = tokens[index].info + tokens[index].markup
+        return f'<li><span class="marker">{escape(marker)}</span> <div>'
+
+    def list_item_close(self, *_: Any) -> str:
+        return "</div></li>\n"
+
     def fence(self, tokens: Sequence[Token], index: int, *_: Any) -> str:
-        info = tokens[index].info.strip()
-        label = f'<span class="code-label">{escape(info)}</span>' if info else ""
-        return f"<pre>{label}<code>{escape(tokens[index].content)}</code></pre>"
+        info, code = tokens[index].info.strip(), tokens[index].content
+        label = f'<span class="code-label">{escape(info)}</span>\n' if info else ""
+        if info.lower() in ("diff", "patch") and patches.can_colour(code):
+            return f'<div class="code">{label}{patches.render(code)}</div>\n'
+        return f'<div class="code">{label}<pre><code>{escape(code)}</code></pre></div>\n'
+
+    def code_block(self, tokens: Sequence[Token], index: int, *_: Any) -> str:
+        return self.fence(tokens, index)
 
     def table_open(self, *_: Any) -> str:
         return '<div class="wide" tabindex="0"><table>'
@@ -129,9 +140,14 @@ class _Parser(MarkdownIt):
         """Anything else stays the text that it was written as."""
         return url.lower().startswith(("https://", "http://", "mailto:"))
 
+    def normalizeLinkText(self, link: str) -> str:
+        """An address is shown as it was written, not decoded."""
+        return link
+
 
 _parser = _Parser("js-default", {"breaks": True}, renderer_cls=_Renderer)
 # An image would load a URL, and a reference's definition would vanish from the page.
 _parser.disable(["image", "reference"])
+marks.restrict(_parser)
 _parser.block.ruler.before("table", "budget", _stop_if_costly)
 _parser.inline.ruler.before("text", "budget", _stop_if_costly)

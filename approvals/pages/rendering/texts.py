@@ -8,9 +8,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from approvals.pages.rendering import markdown, patches
-from approvals.pages.rendering.hidden import spell_out, visible
-
-MOST_COLOURED_LINES = 20_000
+from approvals.pages.rendering.hidden import highlight, spell_out, visible
 
 
 @dataclass(frozen=True)
@@ -44,6 +42,6 @@ def _markdown(text: str) -> Shown:
 
 
 def _diff(text: str) -> Shown:
-    if text.count("\n") > MOST_COLOURED_LINES:
+    if not patches.can_colour(text):
         return Shown(_plain(text), unformatted_because="it is too long to colour")
-    return Shown(patches.render(text))
+    return Shown(highlight(patches.render(spell_out(text))))

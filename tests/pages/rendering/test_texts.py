@@ -1,7 +1,7 @@
 import pytest
 
-from approvals.pages.rendering import markdown
-from approvals.pages.rendering.texts import MOST_COLOURED_LINES, show
+from approvals.pages.rendering import markdown, patches
+from approvals.pages.rendering.texts import show
 from tests.pages.reading import elements, words
 
 
@@ -64,7 +64,7 @@ def test_a_link_tells_its_destination_nothing_and_is_not_repeated_needlessly():
 
 
 def test_a_list_keeps_the_numbers_that_were_written():
-    assert [item["value"] for item in elements(formatted("1. a\n500. b"), "li")] == ["1", "500"]
+    assert words(formatted("1. a\n500. b\n\n007) c")) == "1. a 500. b 007) c"
 
 
 def test_headings_fall_in_below_the_pages_own():
@@ -75,7 +75,7 @@ def test_headings_fall_in_below_the_pages_own():
 
 @pytest.mark.parametrize(
     ("text", "spelled"),
-    [("a&#x202E;b", "a⟦U+202E⟧b"), ("a&zwnj;b", "a⟦U+200C⟧b"), ("\x1fa\0", "⟦U+001F⟧a⟦U+0000⟧")],
+    [("a&#x202E;b", "a&#x202E;b"), ("**a\u200cb**", "a⟦U+200C⟧b"), ("\x1fa\0", "⟦U+001F⟧a⟦U+0000⟧")],
 )
 def test_hidden_characters_survive_markdown_to_be_seen(text, spelled):
     assert words(formatted(text)) == spelled
@@ -89,13 +89,12 @@ def test_the_source_is_offered_where_it_reads_differently():
 @pytest.mark.parametrize(
     "text",
     [
-        "| a |\n|---|\n| shown | dropped |",
         ">" * 200 + " deep",
         "[" * 50_000,
         ("|a" * 200 + "\n" + "|-" * 200 + "\n" + "x\n" * 300 + "\n") * 60,
         "*a* " * markdown.LONGEST,
     ],
-    ids=["extra cells", "deep quotes", "open brackets", "sparse tables", "too long"],
+    ids=["deep quotes", "open brackets", "sparse tables", "too long"],
 )
 def test_markdown_that_cannot_be_formatted_faithfully_is_shown_as_written(text):
     shown = show(text, "markdown")
@@ -123,9 +122,9 @@ def test_a_diffs_lines_are_coloured_by_their_first_character():
 
 
 def test_a_huge_diff_is_whole_but_not_coloured():
-    html = show("+a\n" * (MOST_COLOURED_LINES + 1), "diff").html
+    html = show("+a\n" * (patches.MOST_LINES + 1), "diff").html
 
-    assert (html.count("+a"), elements(html, "span")) == (MOST_COLOURED_LINES + 1, [])
+    assert (html.count("+a"), elements(html, "span")) == (patches.MOST_LINES + 1, [])
 
 
 def test_a_diffs_lines_are_numbered_and_a_removal_cannot_pass_for_a_heading():
@@ -139,3 +138,63 @@ def test_a_diffs_lines_are_numbered_and_a_removal_cannot_pass_for_a_heading():
         ("file", "", ""),
         ("file", "", ""),
     ]
+
+
+PATCH = """\
+From 1a2b3c Mon Sep 17 00:00:00 2001
+Subject: [PATCH] Raise the limit
+
+- a bullet
++ another
+rename the setting
+---
+ limits.py | 2 +-
+
+diff --git a/limits.py b/limits.py
+index 1a..2b 100644
+--- a/limits.py
++++ b/limits.py
+@@ -1,2 +1 @@
+-LIMIT = 1
+--\x20
++LIMIT = 2
+--\x20
+2.39.5
+
+From 4d5e6f Mon Sep 17 00:00:00 2001
+- the next message
+"""
+
+
+def marked(text, kinds=("added", "removed")):
+    spans = elements(show(text, "diff").html, "span")
+    lines = zip(text.splitlines(), spans, strict=True)
+    return [line for line, span in lines if span["class"] in kinds]
+
+
+def test_only_lines_in_hunks_are_marked_in_a_mailed_patch():
+    assert marked(PATCH) == ["-LIMIT = 1", "-- ", "+LIMIT = 2"]
+    assert "rename the setting" not in marked(PATCH, ["file"])
+
+
+@pytest.mark.parametrize(
+    "start", ["", "--- a\n+++ b\n", "@@\nno space\n", "@@ -1 +1 @@\n same\n\n"]
+)
+def test_changes_are_marked_though_their_hunk_is_missing_or_miscounted(start):
+    assert marked(f"{start}-old\n+new") == ["-old", "+new"]
+
+
+def test_a_fenced_diff_is_coloured():
+    html = formatted("```diff\n@@ -3 +3 @@\n-<old>\n+new\u200b\n```")
+
+    lines = [(span["class"], span["data-new"]) for span in elements(html, "span")[1:]]
+    assert lines == [("hunk", ""), ("removed", ""), ("added", "3")]
+    assert words(html) == "diff @@ -3 +3 @@ -<old> +new⟦U+200B⟧"
+    assert len(elements(html, "mark")) == 1
+
+
+def test_an_image_is_a_clean_link():
+    html = formatted("See ![receipt](https://example.com/r.png).")
+
+    assert words(html) == "See receipt (https://example.com/r.png)."
+    assert [link["href"] for link in elements(html, "a")] == ["https://example.com/r.png"]
