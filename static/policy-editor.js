@@ -38,7 +38,7 @@ form.addEventListener("htmx:afterRequest", ({ detail: { xhr, successful } }) => 
   // A sign-in that has lapsed is answered by another page.
   const isAnswered = successful && new URL(xhr.responseURL).pathname === location.pathname;
   document.querySelector("#preview-trouble").hidden = isAnswered;
-  mark(text, "#slips > *");
+  mark(text, "#slips > .policy-slip");
   mark(sample, "#sample-notes > *");
 });
 form.addEventListener("htmx:beforeRequest", () => {

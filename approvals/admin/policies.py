@@ -86,7 +86,8 @@ class PolicyAdmin(RecordAdmin[NamedPolicy]):
     def _editor(self, request: HttpRequest, form: PolicyForm, may_save: bool) -> HttpResponse:
         stored, problem = form.stored, form.miswritten
         slips = [(slip, problem.line(slip.line)) for slip in problem.slips] if problem else []
-        faulty = {slip.line for slip, _ in slips}
+        marks = {line: "doubtful" for caution in form.cautions for line in caution.lines}
+        marks |= {slip.line: "faulty" for slip, _ in slips}
         count = min(len(lines_of(form.typed)), _MOST_NUMBERED_LINES)
         context = {
             **self.admin_site.each_context(request),
@@ -95,7 +96,7 @@ class PolicyAdmin(RecordAdmin[NamedPolicy]):
             "form": form,
             "may_save": may_save,
             "slips": slips,
-            "lines": [number in faulty for number in range(1, count + 1)],
+            "lines": [marks.get(number, "") for number in range(1, count + 1)],
         }
         if form.policy:
             context["preview"] = Preview(form.policy, clock.now(), form.cleaned_data.get("sample"))
@@ -106,7 +107,7 @@ class PolicyAdmin(RecordAdmin[NamedPolicy]):
             difference = changes(written(stored), form.typed)
             context["conflict"] = {"version": version_of(stored), "difference": difference}
         calendar = form.policy.calendar if form.policy else None
-        zone = calendar.timezone if calendar else signed_in(request).time_zone or "UTC"
+        zone = calendar.timezone if calendar else timezone.get_current_timezone_name()
         with timezone.override(ZoneInfo(zone)):
             return render(request, "admin/approvals/namedpolicy/editor.html", context)
 

@@ -8,8 +8,9 @@ from approvals import jsontext
 from approvals.lifecycle.policy_history import changes, written
 from approvals.models import NamedPolicy
 from approvals.policy import yamltext
+from approvals.policy.cautions import Caution
 from approvals.policy.definition import Policy
-from approvals.policy.files import read_policy
+from approvals.policy.files import read_alone
 from approvals.policy.names import read_name
 from approvals.policy.slips import Miswritten, lines_of
 
@@ -38,6 +39,7 @@ class PolicyForm(forms.Form):
         super().__init__(data or start)
         self.stored, self.is_saving = stored, is_saving
         self.policy: Policy | None = None
+        self.cautions: list[Caution] = []
         self.miswritten: Miswritten | None = None
         self.full_clean()
 
@@ -73,10 +75,11 @@ class PolicyForm(forms.Form):
 
     def clean_text(self) -> str:
         try:
-            self.policy = read_policy(self.typed)
+            filed = read_alone(self.typed)
         except Miswritten as problem:
             self.miswritten = problem
             raise forms.ValidationError(problem.detail) from None
+        self.policy, self.cautions = filed.policy, filed.cautions
         return self.typed
 
     def clean_sample(self) -> dict[str, Any] | None:

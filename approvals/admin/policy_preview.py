@@ -7,11 +7,12 @@ from typing import Any
 
 from approvals import jsontext, jsonvalues
 from approvals.access.members import active_people
+from approvals.forecasts import forecast
 from approvals.lifecycle.roll_call import call_the_roll
 from approvals.models import Approval, Delegation, Group
 from approvals.policy import schedule
 from approvals.policy.conditions import Condition
-from approvals.policy.definition import OnDeadline, Policy
+from approvals.policy.definition import Policy
 from approvals.policy.names import Reviewer
 from approvals.policy.summary import spell_condition, spell_working_time
 from approvals.problems import Problem, quoted
@@ -20,11 +21,7 @@ Draft = dict[str, Any] | None
 
 _MOST_NAMED = 12
 _REMINDERS_LISTED = 3
-_OUTCOMES = {
-    OnDeadline.REJECT: "It expires, and the run is told that it was not approved.",
-    OnDeadline.CANCEL: "It is cancelled, and the run is told so.",
-    OnDeadline.APPROVE: "It is approved automatically, and the run goes ahead.",
-}
+_HOLIDAYS_LISTED = 12
 
 
 @dataclass(frozen=True)
@@ -58,23 +55,31 @@ class Preview:
         self.policy, self.now, self.draft = policy, now, draft
         self.applying = policy.stages_for(draft)
         self.deadline = policy.after(now, policy.deadline)
-        self.outcome = _OUTCOMES[policy.on_deadline]
-        if policy.on_deadline is OnDeadline.APPROVE and len(self.applying) > 1:
-            self.outcome += f" If it has not reached stage {self.applying[-1]}, it expires instead."
-        self.working_time = spell_working_time(policy.calendar) if policy.calendar else ""
+        approval = self._unsaved()
+        silence = forecast(approval, now)
+        self.outcome = f"It {silence.phrase}. {silence.explanation}"
+        calendar = policy.calendar
+        self.working_time = spell_working_time(calendar) if calendar else ""
+        holidays = [*calendar.holidays_between(now, self.deadline).items()] if calendar else []
+        self.holidays = holidays[:_HOLIDAYS_LISTED]
+        self.more_holidays = len(holidays[_HOLIDAYS_LISTED:])
         self._people = active_people(policy.everyone_asked)
         self._groups = set(Group.objects.values_list("name", flat=True))
         self._stand_ins = dict(
             Delegation.objects.in_force(now).values_list("person__username", "delegate__username")
         )
-        self.refusal, self.warnings = self._try_registering()
+        self.refusal, self.warnings = self._try_registering(approval)
         self.stages = [self._stage(number) for number in range(1, len(policy.stages) + 1)]
 
-    def _try_registering(self) -> tuple[str, list[str]]:
+    def _unsaved(self) -> Approval:
         approval = Approval(
             created_at=self.now, deadline_at=self.deadline, stages_applying=self.applying
         )
         approval.rules, approval.stage_opened_at = self.policy.unparsed, self.now
+        approval.stage = self.applying[0]
+        return approval
+
+    def _try_registering(self, approval: Approval) -> tuple[str, list[str]]:
         warnings: list[str] = []
         try:
             _, warnings = schedule.choose_deadline(
@@ -85,11 +90,16 @@ class Preview:
             return " ".join(fault.detail for fault in problem.faults), warnings
 
     def _slow_quorums(self) -> Iterator[str]:
-        for number in self.applying:
-            stage = self.policy.stage(number)
-            at_first = {name for reviewer in stage.reviewers for name in self._people[reviewer]}
-            if len(at_first) < stage.quorum:
-                yield f"Stage {number} cannot reach its quorum until it has escalated."
+        slow = [str(number) for number in self.applying if self._is_short_at_first(number)]
+        if len(slow) == 1:
+            yield f"Stage {slow[0]} cannot reach its quorum until it has escalated."
+        elif slow:
+            yield f"Stages {', '.join(slow)} cannot reach their quorums until they have escalated."
+
+    def _is_short_at_first(self, number: int) -> bool:
+        stage = self.policy.stage(number)
+        people = {name for reviewer in stage.reviewers for name in self._people[reviewer]}
+        return len(people) < stage.quorum
 
     def _stage(self, number: int) -> StagePlan:
         stage = self.policy.stage(number)
@@ -150,12 +160,8 @@ class Preview:
         rule = f"Only if {spell_condition(when)}."
         if self.draft is None:
             return rule
-        try:
-            value = jsonvalues.at(self.draft, jsonvalues.path_of(when.path, self.draft))
-        except LookupError:
-            return f"{rule} The sample has no such value, and in doubt a stage applies."
+        if doubt := when.doubt(self.draft):
+            return f"{rule} In the sample it {doubt}, and in doubt a stage applies."
+        value = jsonvalues.at(self.draft, jsonvalues.path_of(when.path, self.draft))
         seen = quoted(value) if isinstance(value, str) else jsontext.dumps(value)[:200]
-        expected = [when.above] if when.one_of is None else when.one_of
-        if jsonvalues.type_of(value) not in map(jsonvalues.type_of, expected):
-            return f"{rule} The sample's {seen} is of another type, and in doubt a stage applies."
         return f"{rule} In the sample it is {seen}."

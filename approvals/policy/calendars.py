@@ -1,7 +1,7 @@
 """Working time: the hours, days and holidays in which a policy's durations count."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cache, lru_cache
@@ -21,6 +21,8 @@ _TO = r"\s*(?:[-\u2013\u2014]|\bto\b)\s*"
 _TIME = r"(\d{1,2})(?:[:.]([0-5]\d))?\s*(am|pm)?"
 _NOON = 12 * 60
 _MINUTE = timedelta(minutes=1)
+_DAY = timedelta(days=1)
+_MOST_SPANS = 6
 # Later than any deadline may be.
 _HORIZON = timedelta(days=400)
 
@@ -56,6 +58,34 @@ def _day_number(typed: str) -> int:
 
 
 def _read_hours(value: Any) -> str:
+    entries = not_empty(tuple(split(value)))
+    if len(entries) > _MOST_SPANS:
+        raise ValueError(f"Must have at most {_MOST_SPANS} spans.")
+    hours = ", ".join(map(_read_span, entries))
+    spans = _spans(hours)
+    # Sorting them would take the second of `9-12, 1-5` for the night.
+    openings = [*(opens for opens, _ in spans[1:]), spans[0][0] + _DAY]
+    if any(closes > opens for (_, closes), opens in zip(spans, openings, strict=True)):
+        raise ValueError(
+            f"The spans {hours} overlap or are out of order. "
+            "Write them on the 24-hour clock, as in [09:00-12:00, 13:00-17:30]."
+        )
+    return hours
+
+
+@lru_cache(maxsize=256)
+def _spans(hours: str) -> tuple[tuple[timedelta, timedelta], ...]:
+    """When each opens and closes, from the midnight at which its day begins."""
+    spans = []
+    for span in hours.split(", "):
+        opens, closes = (
+            timedelta(hours=int(end[:2]), minutes=int(end[3:5])) for end in span.split("-")
+        )
+        spans.append((opens, closes + _DAY * (closes < opens)))
+    return tuple(spans)
+
+
+def _read_span(value: Any) -> str:
     example = "Write them on the 24-hour clock, as in 09:00-17:30."
     if not (found := re.fullmatch(f"{_TIME}{_TO}{_TIME}", fold(str(value)[:100]))):
         raise ValueError(f"{quoted(value)} are not hours. {example}")
@@ -100,12 +130,12 @@ def _read_holiday(value: Any) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _public_holidays(place: str, year: int) -> frozenset[date]:
+def _public_holidays(place: str, year: int) -> Mapping[date, str]:
     # Importing it takes a while, and most installations have no calendar.
     import holidays
 
     country, _, region = place.partition("-")
-    return frozenset(holidays.country_holidays(country, subdiv=region or None, years=year))
+    return dict(holidays.country_holidays(country, subdiv=region or None, years=year))
 
 
 class Calendar(Rule):
@@ -113,8 +143,8 @@ class Calendar(Rule):
     days: Annotated[
         tuple[str, ...], BeforeValidator(_read_days, json_schema_input_type=list[str] | str)
     ] = WEEK[:5]
-    hours: Annotated[str, PlainValidator(_read_hours, json_schema_input_type=str)] = "00:00-24:00"
-    """Hours that pass midnight belong to the day on which they begin."""
+    hours: Annotated[str, PlainValidator(_read_hours, json_schema_input_type=list[str] | str)] = "00:00-24:00"
+    """One span or several. Hours that pass midnight belong to the day on which they begin."""
     holidays: Annotated[
         tuple[Annotated[str, PlainValidator(_read_holiday, json_schema_input_type=str)], ...],
         Field(max_length=100, fail_fast=True),
@@ -122,6 +152,11 @@ class Calendar(Rule):
         AfterValidator(lambda entries: tuple(dict.fromkeys(entries))),
     ] = ()
     """Countries, regions and single dates."""
+
+    @property
+    def day_length(self) -> timedelta:
+        """The working time in one working day."""
+        return sum((closes - opens for opens, closes in _spans(self.hours)), timedelta(0))
 
     def after(self, start: datetime, length: timedelta) -> datetime:
         """The moment at which this much working time has passed."""
@@ -132,28 +167,40 @@ class Calendar(Rule):
             length -= max(closes - opens, timedelta(0))
         return start + _HORIZON
 
+    def holidays_between(self, start: datetime, end: datetime) -> dict[date, str]:
+        """The holidays that take working time out of this period, with any names that they have."""
+        skipped = {}
+        for day, opens, closes in self._usual_shifts(start):
+            if opens >= end:
+                break
+            if closes > start and day in (off := _days_off(self.holidays, day.year)):
+                skipped[day] = off[day]
+        return skipped
+
     def _shifts(self, start: datetime) -> Iterator[tuple[datetime, datetime]]:
+        for day, opens, closes in self._usual_shifts(start):
+            if day not in _days_off(self.holidays, day.year):
+                yield opens, closes
+
+    def _usual_shifts(self, start: datetime) -> Iterator[tuple[date, datetime, datetime]]:
         """In UTC, where a night on which the clocks change has its true length."""
         zone = ZoneInfo(self.timezone)
-        opens, closes = (
-            timedelta(hours=int(end[:2]), minutes=int(end[3:5])) for end in self.hours.split("-")
-        )
-        closes += timedelta(days=closes < opens)
         first = start.astimezone(zone).date()
         for offset in range(-1, _HORIZON.days):
             day = first + timedelta(days=offset)
-            if WEEK[day.weekday()] in self.days and day not in _days_off(self.holidays, day.year):
+            if WEEK[day.weekday()] in self.days:
                 midnight = datetime.combine(day, time())
-                yield _reached(midnight + opens, zone), _reached(midnight + closes, zone)
+                for opens, closes in _spans(self.hours):
+                    yield day, _reached(midnight + opens, zone), _reached(midnight + closes, zone)
 
 
 @lru_cache(maxsize=256)
-def _days_off(holidays: tuple[str, ...], year: int) -> frozenset[date]:
-    days = (
-        _public_holidays(entry, year) if entry[0].isalpha() else {date.fromisoformat(entry)}
-        for entry in holidays
-    )
-    return frozenset().union(*days)
+def _days_off(holidays: tuple[str, ...], year: int) -> Mapping[date, str]:
+    days = {date.fromisoformat(entry): "" for entry in holidays if not entry[0].isalpha()}
+    for entry in holidays:
+        if entry[0].isalpha():
+            days |= _public_holidays(entry, year)
+    return days
 
 
 @lru_cache(maxsize=4096)

@@ -1,5 +1,6 @@
 """A policy: who must agree, who is added when they stay silent, and what the deadline does."""
 
+from contextlib import suppress
 from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import lru_cache
@@ -18,12 +19,14 @@ from approvals import jsontext
 from approvals.documents import Folded
 from approvals.policy.calendars import Calendar
 from approvals.policy.conditions import Condition
-from approvals.policy.durations import Duration, spell
+from approvals.policy.durations import Duration, in_seconds, spell, working_days_in
 from approvals.policy.names import Reviewer
-from approvals.policy.written import Rule, listed, not_empty, split
-from approvals.problems import quoted
+from approvals.policy.written import Rule, field_name, listed, not_empty, split
+from approvals.problems import Invalid, quoted
 
 LARGEST_QUORUM = 20
+# The fields that hold a duration, at any depth.
+DURATIONS = frozenset({"after", "remind_every", "deadline"})
 
 
 class OnDeadline(StrEnum):
@@ -89,6 +92,19 @@ class Policy(Rule):
     calendar: Calendar | None = None
     """With one, the policy's durations count working time only."""
 
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        """Working days become the hours that they hold, which is how they are stored."""
+        fields = super().expand(value)
+        if not isinstance(fields, dict) or fields.get("calendar") is None:
+            return fields
+        # Any length will do for a calendar at fault, since the policy is refused for that.
+        day = timedelta(hours=8)
+        with suppress(Invalid):
+            fields["calendar"] = calendar = Calendar.parse(fields["calendar"])
+            day = calendar.day_length
+        return _without_working_days(fields, day)
+
     @field_validator("stages")
     @classmethod
     def _always_asks_someone(cls, stages: tuple[Stage, ...]) -> tuple[Stage, ...]:
@@ -133,6 +149,20 @@ class Policy(Rule):
         if self.calendar:
             return f"{spell(length, in_days=False)} of working time"
         return spell(length)
+
+
+def _without_working_days(part: Any, day: timedelta) -> Any:
+    if isinstance(part, list | tuple):
+        return [_without_working_days(each, day) for each in part]
+    if not isinstance(part, dict):
+        return part
+    fields = dict(part)
+    for typed, value in part.items():
+        if field_name(typed) in ("stages", "escalation"):
+            fields[typed] = _without_working_days(value, day)
+        elif field_name(typed) in DURATIONS and (count := working_days_in(value)) is not None:
+            fields[typed] = f"{in_seconds(day * count)}s"
+    return fields
 
 
 @lru_cache(128)

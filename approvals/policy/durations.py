@@ -14,6 +14,7 @@ from approvals.problems import quoted
 LONGEST = timedelta(days=365)
 _ISO_8601 = TypeAdapter(timedelta)
 _LIKE_A_DATE = r"\s*(\d+([-/.])\d+\2\d|20\d\d[01]\d[0-3]\d\b)"
+_WORKING_DAYS = re.compile(r"(\d{1,4}(?:\.\d{1,2})?) ?(?:working|work|business)[- ]?days?")
 _UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
 
 
@@ -34,7 +35,20 @@ def read_seconds(value: Any) -> float:
     return seconds
 
 
+def working_days_in(value: Any) -> float | None:
+    """The number in `2 working days`. Only a calendar knows how long they are."""
+    if not (isinstance(value, str) and len(value) <= 100):
+        return None
+    found = _WORKING_DAYS.fullmatch(" ".join(value.lower().split()))
+    return float(found[1]) if found else None
+
+
 def _seconds_in(text: str) -> float | None:
+    if working_days_in(text) is not None:
+        raise ValueError(
+            f"{quoted(text)} can be written only in a policy that has a `calendar`. "
+            "Elsewhere all time counts: write 48h or 2d."
+        )
     if ":" in text:
         raise ValueError(f"{quoted(text)} could mean hours or minutes. Write 1h30m or 1m30s.")
     if re.search(r"mo|mth|^p[^t]*m", text):

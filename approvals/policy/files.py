@@ -7,7 +7,8 @@ from typing import BinaryIO
 
 from ruamel.yaml.reader import Reader, ReaderError
 
-from approvals.policy import yamltext
+from approvals.policy import cautions, yamltext
+from approvals.policy.cautions import Caution
 from approvals.policy.definition import Policy
 from approvals.policy.names import read_name
 from approvals.policy.slips import Miswritten, Slip, lines_of
@@ -22,10 +23,16 @@ class Filed:
     policy: Policy
     # Its lines in the file, with their comments. In JSON, or with an alias, they mean less alone.
     text: str
+    cautions: list[Caution]
 
 
 def read_policy(text: str) -> Policy:
     """One policy's rules, or `Miswritten`."""
+    return read_alone(text).policy
+
+
+def read_alone(text: str) -> Filed:
+    """One policy, written without a name, or `Miswritten`."""
     documents = yamltext.read(text)
     if len(documents) != 1 or not isinstance(documents[0].value, dict):
         line = documents[-1].line if documents else 1
@@ -36,7 +43,7 @@ def read_policy(text: str) -> Policy:
             detail = f"Leave out `{name}:`. The rules start with `stages:`, without a name."
             raise Miswritten([Slip(part.line, detail)], text)
     try:
-        return Policy.parse(rules.value)
+        return _filed(rules, text)
     except Invalid as problem:
         raise Miswritten(_slips(problem, rules), text) from None
 
@@ -53,7 +60,7 @@ def read_policies(file: BinaryIO) -> dict[str, Filed]:
             name = read_name(typed)
             if name in policies:
                 raise ValueError(f"The policy {name!r} appears twice.")
-            policies[name] = Filed(Policy.parse(rules.value), _passage(lines, rules.line))
+            policies[name] = _filed(rules, _passage(lines, rules.line))
         except ValueError as error:
             slips.append(Slip(rules.line, str(error), pointer))
         except Invalid as problem:
@@ -61,6 +68,11 @@ def read_policies(file: BinaryIO) -> dict[str, Filed]:
     if slips:
         raise Miswritten(slips, text)
     return policies
+
+
+def _filed(rules: Written, text: str) -> Filed:
+    policy = Policy.parse(rules.value)
+    return Filed(policy, text, cautions.about(policy, rules))
 
 
 def _decoded(content: bytes) -> str:

@@ -7,7 +7,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.nodes import ScalarNode
 from ruamel.yaml.representer import RoundTripRepresenter
 
-from approvals.policy.definition import Policy
+from approvals.policy.definition import DURATIONS, Policy
 from approvals.policy.files import read_policy
 from approvals.policy.slips import Miswritten
 
@@ -24,7 +24,7 @@ def text_of(policy: Policy, written: str = "") -> str:
     rules |= policy.model_dump(mode="json", include={"deadline", "on_deadline"})
     levels = [level for stage in rules["stages"] for level in stage.get("escalation", ())]
     for part in (rules, *levels):
-        for name in part.keys() & {"after", "remind_every", "deadline"}:
+        for name in part.keys() & DURATIONS:
             part[name] = _duration(part[name])
     yaml, text = YAML(), StringIO()
     yaml.Representer = _Escaping

@@ -9,16 +9,20 @@ from approvals.problems import quoted
 class Rule(Document):
     @classmethod
     def expand(cls, value: Any) -> Any:
-        """`On-Deadline` means `on_deadline`."""
         if not isinstance(value, dict):
             return value
         fields = {}
         for typed, given in value.items():
-            name = "_".join(str(typed).lower().replace("-", " ").split())
+            name = field_name(typed)
             if name in fields:
                 raise ValueError(f"The field {quoted(name)} appears twice.")
             fields[name] = given
         return fields
+
+
+def field_name(typed: Any) -> str:
+    """`On-Deadline` means `on_deadline`."""
+    return "_".join(str(typed).lower().replace("-", " ").split())
 
 
 def listed(value: Any) -> Any:

@@ -139,10 +139,10 @@ def test_another_admins_change_is_replaced_only_on_purpose(admin, default):
 
 
 def test_saving_twice_is_one_change(admin, default):
-    opened = admin.get(url_of(default))
+    opened, other_tab = admin.get(url_of(default)), admin.get(url_of(default))
     admin.submit(opened, text=TEXT)
 
-    assert "Nothing had changed" in words(admin.submit(opened, text=TEXT))
+    assert "Nothing had changed" in words(admin.submit(other_tab, text=TEXT))
     assert len(history(admin, default)) == 1
 
 
@@ -157,6 +157,7 @@ def test_the_preview_names_people_and_times_and_saves_nothing(admin, default, te
     assert "Tue 23 Apr, 11:00 Also asks group:leads leads-1" in shown
     assert "Once stage 1 agrees Asks group:finance finance-1, finance-2" in shown
     assert "Wed 24 Apr 2030, 15:00 It expires" in shown
+    assert "do not count Fri 19 Apr 2030 Good Friday Mon 22 Apr 2030 Easter Monday Times" in shown
     assert "Times are in Europe/London" in shown
     assert rules() == before
 
@@ -166,8 +167,8 @@ def test_the_preview_names_people_and_times_and_saves_nothing(admin, default, te
     [
         ('{"data": {"amount": 1500}}', "Stage 2 2 must approve"),
         ("amount: 1000", "Stage 2 is skipped"),
-        ('{"amount": "5"}', "is of another type"),
-        ("Dear customer", "has no such value"),
+        ('{"amount": "5"}', "not a number, and in doubt a stage applies"),
+        ("Dear customer", "In the sample it is missing"),
         ('{"amount": 5', "closing } is missing"),
         ("amount: {{ order.total }}", "needs quotes"),
         ("amount: {[1]: 2}", "needs quotes"),
@@ -200,3 +201,20 @@ def test_the_list_points_out_a_grant_of_a_missing_policy(admin, shop):
     Service.objects.get().grants.create(kind=GrantKind.POLICY, value="refunds")
 
     assert "refunds, which does not exist" in words(admin.get(list_of(NamedPolicy)))
+
+
+def test_a_warning_is_shown_on_its_line_and_does_not_stop_the_save(admin, default):
+    page = admin.edit(default, text=TEXT.replace("quorum: 2", "quorum:"))
+
+    assert "Line 6: `quorum` has no value, so one person's approval is enough." in words(page)
+    assert re.findall(r'<li( class="doubtful")?></li>', page.text).index(' class="doubtful"') == 5
+    assert rules()["default"]["stages"][1]["quorum"] == 1
+
+
+def test_the_preview_says_when_silence_would_not_approve(admin, default, teams):
+    def shown(amount):
+        text = f"{TEXT}on_deadline: approve"
+        return words(admin.edit(default, text=text, sample=f"amount: {amount}", preview="1"))
+
+    assert "It is approved automatically." in shown(5)
+    assert "but only once it has reached stage 2" in shown(5000)

@@ -144,3 +144,14 @@ def test_a_terminal_without_accents_still_gets_the_report(fresh, tmp_path):
     fresh.environment["PYTHONIOENCODING"] = "ascii"
 
     assert r"Asks group:tr\xe9sor" in fresh.run("loadpolicies", str(tmp_path / "policies"))
+
+
+def test_a_warning_that_fits_several_policies_is_said_once_and_they_are_loaded(load):
+    first, second = YAML.replace("2h", "24"), YAML.replace("2h", "48").replace("deploys", "other")
+
+    warnings = [line for line in load(first + second).err.splitlines() if "Warning" in line]
+
+    assert warnings == [
+        "Warning: Line 4: '24' means 24 seconds. Add a unit: 24s, 24m or 24h. Also check line 9."
+    ]
+    assert NamedPolicy.objects.get(name="deploys").rules["deadline"] == 24

@@ -28,6 +28,8 @@ def after(start, hours, /, **changes):
         ("2030-12-24 17:00", 1, {"holidays": "GB"}, "2030-12-27 09:30"),
         ("2030-12-24 17:00", 1, {"holidays": ["gb", "2030-12-27"]}, "2030-12-30 09:30"),
         ("2030-01-12 03:00", 4, {"hours": "22:00-06:00"}, "2030-01-14 23:00"),
+        ("2030-01-07 11:00", 2, {"hours": ["09:00-12:00", "13:00-17:00"]}, "2030-01-07 14:00"),
+        ("2030-01-07 12:30", 5, {"hours": "9am-12pm, 1pm-5pm"}, "2030-01-08 10:00"),
         # The night on which the clocks go forward has 23 hours, and the other 25.
         ("2030-03-31 00:00", 24, {"hours": "00:00-24:00", "days": "sun-mon"}, "2030-04-01 01:00"),
         ("2030-10-27 00:00", 24, {"hours": "00:00-24:00", "days": "sun-mon"}, "2030-10-27 23:00"),
@@ -92,6 +94,11 @@ def test_it_means_the_same_however_it_is_typed(typed):
         ({"hours": "9am-25pm"}, "not hours"),
         ({"hours": "09:00-25:00"}, "not hours"),
         ({"hours": "09:00-09:00"}, "not hours"),
+        ({"hours": "9-12, 1-5"}, "out of order"),
+        ({"hours": ["09:00-13:00", "12:00-17:00"]}, "overlap"),
+        ({"hours": ["05:00-12:00", "22:00-06:00"]}, "overlap"),
+        ({"hours": []}, "not be empty"),
+        ({"hours": [{"from": 9}]}, "not hours"),
         ({"holidays": "XX"}, "neither a place"),
         ({"holidays": "GB-XYZ"}, "neither a place"),
         ({"holidays": "24/12/30"}, "nor a date"),
@@ -122,7 +129,7 @@ def test_hours_may_begin_or_end_while_the_clocks_change(day, hours, opens, minut
 
 @pytest.mark.parametrize(
     ("hours", "length"),
-    [("6am-2am", 20), ("12pm-2am", 14), ("10pm-11am", 13), ("22-6", 8), ("9am-17:00", 8)],
+    [("6am-2am", 20), ("12pm-2am", 14), ("10pm-11am", 13), ("22-6", 8), ("9am-17:00", 8), (["9-12", "13-17"], 7)],
 )
 def test_hours_that_were_accepted_can_be_read_again_once_stored(hours, length):
     stored = Calendar.parse({"timezone": "UTC", "days": "mon", "hours": hours}).model_dump()
@@ -130,3 +137,13 @@ def test_hours_that_were_accepted_can_be_read_again_once_stored(hours, length):
 
     ends = [calendar.after(monday, timedelta(hours=each)) for each in (length, length + 1)]
     assert [(end - monday).days // 7 for end in ends] == [0, 1]
+
+
+def test_only_holidays_that_take_working_time_are_listed_as_skipped():
+    saturday, later = "2030-12-28", "2030-12-31"
+    calendar = Calendar.parse(OFFICE | {"holidays": ["GB", "2030-12-27", saturday, later]})
+    start = datetime(2030, 12, 25, 18, tzinfo=UTC)
+
+    skipped = calendar.holidays_between(start, calendar.after(start, timedelta(hours=1)))
+
+    assert {day.day: name for day, name in skipped.items()} == {26: "Boxing Day", 27: ""}

@@ -11,6 +11,7 @@ from approvals.access.members import active_people
 from approvals.lifecycle import policy_history
 from approvals.management.base import SetupCommand
 from approvals.models import NamedPolicy
+from approvals.policy.cautions import said_once
 from approvals.policy.definition import Policy
 from approvals.policy.files import read_policies
 from approvals.policy.names import Reviewer
@@ -44,6 +45,8 @@ class Command(SetupCommand):
                 done = "Updated" if name in known else "Created"
                 report.append(f"{done} {name}: {summarise(filed.policy)}")
         self.stdout.write("\n".join(report))
+        for caution in said_once(each for filed in policies.values() for each in filed.cautions):
+            self.stderr.write(f"Warning: {caution}")
         # Not an error, since people may be added later. But it may be a misspelt name.
         if vacant := ", ".join(map(str, _vacant(each.policy for each in policies.values()))):
             self.stderr.write(f"No active person yet in {vacant}. `waypost adduser` adds one.")

@@ -1,0 +1,125 @@
+"""What is valid in a written policy, but may not mean what its author thinks."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any
+
+from approvals.policy.calendars import Calendar
+from approvals.policy.definition import DURATIONS, Policy
+from approvals.policy.durations import read_duration, spell, working_days_in
+from approvals.policy.written import field_name
+from approvals.policy.yamltext import Written
+from approvals.problems import quoted
+
+_MOST_LINES_NAMED = 10
+# A larger bare number is plainly meant as seconds.
+_PLAINLY_SECONDS = timedelta(hours=1)
+_DAY = timedelta(days=1)
+_DAYS_OR_LONGER = re.compile(r"[\d.] *[dwy]", re.IGNORECASE)
+_CAPITAL_M = re.compile(r"[\d.]+ *M")
+_WHEN_EMPTY = {
+    "quorum": "one person's approval is enough",
+    "when": "the stage always applies",
+    "escalation": "nobody is added",
+    "remind_every": "nobody is reminded",
+    "deadline": f"it is {spell(Policy.model_fields['deadline'].default, in_days=False)}",
+    "on_deadline": "the approval expires at its deadline",
+    "bulk_approve": "approvals are decided one at a time",
+    "calendar": "all time counts",
+    "days": "the working days are Monday to Friday",
+    "hours": "the whole day counts",
+    "holidays": "no holiday is skipped",
+}
+
+
+@dataclass(frozen=True)
+class Caution:
+    # Cautions of one kind are said once, in the words of the first.
+    kind: str
+    detail: str
+    lines: tuple[int, ...]
+
+    @property
+    def elsewhere(self) -> str:
+        others = self.lines[1:]
+        if not others:
+            return ""
+        named = ", ".join(map(str, others[:_MOST_LINES_NAMED]))
+        more = len(others[_MOST_LINES_NAMED:])
+        return f"Also check line{'s' * (len(others) > 1)} {named}{f' and {more:,} more' * bool(more)}."
+
+    def __str__(self) -> str:
+        return f"Line {self.lines[0]}: {self.detail} {self.elsewhere}".rstrip()
+
+
+def about(policy: Policy, rules: Written) -> list[Caution]:
+    """For rules that were read as this policy."""
+    return said_once(_found(policy, rules))
+
+
+def said_once(cautions: Iterable[Caution]) -> list[Caution]:
+    kinds: dict[str, list[Caution]] = {}
+    for caution in sorted(cautions, key=lambda each: each.lines):
+        kinds.setdefault(caution.kind, []).append(caution)
+    return [
+        replace(alike[0], lines=tuple(sorted({line for each in alike for line in each.lines})))
+        for alike in kinds.values()
+    ]
+
+
+def _found(policy: Policy, rules: Written) -> Iterator[Caution]:
+    lines = {}
+    for name, part in _fields(rules):
+        lines[name] = part.line
+        if part.value is None:
+            effect = _WHEN_EMPTY.get(name, "it is left out")
+            detail = f"`{name}` has no value, so {effect}. Give it one, or remove it."
+            yield Caution(f"empty {name}", detail, (part.line,))
+        elif name in DURATIONS and (misread := _misreading(part.value, policy.calendar)):
+            yield Caution(*misread, (part.line,))
+    calendar = policy.calendar
+    if calendar and calendar.day_length != _DAY and "deadline" not in policy.model_fields_set:
+        detail = (
+            f"With no `deadline`, it is {_in_working_days(policy.deadline, calendar)}. "
+            "Write one, such as `deadline: 1 working day`."
+        )
+        yield Caution("no deadline", detail, (lines["calendar"],))
+
+
+def _fields(written: Written) -> Iterator[tuple[str, Written]]:
+    """At any depth."""
+    for name, part in written.parts:
+        yield field_name(name), part
+        yield from _fields(part)
+
+
+def _misreading(value: Any, calendar: Calendar | None) -> tuple[str, str] | None:
+    """Its kind, and what to say."""
+    if working_days_in(value) is not None:
+        return None
+    typed, length = str(value).strip(), read_duration(value)
+    means = f"{quoted(typed)} means"
+    if re.fullmatch(r"[\d.]+", typed) and length < _PLAINLY_SECONDS:
+        return "no unit", f"{means} {spell(length)}. Add a unit: {typed}s, {typed}m or {typed}h."
+    if _CAPITAL_M.fullmatch(typed):
+        return "capital M", f"{means} {spell(length)}. Write m for minutes, and 30d for a month."
+    if not (calendar and _DAYS_OR_LONGER.search(typed)):
+        return None
+    is_in_weeks = "w" in typed.lower()
+    if calendar.day_length == _DAY and not (is_in_weeks and len(calendar.days) < 7):
+        return None
+    days = length / _DAY * (len(calendar.days) / 7 if is_in_weeks else 1)
+    advice = f"Write `{_working_days(days)}` if you mean that, or else write hours."
+    return "days", f"{means} {_in_working_days(length, calendar)}. {advice}"
+
+
+def _in_working_days(length: timedelta, calendar: Calendar) -> str:
+    days = length / calendar.day_length
+    roughly = "about " * (days != round(days, 1))
+    return f"{spell(length, in_days=False)} of working time, which is {roughly}{_working_days(days)}"
+
+
+def _working_days(count: float) -> str:
+    return f"{round(count, 1):g} working day{'s' * (round(count, 1) != 1)}"
