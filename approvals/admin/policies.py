@@ -15,6 +15,7 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 
 from approvals import clock
+from approvals.admin import next_steps
 from approvals.admin.base import RecordAdmin, signed_in
 from approvals.admin.policy_form import PolicyForm, version_of
 from approvals.admin.policy_preview import Preview
@@ -103,6 +104,8 @@ class PolicyAdmin(RecordAdmin[NamedPolicy]):
         if stored:
             waiting = Approval.objects.filter(policy_name=stored.name, status=Status.PENDING)
             context |= {"services": _services_of(stored.name), "waiting": waiting.count()}
+        if stored and may_save:
+            context["grant_offer"] = next_steps.for_ungranted_policy(stored.name)
         if stored and form.is_outdated:
             difference = changes(written(stored), form.typed)
             context["conflict"] = {"version": version_of(stored), "difference": difference}

@@ -218,3 +218,9 @@ def test_the_preview_says_when_silence_would_not_approve(admin, default, teams):
 
     assert "It is approved automatically." in shown(5)
     assert "but only once it has reached stage 2" in shown(5000)
+
+
+def test_a_new_policy_leads_to_its_grant(admin, service):
+    page = admin.add(NamedPolicy, name="refunds", text=TEXT)
+
+    assert "Grant it to: shop, a new service" in words(page)
