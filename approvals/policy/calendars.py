@@ -143,7 +143,9 @@ class Calendar(Rule):
     days: Annotated[
         tuple[str, ...], BeforeValidator(_read_days, json_schema_input_type=list[str] | str)
     ] = WEEK[:5]
-    hours: Annotated[str, PlainValidator(_read_hours, json_schema_input_type=list[str] | str)] = "00:00-24:00"
+    hours: Annotated[str, PlainValidator(_read_hours, json_schema_input_type=list[str] | str)] = (
+        "00:00-24:00"
+    )
     """One span or several. Hours that pass midnight belong to the day on which they begin."""
     holidays: Annotated[
         tuple[Annotated[str, PlainValidator(_read_holiday, json_schema_input_type=str)], ...],

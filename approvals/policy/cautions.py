@@ -48,7 +48,9 @@ class Caution:
             return ""
         named = ", ".join(map(str, others[:_MOST_LINES_NAMED]))
         more = len(others[_MOST_LINES_NAMED:])
-        return f"Also check line{'s' * (len(others) > 1)} {named}{f' and {more:,} more' * bool(more)}."
+        return (
+            f"Also check line{'s' * (len(others) > 1)} {named}{f' and {more:,} more' * bool(more)}."
+        )
 
     def __str__(self) -> str:
         return f"Line {self.lines[0]}: {self.detail} {self.elsewhere}".rstrip()
@@ -118,7 +120,9 @@ def _misreading(value: Any, calendar: Calendar | None) -> tuple[str, str] | None
 def _in_working_days(length: timedelta, calendar: Calendar) -> str:
     days = length / calendar.day_length
     roughly = "about " * (days != round(days, 1))
-    return f"{spell(length, in_days=False)} of working time, which is {roughly}{_working_days(days)}"
+    return (
+        f"{spell(length, in_days=False)} of working time, which is {roughly}{_working_days(days)}"
+    )
 
 
 def _working_days(count: float) -> str:

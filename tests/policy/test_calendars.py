@@ -129,7 +129,14 @@ def test_hours_may_begin_or_end_while_the_clocks_change(day, hours, opens, minut
 
 @pytest.mark.parametrize(
     ("hours", "length"),
-    [("6am-2am", 20), ("12pm-2am", 14), ("10pm-11am", 13), ("22-6", 8), ("9am-17:00", 8), (["9-12", "13-17"], 7)],
+    [
+        ("6am-2am", 20),
+        ("12pm-2am", 14),
+        ("10pm-11am", 13),
+        ("22-6", 8),
+        ("9am-17:00", 8),
+        (["9-12", "13-17"], 7),
+    ],
 )
 def test_hours_that_were_accepted_can_be_read_again_once_stored(hours, length):
     stored = Calendar.parse({"timezone": "UTC", "days": "mon", "hours": hours}).model_dump()

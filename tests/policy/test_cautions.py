@@ -20,7 +20,11 @@ def cautions(text):
         ("    quorum:", 3, "`quorum` has no value, so one person's approval is enough"),
         ("    when: # later", 3, "the stage always applies"),
         ("    escalation:", 3, "nobody is added"),
-        ("  - {reviewers: group:b, when: {path: /text, one_of: a, above: }}", 3, "`above` has no value"),
+        (
+            "  - {reviewers: group:b, when: {path: /text, one_of: a, above: }}",
+            3,
+            "`above` has no value",
+        ),
         ("deadline:", 3, "so it is 24 hours"),
         ("On-Deadline:", 3, "the approval expires"),
         ("calendar:\n  timezone: UTC\n  hours:", 5, "the whole day counts"),

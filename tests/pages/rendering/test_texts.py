@@ -75,7 +75,11 @@ def test_headings_fall_in_below_the_pages_own():
 
 @pytest.mark.parametrize(
     ("text", "spelled"),
-    [("a&#x202E;b", "a&#x202E;b"), ("**a\u200cb**", "a⟦U+200C⟧b"), ("\x1fa\0", "⟦U+001F⟧a⟦U+0000⟧")],
+    [
+        ("a&#x202E;b", "a&#x202E;b"),
+        ("**a\u200cb**", "a⟦U+200C⟧b"),
+        ("\x1fa\0", "⟦U+001F⟧a⟦U+0000⟧"),
+    ],
 )
 def test_hidden_characters_survive_markdown_to_be_seen(text, spelled):
     assert words(formatted(text)) == spelled
