@@ -1,6 +1,6 @@
 """What a revision's reviewers need from the rounds before it: what was said, and what changed.
 
-They may read this without having been asked then, but can open only the rounds that they were.
+Each sees only the rounds that they may read. A revision may have had private details taken out.
 """
 
 from collections.abc import Iterator
@@ -37,16 +37,17 @@ class Remark:
 class Round:
     # 1 for the last round.
     ago: int
-    # Only if the reader may open it.
-    url: str | None
+    url: str
     remarks: list[Remark]
 
 
 @dataclass(frozen=True)
 class History:
-    changes: Changes
+    # Both are None if the reader may not read the last round.
+    last_round: Round | None
+    changes: Changes | None
     # The latest first.
-    rounds: list[Round]
+    earlier_rounds: list[Round]
     has_older_rounds: bool
     has_older_comments: bool
 
@@ -57,18 +58,25 @@ def history(approval: Approval, reader: Person) -> History | None:
         return None
     links = ["__".join(["revises"] * steps) for steps in range(1, MOST_ROUNDS + 2)]
     chain = [id for id in Approval.objects.values_list(*links).get(pk=approval.pk) if id]
-    ids = chain[:MOST_ROUNDS]
+    readable = visibility.readable_by(reader).filter(pk__in=chain).only("pk")
+    urls = {each.pk: each.get_absolute_url() for each in readable}
+    if not (ids := [id for id in chain[:MOST_ROUNDS] if id in urls]):
+        return None
     events = Event.objects.filter(approval__in=ids).order_by("-id")
     comments = list(events.filter(type=EventType.COMMENTED)[: MOST_COMMENTS + 1])
     verdicts = events.filter(type__in=[EventType.VOTED, EventType.DECIDED])
     said = [*comments[:MOST_COMMENTS], *filter(_is_worth_reading, verdicts)]
-    readable = visibility.readable_by(reader).filter(pk__in=ids).only("pk")
-    urls = {each.pk: each.get_absolute_url() for each in readable}
-    last = Approval.objects.only("title", "context", "draft", "edited_draft").get(pk=ids[0])
+    rounds = [Round(chain.index(id) + 1, urls[id], _remarks(said, id)) for id in ids]
+    last_round, changed = None, None
+    if approval.revises_id in urls:
+        shown = Approval.objects.only("title", "context", "draft", "edited_draft")
+        last_round = rounds.pop(0)
+        changed = changes.render(_differences(shown.get(pk=approval.revises_id), approval))
     return History(
-        changes.render(_differences(last, approval)),
-        [Round(ago, urls.get(id), _remarks(said, id)) for ago, id in enumerate(ids, 1)],
-        has_older_rounds=len(chain) > MOST_ROUNDS,
+        last_round,
+        changed,
+        rounds,
+        has_older_rounds=len(urls) > len(ids),
         has_older_comments=len(comments) > MOST_COMMENTS,
     )
 

@@ -55,19 +55,23 @@ def test_only_the_latest_rounds_are_shown_and_the_page_says_so(shop, tab, review
     assert "The rounds before these are not shown." in page
 
 
-def test_a_round_that_the_reader_was_not_asked_in_is_not_linked(shop, reviewer):
+def test_a_revision_shows_only_the_rounds_that_its_reader_may_read(shop, reviewer):
     finance = cast.person("finance-1", "finance")
-    ids = [None]
-    for _ in range(2):
-        approval = shop.register(policy=STAGES, revises=ids[-1])
-        reviewer.vote(approval, "reject", comment="No.")
-        ids.append(approval["id"])
-    last = shop.register(policy=STAGES, revises=ids[-1])
+    first = shop.register(policy=STAGES, draft="Open")
+    reviewer.vote(first)
+    cast.api_of(finance).vote(first, "reject", comment="Too much.")
+    hidden = shop.register(policy=STAGES, draft="Private draft", revises=first["id"])
+    reviewer.vote(hidden, "reject", comment="Private reason")
+    last = shop.register(policy=STAGES, draft="Open again", revises=hidden["id"])
     reviewer.vote(last)
 
     page = signed_in(finance).get(path(last))
-    assert words(page).count("reviewer-1 rejected it") == 2
-    assert not any(id in page.text for id in ids[1:])
+
+    assert "2 rounds ago finance-1 rejected it" in words(page)
+    assert "You were not asked in the last round" in words(page)
+    assert [
+        text for text in ("Private", hidden["id"], "Nothing has changed") if text in page.text
+    ] == []
 
 
 def test_any_number_of_rounds_takes_the_same_queries(shop, tab, reviewer):
