@@ -12,6 +12,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from approvals import jsontext
+from approvals.access import visibility
+from approvals.access.tokens import Caller
 from approvals.api.queries import PageQuery
 from approvals.models import Approval, Event, Vote
 from approvals.problems import Invalid
@@ -51,9 +53,11 @@ def event_size() -> Any:
     return _size_of(Event)
 
 
-def newest_first(approvals: QuerySet[Approval], cursor: str | None) -> QuerySet[Approval]:
+def newest_first(cursor: str | None, caller: Caller) -> QuerySet[Approval]:
+    """Everyone's approvals. A cursor that the caller may not read is refused as an unknown one."""
+    approvals = Approval.objects.all()
     if cursor:
-        last = _row_at(Approval.objects.only("created_at"), cursor)
+        last = _row_at(visibility.readable_by(caller).only("created_at"), cursor)
         approvals = approvals.filter(created_at__lte=last.created_at)
         approvals = approvals.exclude(Q(created_at=last.created_at, id__gte=last.id))
     return approvals.order_by("-created_at", "-id")

@@ -74,7 +74,7 @@ class Approvals(ApprovalRoute):
             return paging.page(request, query, ids, rows, paging.approval_size(), show_approval)
 
     def first_ids(self, count: int, filters: dict[str, Any], cursor: str | None) -> list[UUID]:
-        everyones = paging.newest_first(Approval.objects.all(), cursor)
+        everyones = paging.newest_first(cursor, self.caller)
         wanted = everyones.filter(**filters)
         if isinstance(self.caller, Service):
             wanted = wanted.filter(service=self.caller)
