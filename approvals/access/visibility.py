@@ -8,6 +8,7 @@ from uuid import UUID
 from django.db.models import Exists, Func, OuterRef, Q, QuerySet
 
 from approvals import clock
+from approvals.access import hand_overs
 from approvals.access.seats import Seat, delegated_to, reviewer_names
 from approvals.access.tokens import Caller
 from approvals.models import Approval, Ask, Person, Service, Status, Vote
@@ -46,8 +47,8 @@ class Reach:
         return still_open(self.now).filter(self.is_awaited())
 
     def is_awaited(self) -> Q:
-        """The person may vote, and has not handed the approval to someone else."""
-        return self.may_vote() & ~Q(assigned_by=self.person, assignee__is_active=True)
+        """The person may vote, and has not handed the approval to someone who can take it."""
+        return self.may_vote() & ~hand_overs.given_away_by(self.person, self.now)
 
     def may_vote(self) -> Q:
         """`approvals.policy.voters` in SQL, for an open approval. A test holds the two equal."""

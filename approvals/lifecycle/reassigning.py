@@ -85,8 +85,12 @@ def _names(reviewer: Reviewer, person: Person) -> bool:
 def _hand_over(
     person: Person, approval: Approval, recipient: Person, wanted: Reassignment, now: datetime
 ) -> None:
-    approval.assignee, approval.assigned_by = recipient, person
-    approval.save(update_fields=["assignee", "assigned_by"])
+    if approval.assignee_id is None:
+        approval.givers.clear()
+    approval.givers.add(person)
+    approval.givers.remove(recipient)
+    approval.assignee = recipient
+    approval.save(update_fields=["assignee"])
     announce(
         approval, Reason.HANDED_OVER, now, to=[wanted.to], by=person.actor, comment=wanted.comment
     )

@@ -79,10 +79,13 @@ class Approval(Leased):
     levels_opened = JSONTextField(default=dict)
     remind_at = models.DateTimeField(null=True)
     reminders = models.PositiveSmallIntegerField(default=0)
-    # Who it was handed to within the stage, and by whom. Neither changes who may vote.
+    # Who it was handed to within the stage, and all who handed it on to get it there.
+    # Neither changes who may vote, and the givers mean nothing without an assignee.
     assignee = models.ForeignKey(
         Person, models.PROTECT, null=True, related_name="+", db_index=False
     )
+    givers = models.ManyToManyField(Person, related_name="+")
+    # Unused. During an upgrade, servers from before `givers` read it until they are restarted.
     assigned_by = models.ForeignKey(
         Person, models.PROTECT, null=True, related_name="+", db_index=False
     )

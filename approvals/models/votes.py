@@ -20,6 +20,8 @@ class Ask(models.Model):
 
     approval = models.ForeignKey("Approval", models.CASCADE, related_name="asks", db_index=False)
     reviewer = models.CharField(max_length=300)
+    # As in `user:EMAIL`, if the reviewer was asked by an address that is no longer theirs.
+    named_as = models.CharField(max_length=300, null=True)
     stage = models.PositiveSmallIntegerField()
     level = models.PositiveSmallIntegerField()
 

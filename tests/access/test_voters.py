@@ -8,10 +8,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from approvals import clock
-from approvals.access import delegating, eligibility, people, shortages, visibility
+from approvals.access import delegating, eligibility, hand_overs, people, shortages, visibility
 from approvals.lifecycle import extending, locks, reassigning, voting
 from approvals.lifecycle.registration import register
-from approvals.models import Approval, Group, Person
+from approvals.models import Approval, Delegation, Group, Person
 from approvals.problems import Problem
 from tests.support import cast
 from tests.support.seeded import seeded
@@ -30,6 +30,7 @@ STAGES = [
     cast.stage("user:lead-1@example.com", when={"path": "/data", "above": 5}),
     cast.stage("group:finance", escalation=[{"after": "30h", "to": ["user:outsider-1"]}]),
 ]
+TO_A_STAND_IN = [("go_away", "support-2", "outsider-1"), ("hand_over", 0, 3)]
 
 anyone = st.sampled_from(list(GROUPS))
 # The place of someone among those who may vote, so that most steps have an effect.
@@ -97,6 +98,10 @@ class Story:
 def check_who_may_vote(approval, seen):
     now = clock.now()
     voters = {voter.person: voter for voter in eligibility.voters(approval, now)}
+    is_away = Delegation.objects.in_force(now).filter(person=approval.assignee_id).exists()
+    holds = approval.assignee in voters and not is_away
+    assert hand_overs.holding([approval], now) == ({approval.id} if holds else set())
+    seen.update(["lapsed hand-over"] * bool(approval.assignee and not holds))
     for person in Person.objects.all():
         reach = visibility.Reach.of(person, now)
         assert Approval.objects.filter(reach.may_vote()).exists() == (person in voters)
@@ -104,7 +109,7 @@ def check_who_may_vote(approval, seen):
             assert eligibility.as_voter(person, approval, now) == voters.get(person)
         except Problem:
             assert person not in voters
-        has_handed_over = approval.assigned_by == person and approval.assignee.is_active
+        has_handed_over = holds and person in approval.givers.all()
         assert reach.waiting().exists() == (person in voters and not has_handed_over)
         seen.update(["hand-over"] * (has_handed_over and person in voters))
 
@@ -149,6 +154,11 @@ def test_python_and_sql_agree_on_who_may_vote(service, time_machine):
     @example(None, [("go_away", "both-1", "lead-1"), ("approve", 3, None), ("approve", 0, 1)])
     @example(None, [("hand_over", 0, 1), ("deactivate", "support-1"), ("approve", 0, None)])
     @example(None, [("approve", 0, None), ("approve", 0, None), ("deactivate", "lead-1")])
+    # A hand-over to a stand-in, who loses the vote in each way.
+    @example(None, [*TO_A_STAND_IN, ("wait",), ("wait",)])
+    @example(None, [*TO_A_STAND_IN, ("leave_groups", "support-2")])
+    @example(None, [*TO_A_STAND_IN, ("approve", 2, None)])
+    @example(None, [*TO_A_STAND_IN, ("go_away", "outsider-1", "lead-1")])
     @example("support-1", [("wait",), ("add", "group:finance"), ("extend",)])
     def agree(requested_by, story_steps):
         time_machine.move_to("2030-01-07T09:00:00Z", tick=False)
@@ -169,7 +179,7 @@ def test_python_and_sql_agree_on_who_may_vote(service, time_machine):
 
     assert seen == {
         *("hand-over", "stand-in", "vote for another", "escalation"),
-        *("later stage", "voided vote", "shortage"),
+        *("later stage", "voided vote", "shortage", "lapsed hand-over"),
     }
 
 

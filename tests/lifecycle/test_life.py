@@ -20,10 +20,14 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from approvals import clock
+from approvals.access import delegating, visibility
 from approvals.delivery.outbox import LONGEST_RETRY
+from approvals.models import Delegation, Group, Person
 from tests.support import peers
 from tests.support.cast import api_of, person, stage
 from tests.support.seeded import seeded
+from waypost.operations.diagnosis import reviews
 
 pytestmark = pytest.mark.sqlite
 
@@ -52,6 +56,10 @@ terms = st.fixed_dictionaries(
 )
 
 
+def named(username):
+    return Person.objects.get(username=username)
+
+
 @dataclass
 class Model:
     amount: int
@@ -67,6 +75,9 @@ class Model:
     approvers: dict = field(default_factory=dict)
     votes: list = field(default_factory=list)
     added: set = field(default_factory=set)
+    # Those who are out of their groups, and when each absence ends.
+    left: set = field(default_factory=set)
+    away_until: dict = field(default_factory=dict)
 
     @property
     def stage(self):
@@ -77,8 +88,12 @@ class Model:
         asked = {"finance"} if self.stage == 2 else {"support"}
         if self.stage == 1 and self.escalated:
             asked.add("leads")
-        is_asked = bool(asked & {*GROUPS[name]}) or (name, self.stage) in self.added
+        groups = set() if name in self.left else {*GROUPS[name]}
+        is_asked = bool(asked & groups) or (name, self.stage) in self.added
         return self.has_a_vote_left(name) and is_asked
+
+    def is_away(self, name):
+        return self.now < self.away_until.get(name, 0)
 
     def has_a_vote_left(self, name):
         return self.status == "pending" and name != "requester" and name not in self.approvers
@@ -160,6 +175,9 @@ class Life(RuleBasedStateMachine):
         if self.model.decided_by != "shop" and not self.acknowledged:
             assert self.receiver.requests
             assert types["delivery.delivered"] == 1
+        delegating.end(Delegation.objects.all())
+        for name in self.model.left:
+            named(name).groups.set(Group.objects.filter(name__in=GROUPS[name]))
         self.register(terms)
 
     @rule()
@@ -213,9 +231,61 @@ class Life(RuleBasedStateMachine):
         response = self.team[by].post(f"{self.path}/reassign", {"to": to})
         if by == "operator" and to != by and model.has_a_vote_left(to):
             assert response.status_code == 200, response.json()
-            model.added.add((to, model.stage))
+            if not model.may_vote(to):
+                model.added.add((to, model.stage))
         elif not (model.may_vote(by) and model.may_vote(to)):
             assert response.status_code in (400, 403, 404, 409)
+
+    @rule(name=people)
+    def leave_groups(self, name):
+        named(name).groups.clear()
+        self.model.left.add(name)
+
+    @rule(name=people.filter("requester".__ne__))
+    def go_away(self, name):
+        """The requester can never vote, so this stand-in is of no help."""
+        if not self.model.is_away(name):
+            now = clock.now()
+            delegating.delegate(named(name), named("requester"), now, now + timedelta(minutes=30))
+            self.model.away_until[name] = self.model.now + 30
+
+    @precondition(lambda self: sum(map(self.model.may_vote, GROUPS)) > 1)
+    @rule(data=st.data(), then=st.sampled_from(["leave_groups", "go_away"]))
+    def all_hand_it_to_one_who_then_goes(self, data, then):
+        *givers, last = data.draw(st.permutations([*filter(self.model.may_vote, GROUPS)]))
+        for giver, to in zip(givers, [*givers[1:], last], strict=True):
+            assert self.team[giver].post(f"{self.path}/reassign", {"to": to}).status_code == 200
+        if not self.model.is_away(last):
+            assert self.inboxes() == {last}
+        getattr(self, then)(last)
+        self.seen.add(then)
+
+    @precondition(lambda self: any(map(self.model.may_vote, GROUPS)))
+    @rule()
+    def all_who_were_asked_leave(self):
+        for name in [*filter(self.model.may_vote, GROUPS)]:
+            self.leave_groups(name)
+
+    def inboxes(self):
+        everyone = Person.objects.filter(username__in=[*filter(self.model.may_vote, GROUPS)])
+        lists = {each.username: visibility.waiting_for(each, clock.now()) for each in everyone}
+        return {name for name in lists if lists[name].filter(pk=self.approval["id"]).exists()}
+
+    @precondition(lambda self: self.model.status == "pending")
+    @invariant()
+    def is_in_an_inbox_or_listed_as_stuck(self):
+        if not self.timers_ran and self.model.escalated:
+            # The model may be ahead of an escalation that is due.
+            return
+        if inboxes := self.inboxes():
+            # It waits for someone who is away only if nobody else could take it.
+            here = [name for name in GROUPS if not self.model.is_away(name)]
+            assert inboxes & {*here} or not any(map(self.model.may_vote, here))
+        else:
+            causes = [cause for cause in reviews.CAUSES if cause.is_stuck]
+            stuck = [each.id for cause in causes for each in cause.search(clock.now())]
+            assert self.approval["id"] in stuck
+            self.seen.add("stuck")
 
     @precondition(lambda self: self.model.votes or self.model.now)
     @rule()
@@ -289,3 +359,4 @@ def test_an_approval_ends_once_as_its_policy_says_whatever_happens_in_whatever_o
     )
 
     assert seen >= {"approved", "rejected", "expired", "cancelled", "voided", "stage 2"}
+    assert seen >= {"leave_groups", "go_away", "stuck"}

@@ -61,15 +61,53 @@ def test_it_comes_back_if_its_assignee_is_deactivated(refund, team):
     assert waiting("support-1") == [1]
 
 
-def test_it_comes_back_with_a_reminder_if_its_assignee_has_left(refund, team, drain, time_machine):
+def test_it_comes_back_at_once_if_its_assignee_leaves_the_group(refund, team):
     for to in ("support-2", "both-1"):
-        reassign(team.support_1, refund(rules={"remind_every": "1h"}), to)
+        reassign(team.support_1, refund(), to)
+    assert waiting("support-1") == [0]
+
     Person.objects.get(username="support-2").groups.clear()
 
-    time_machine.move_to(clock.now() + timedelta(minutes=61))
-    drain()
+    assert waiting("support-1") == [1]
+
+
+def test_it_comes_back_at_once_when_its_assignee_no_longer_stands_in(refund, team, time_machine):
+    now, absent = clock.now(), Person.objects.get(username="support-2")
+    delegating.delegate(absent, person("deputy-1"), now, now + timedelta(hours=1))
+    reassign(team.support_1, refund(), "deputy-1")
+    assert waiting("support-1", "deputy-1") == [0, 1]
+
+    time_machine.move_to(now + timedelta(hours=1))
+
+    assert waiting("support-1", "deputy-1") == [1, 0]
+
+
+def test_it_is_back_with_the_giver_while_its_assignee_is_away(refund, team):
+    reassign(team.support_1, refund(), "support-2")
+
+    away(*(Person.objects.get(username=name) for name in ("support-2", "support-1")))
 
     assert waiting("support-1") == [1]
+
+
+def test_handed_on_it_leaves_every_giver_until_it_is_handed_back(refund, team):
+    approval, everyone = refund(), ("support-1", "support-2", "both-1")
+    reassign(team.support_1, approval, "support-2")
+
+    reassign(team.support_2, approval, "both-1")
+    assert waiting(*everyone) == [0, 0, 1]
+
+    reassign(team.both_1, approval, "support-1")
+    assert waiting(*everyone) == [1, 0, 0]
+
+
+def test_a_hand_over_in_one_stage_hides_nothing_in_the_next(refund, team):
+    reassign(team.both_1, approval := refund(), "support-2")
+    team.support_2.vote(approval)
+
+    reassign(team.finance_1, approval, "finance-2")
+
+    assert waiting("both-1", "finance-1") == [1, 0]
 
 
 @pytest.mark.parametrize("to", ["support-2", "group:finance"])
@@ -86,7 +124,7 @@ def test_a_second_reviewer_can_hand_it_to_the_same_person(refund, team):
     approval = refund()
     for api in (team.support_1, team.both_1):
         reassign(api, approval, "support-2")
-    assert waiting("both-1") == [0]
+    assert waiting("support-1", "both-1") == [0, 0]
 
 
 @pytest.mark.parametrize("to", ["finance-1", "group:finance", "nobody", "both-1"])
