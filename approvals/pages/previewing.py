@@ -52,9 +52,10 @@ def surprise(person: Person, filling: Filling, posted: QueryDict) -> str:
     approval, effect, now = filling.approval, effect_of(filling), clock.now()
     if effect.stages == effect_shown(approval, posted).stages:
         return ""
-    if not (voter := standing(person, approval, now).voter):
+    theirs = standing(person, approval, now)
+    if not theirs.voter:
         return ""
-    sequel = consequence(prospect(approval, voter, now, effect))
+    sequel = consequence(theirs, prospect(approval, theirs.voter, now, effect))
     return f"Your edit changes who decides. {sequel} Press Approve again to confirm."
 
 

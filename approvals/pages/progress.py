@@ -13,7 +13,6 @@ from approvals.lifecycle.amending import Effect
 from approvals.lifecycle.prospects import Prospect, levels_in_time, prospect
 from approvals.models import Action, Approval, Event, EventType, Vote
 from approvals.pages.standing import Standing
-from approvals.pages.tags import in_words
 from approvals.policy.summary import spell_condition
 from approvals.policy.timetable import Slot
 
@@ -89,10 +88,10 @@ def progress(standing: Standing, now: datetime, effect: Effect | None = None) ->
         short_stage=approval.stage if is_short and not effect else tried.short_stage,
         forecast=forecast(approval, now),
         next_reminder=reminder if reminder and reminder < approval.deadline_at else None,
-        prospect=_outlook(approval, tried, may_vote=voter is not None),
+        prospect=_outlook(standing, tried),
         warning=_warning(tried),
         effect=effect,
-        edit_note=_edit_note(approval, tried),
+        edit_note=_edit_note(standing, tried),
     )
 
 
@@ -116,12 +115,12 @@ def _stage(
     votes = [vote for vote in standing.approval.cast_votes if vote.stage == number]
     agreed = sum(v.action == Action.APPROVE and v.stage == number for v in edited.standing_votes)
     state = _state(standing, edited, number, has_opened=bool(opened))
-    calls = [_past(slot) for slot in opened]
-    calls += [_added(event) for event in standing.events if _adds_to(event, number)]
+    calls = [_past(standing, slot) for slot in opened]
+    calls += [_added(standing, event) for event in standing.events if _adds_to(event, number)]
     if state in ("open", "later"):
-        calls += _planned(edited, number, now)[len(opened) :]
+        calls += _planned(standing, edited, number, now)[len(opened) :]
     condition = spell_condition(rules.when).removeprefix("/data/") if rules.when else ""
-    calls = calls or [Call(in_words(rules.reviewers), "Not asked")]
+    calls = calls or [Call(standing.in_words(rules.reviewers), "Not asked")]
     return StageProgress(number, state, rules.quorum, agreed, condition, calls, votes)
 
 
@@ -135,17 +134,20 @@ def _state(standing: Standing, edited: Approval, number: int, *, has_opened: boo
     return "stopped" if has_opened else "unreached"
 
 
-def _past(slot: Slot) -> Call:
-    return Call(in_words(slot.reviewers), "Added" if slot.level else "Asked", slot.at, True)
+def _past(standing: Standing, slot: Slot) -> Call:
+    return Call(
+        standing.in_words(slot.reviewers), "Added" if slot.level else "Asked", slot.at, True
+    )
 
 
-def _planned(approval: Approval, stage: int, now: datetime) -> list[Call]:
+def _planned(standing: Standing, approval: Approval, stage: int, now: datetime) -> list[Call]:
     """One for each of the stage's levels."""
     rules, in_time = approval.policy.stage(stage), levels_in_time(approval, stage, now)
     turn = "when the stage before has agreed" if stage > approval.stage else "if you send your edit"
-    calls = [Call(in_words(rules.reviewers), f"Will be asked {turn}")]
+    calls = [Call(standing.in_words(rules.reviewers), f"Will be asked {turn}")]
     for number, level in enumerate(rules.escalation, start=1):
-        who, wait = in_words(level.to), f"{approval.policy.spell(level.after)} into this stage"
+        who = standing.in_words(level.to)
+        wait = f"{approval.policy.spell(level.after)} into this stage"
         if number >= len(in_time):
             calls.append(Call(who, f"Will not be added: {wait} is after the deadline"))
         elif stage == approval.stage:
@@ -160,20 +162,23 @@ def _adds_to(event: Event, stage: int) -> bool:
     return bool(is_addition and event.data["stage"] == stage)
 
 
-def _added(event: Event) -> Call:
-    return Call(in_words([event.data["to"]]), f"Added by {event.actor['name']}", event.at, True)
+def _added(standing: Standing, event: Event) -> Call:
+    return Call(
+        standing.in_words([event.data["to"]]), f"Added by {event.actor['name']}", event.at, True
+    )
 
 
-def _outlook(approval: Approval, tried: Prospect, *, may_vote: bool) -> str:
+def _outlook(standing: Standing, tried: Prospect) -> str:
+    approval, may_vote = standing.approval, standing.voter is not None
     is_last_vote = sum(approval.still_needed.values()) == 1
     if is_last_vote and not (may_vote and tried.still_needed):
         return f"The {'next' if approval.standing_votes else 'first'} person to answer decides."
     if not may_vote:
         return "One rejection ends it."
-    return consequence(tried) + " One rejection ends it." * bool(tried.still_needed)
+    return consequence(standing, tried) + " One rejection ends it." * bool(tried.still_needed)
 
 
-def consequence(tried: Prospect) -> str:
+def consequence(standing: Standing, tried: Prospect) -> str:
     """Of the reader's approval, in a sentence."""
     if not tried.still_needed:
         return "Your approval is final."
@@ -181,7 +186,8 @@ def consequence(tried: Prospect) -> str:
     if stage == approval.stage:
         return f"After your approval, this stage needs {count} more."
     way = "on" if stage > approval.stage else "back"
-    return f"Your approval sends it {way} to {in_words(approval.policy.stage(stage).reviewers)}."
+    reviewers = standing.in_words(approval.policy.stage(stage).reviewers)
+    return f"Your approval sends it {way} to {reviewers}."
 
 
 def _warning(tried: Prospect) -> str:
@@ -193,13 +199,14 @@ def _warning(tried: Prospect) -> str:
     )
 
 
-def _edit_note(approval: Approval, tried: Prospect) -> str:
-    before, after = set(approval.stages_applying), set(tried.edited.stages_applying)
+def _edit_note(standing: Standing, tried: Prospect) -> str:
+    before, after = set(standing.approval.stages_applying), set(tried.edited.stages_applying)
     changes = {"no longer needed": before - after, "needed too": after - before}
     said = [f"{_stages_are(stages)} {how}" for how, stages in changes.items() if stages]
     if not said:
         return ""
-    return f"With your edit, {', and '.join(said)}. {consequence(tried)} {_warning(tried)}".strip()
+    sequel = f"{consequence(standing, tried)} {_warning(tried)}".strip()
+    return f"With your edit, {', and '.join(said)}. {sequel}"
 
 
 def _stages_are(stages: set[int]) -> str:

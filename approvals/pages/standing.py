@@ -1,17 +1,20 @@
 """How an approval stands for one reader: all that can change while its page is open."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
 from django.db.models import QuerySet
+from django.utils.functional import cached_property
 
 from approvals.access import eligibility, visibility
 from approvals.access.eligibility import Voter
 from approvals.lifecycle.reassigning import ADD_REVIEWERS
 from approvals.models import Approval, Event, EventType, Person, Status
 from approvals.pages.arrival import Arrival, arrival
-from approvals.pages.trail import Entry, sentence, trail
+from approvals.pages.trail import Entry, by_name, names_in, sentence, trail
+from approvals.policy.names import Reviewer
 from approvals.problems import NotEligible, NotFound
 
 
@@ -37,9 +40,17 @@ class Standing:
     earlier_round: Approval | None
     next_round: Approval | None
 
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """Of the people whom its events and its policy give by username."""
+        return names_in(self.events, also=self.approval.policy.everyone_asked)
+
     @property
     def trail(self) -> list[Entry]:
-        return trail(self.events, self.reader)
+        return trail(self.events, self.reader, self.names)
+
+    def in_words(self, reviewers: Iterable[Reviewer | str]) -> str:
+        return by_name(reviewers, self.names)
 
     @property
     def is_open(self) -> bool:

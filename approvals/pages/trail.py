@@ -1,13 +1,16 @@
 """The audit trail in plain words."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.template.defaultfilters import pluralize
 
+from approvals.access.full_names import full_names
 from approvals.models import Action, DeliveryStatus, Event, EventType, Person, Status
 from approvals.pages.tags import in_words
 from approvals.policy.durations import spell
+from approvals.policy.names import Reviewer
 
 _VOTES = {
     Action.APPROVE: "approved",
@@ -29,12 +32,37 @@ class Entry:
     is_comment: bool
 
 
-def trail(events: list[Event], reader: Person) -> list[Entry]:
+def trail(events: list[Event], reader: Person, names: Mapping[str, str]) -> list[Entry]:
     return [
-        Entry(event.at, sentence(event), _note(event, reader), event.type == EventType.COMMENTED)
-        for event in events
-        if not _repeats_a_vote(event)
+        Entry(each.at, sentence(each, names), _note(each, reader), each.type == EventType.COMMENTED)
+        for each in events
+        if not _repeats_a_vote(each)
     ]
+
+
+def names_in(events: Iterable[Event], also: Iterable[Reviewer] = ()) -> dict[str, str]:
+    """An event has its actor's name, but only the usernames of the people that it is about."""
+    reviewers = [*map(str, also), *(each for event in events for each in _mentioned(event))]
+    mentioned = (each.partition(":") for each in reviewers)
+    return full_names(name for kind, _, name in mentioned if kind == "user")
+
+
+def _mentioned(event: Event) -> list[str]:
+    match event.type:
+        case EventType.REGISTERED | EventType.ESCALATED | EventType.STAGE_OPENED:
+            return list(event.data["reviewers"])
+        case EventType.REASSIGNED:
+            return [event.data["to"]]
+        case EventType.EDITED:
+            return [f"user:{username}" for username in event.data["voided"]]
+    return []
+
+
+def by_name(reviewers: Iterable[Reviewer | str], names: Mapping[str, str]) -> str:
+    parts = (str(reviewer).partition(":") for reviewer in reviewers)
+    return in_words(
+        f"{kind}:{names.get(name, name) if kind == 'user' else name}" for kind, _, name in parts
+    )
 
 
 def _repeats_a_vote(event: Event) -> bool:
@@ -43,20 +71,22 @@ def _repeats_a_vote(event: Event) -> bool:
     return by_a_person and event.data["outcome"] != Status.CANCELLED
 
 
-def sentence(event: Event) -> str:
+def sentence(event: Event, names: Mapping[str, str] | None = None) -> str:
+    """`names` comes from `names_in`. Anyone who is not in it goes by their username."""
+    whom = by_name(_mentioned(event), names or {})
     who, data = event.actor["name"], event.data
     match event.type:
         case EventType.REGISTERED:
-            return f"{who} asked {in_words(data['reviewers'])}"
+            return f"{who} asked {whom}"
         case EventType.ESCALATED:
-            return f"Escalated to {in_words(data['reviewers'])}"
+            return f"Escalated to {whom}"
         case EventType.STAGE_OPENED:
             again = " again" * data["again"]
-            return f"Stage {data['stage']} asked {in_words(data['reviewers'])}{again}"
+            return f"Stage {data['stage']} asked {whom}{again}"
         case EventType.REMINDED:
             return "The reviewers were reminded"
         case EventType.REASSIGNED:
-            return f"{who} {'added' if data['added'] else 'handed it to'} {in_words([data['to']])}"
+            return f"{who} {'added' if data['added'] else 'handed it to'} {whom}"
         case EventType.EXTENDED:
             before, after = (datetime.fromisoformat(data[end]) for end in ("from", "to"))
             minutes = round((after - before) / timedelta(minutes=1))
@@ -64,7 +94,7 @@ def sentence(event: Event) -> str:
         case EventType.COMMENTED:
             return f"{who} commented"
         case EventType.EDITED:
-            return _edit(event)
+            return _edit(event, whom)
         case EventType.VOTED:
             absent = data.get("on_behalf_of")
             behalf = f" on behalf of {absent['name']}" if absent else ""
@@ -89,16 +119,12 @@ def sentence(event: Event) -> str:
     return f"{who}: {event.type.replace('.', ' ').replace('_', ' ')}"
 
 
-def _edit(event: Event) -> str:
+def _edit(event: Event, whom: str) -> str:
     only_answers = all(pointer.startswith("/answers/") for pointer in event.data["changed"])
     did = "changed the answers" if event.data["changed"] and only_answers else "edited the draft"
     if voided := event.data["voided"]:
-        did += f", which voided the approval{pluralize(voided)} of {in_words(_as_users(voided))}"
+        did += f", which voided the approval{pluralize(voided)} of {whom}"
     return f"{event.actor['name']} {did}"
-
-
-def _as_users(usernames: list[str]) -> list[str]:
-    return [f"user:{username}" for username in usernames]
 
 
 def _ending(event: Event) -> str:
