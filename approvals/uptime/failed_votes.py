@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import Exists, Max, Min, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q
 
 from approvals import clock
 from approvals.models import Approval, FailedVote, Status
@@ -90,22 +90,11 @@ def store() -> None:
 
 def among(approvals: Collection[Approval]) -> set[UUID]:
     """The ids of those on which a vote that came before the deadline is known to have failed."""
-    ids = {approval.id for approval in approvals}
+    deadlines = {approval.id: approval.deadline_at for approval in approvals}
     with _lock:
-        first = {id: _unstored[id] for id in ids if id in _unstored}
-    stored = FailedVote.objects.filter(Q(approval_id__in=ids) | Q(approval_id=None))
-    spans = stored.values("approval_id").annotate(Min("arrived_at"), Max("arrived_at"))
-    last_unnamed = None
-    for id, earliest, latest in spans.values_list(
-        "approval_id", "arrived_at__min", "arrived_at__max"
-    ):
-        if id is None:
-            last_unnamed = latest
-        else:
-            first[id] = min(earliest, first.get(id, earliest))
-    return {
-        each.id
-        for each in approvals
-        if (each.id in first and first[each.id] < each.deadline_at)
-        or (last_unnamed and last_unnamed >= each.created_at)
-    }
+        remembered = [(id, _unstored[id]) for id in deadlines if id in _unstored]
+    stored = FailedVote.objects.filter(Q(approval_id__in=deadlines) | Q(approval_id=None))
+    failed = [*remembered, *stored.values_list("approval_id", "arrived_at")]
+    named = {id for id, arrived_at in failed if id and arrived_at < deadlines[id]}
+    unnamed = [arrived_at for id, arrived_at in failed if id is None]
+    return named | {each.id for each in approvals if any(at >= each.created_at for at in unnamed)}
