@@ -4,12 +4,19 @@ from typing import Any
 
 from django.contrib import admin
 from django.core.exceptions import ValidationError
-from django.forms import BaseInlineFormSet, ModelForm
+from django.forms import BaseInlineFormSet, ModelForm, Select, TextInput
 
 from approvals.models import Grant, Service
 
 
 class GrantForm(ModelForm[Grant]):
+    class Meta:
+        # A column's heading is no label to a screen reader.
+        widgets = {
+            "kind": Select({"aria-label": "Kind of grant"}),
+            "value": TextInput({"aria-label": "Value of the grant", "class": "vTextField"}),
+        }
+
     def validate_constraints(self) -> None:
         """Django 6 would compare each row with the service's stored rows, and so refuse a swap.
 
@@ -23,6 +30,11 @@ class GrantForm(ModelForm[Grant]):
 
 
 class GrantFormSet(BaseInlineFormSet[Grant, Service, Any]):
+    def add_fields(self, form: GrantForm, index: int | None) -> None:
+        super().add_fields(form, index)
+        if deletion := form.fields.get("DELETE"):
+            deletion.widget.attrs["aria-label"] = "Take this grant away"
+
     def clean(self) -> None:
         """Compare the rows as they will be stored, where Django compares them as typed."""
         seen = set()

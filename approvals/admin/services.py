@@ -70,15 +70,18 @@ class ServiceAdmin(EditableAdmin[Service]):
         self, request: HttpRequest, obj: Service, inline: Any, prefix: str
     ) -> dict[str, Any]:
         options = super().get_formset_kwargs(request, obj, inline, prefix)
-        # Not once it is sent, because Django saves no new row that is as it was first shown.
-        if request.method != "POST" and (policy := request.GET.get(next_steps.GRANT_POLICY)):
+        if policy := _offered_policy(request, obj):
             options["initial"] = [{"kind": GrantKind.POLICY, "value": policy}]
         return options
 
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> HttpResponse:
-        if service := context["original"]:
+        service = context["original"]
+        if self.has_change_permission(request) and (policy := _offered_policy(request, service)):
+            context["offered_policy"] = policy
+            context["becomes_default"] = not (service and service.granted(GrantKind.POLICY))
+        if service:
             live = list(service.tokens.filter(revoked_at=None).order_by("-id")[: _MOST_TOKENS + 1])
             context["tokens"] = live[:_MOST_TOKENS]
             context["has_more_tokens"] = len(live) > _MOST_TOKENS
@@ -290,6 +293,13 @@ class ServiceAdmin(EditableAdmin[Service]):
         token = tokens.issue(service, by=signed_in(request).actor)
         self.log_change(request, service, f"Issued token {token.id}.")
         return token.secret
+
+
+def _offered_policy(request: HttpRequest, service: Service | None) -> str | None:
+    # Not once the form is sent, because Django saves no new row that is as it was first shown.
+    policy = None if request.method == "POST" else request.GET.get(next_steps.GRANT_POLICY)
+    is_granted = service and service.pk and policy in service.granted(GrantKind.POLICY)
+    return None if is_granted else policy
 
 
 def _count(rows: QuerySet[Any], noun: str) -> str:

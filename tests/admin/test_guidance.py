@@ -76,7 +76,9 @@ def test_a_new_group_leads_to_a_policy_until_one_asks_it(admin, named_policy):
 def test_the_offer_to_grant_a_policy_opens_a_service_with_the_grant_filled_in(admin, service):
     to_shop, to_new = links(next_steps.for_ungranted_policy("large refunds"))
 
+    assert "Save to grant it. A request that names no policy will" in words(admin.get(to_shop))
     admin.submit(admin.get(to_shop))
+    assert "Save to grant it" not in words(admin.get(to_shop))
     admin.submit(admin.get(to_new), name="billing")
 
     granted = [each.granted(GrantKind.POLICY) for each in Service.objects.all()]

@@ -135,7 +135,9 @@ def test_an_absence_that_never_began_stays_in_the_trail(admin, news, reviewer_1)
         "admin-1 named deputy-1 to stand in for reviewer-1",
         "reviewer-1 ended the absence in which deputy-1 stands in for reviewer-1",
     ]
-    assert f"From {span['starts_at']} UTC to {span['ends_at']} UTC" in words(admin.get("/admin/audit/"))
+    assert f"From {span['starts_at']} UTC to {span['ends_at']} UTC" in words(
+        admin.get("/admin/audit/")
+    )
 
 
 def test_commands_name_themselves(news, monkeypatch):

@@ -13,7 +13,7 @@ from runs.models import Run
 from waypost.operations import frame
 from waypost.operations.audit import exporting
 from waypost.operations.audit.searching import Search
-from waypost.operations.audit.sentences import details, sentence
+from waypost.operations.audit.sentences import details, names_in, sentence
 
 PAGE_SIZE = 50
 
@@ -43,6 +43,7 @@ def audit(request: HttpRequest) -> HttpResponseBase:
         newest.only("type", "at", "actor", "data", "run_id", "approval__title")[: PAGE_SIZE + 1]
     )
     shown = found[:PAGE_SIZE]
+    names = names_in(shown)
     runs = Run.objects.select_related("flow").only("key", "execution", "endpoint", "flow__name")
     by_id = runs.in_bulk({event.run_id for event in shown if event.run_id})
     return frame.page(
@@ -50,7 +51,10 @@ def audit(request: HttpRequest) -> HttpResponseBase:
         "audit",
         "Audit trail",
         search=search,
-        rows=[Row(each, sentence(each), details(each), by_id.get(each.run_id)) for each in shown],
+        rows=[
+            Row(each, sentence(each, names), details(each), by_id.get(each.run_id))
+            for each in shown
+        ],
         older=found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else None,
     )
 

@@ -67,7 +67,7 @@ class Search(forms.Form):
     until = MomentField(takes_in_the_day=True)
 
     about.widget.attrs["placeholder"] = "Title, name, key, id or link"
-    who.widget.attrs["placeholder"] = "Name, username, email or service"
+    who.widget.attrs["placeholder"] = "Name, email or service"
 
     def clean(self) -> None:
         since, until = (self.cleaned_data.get(name) for name in ("since", "until"))

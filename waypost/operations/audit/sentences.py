@@ -1,13 +1,16 @@
 """An event in words, for the audit trail's page."""
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
+from approvals.access.full_names import full_names
 from approvals.localtime import local
 from approvals.models import Event, EventType
 from approvals.pages import trail
 
+_PEOPLE = ("person", "stand_in")
 _WITHOUT_AN_APPROVAL: dict[str, str] = {
     EventType.POLICY_ADDED: "added the policy {policy}",
     EventType.POLICY_CHANGED: "changed the policy {policy}",
@@ -43,12 +46,22 @@ _WITHOUT_AN_APPROVAL: dict[str, str] = {
 }
 
 
-def sentence(event: Event) -> str:
+def names_in(events: Sequence[Event]) -> dict[str, str]:
+    """The names of the people whom the events are about, by username."""
+    changes = [event.data for event in events if not event.approval_id]
+    return full_names(data[field] for data in changes for field in _PEOPLE if field in data)
+
+
+def sentence(event: Event, names: Mapping[str, str] | None = None) -> str:
     if event.approval_id:
         return trail.sentence(event)
     # During an upgrade, a newer server may have written a type that this one does not know.
     did = _WITHOUT_AN_APPROVAL.get(event.type)
-    words = did.format_map(defaultdict(str, event.data)) if did else event.type
+    said = defaultdict(str, event.data)
+    for field in _PEOPLE:
+        if names and (name := names.get(said[field])):
+            said[field] = f"{name} ({said[field]})"
+    words = did.format_map(said) if did else event.type
     return f"{event.actor['name']} {words}"
 
 
