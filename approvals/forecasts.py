@@ -11,6 +11,7 @@ from uuid import UUID
 
 from django.db.models import prefetch_related_objects
 
+from approvals.access.addresses import former_holders
 from approvals.access.members import active_people
 from approvals.models import Approval, Status
 from approvals.policy.definition import OnDeadline
@@ -87,7 +88,7 @@ def forecast(approval: Approval, now: datetime) -> Forecast:
 def forecasts(approvals: Iterable[Approval], now: datetime) -> dict[UUID, Forecast]:
     """By id, for those that are pending. Call it under their locks, or in their snapshot.
 
-    It takes at most five queries for any number, and none unless a policy approves by silence.
+    It takes at most six queries for any number, and none unless a policy approves by silence.
     """
     pending = [each for each in approvals if each.is_pending]
     found = {each.pk: Forecast(_OUTCOMES[each.policy.on_deadline]) for each in pending}
@@ -115,7 +116,11 @@ class _Facts:
         self._unattended = heartbeats.down_at(TIMERS, passed, now) if passed else set()
         start = min(map(last_minutes_begin, approvals))
         self._history = History.since(start, now) if start < now else History([], now)
-        self._asked = {each.pk: _asked_by_its_policy(each, now) for each in approvals}
+        former = former_holders(approvals)
+        self._asked = {
+            each.pk: [former.get((each.pk, name), name) for name in _asked_by_its_policy(each, now)]
+            for each in approvals
+        }
         requesters = {Reviewer("user", each.requester or "") for each in approvals}
         self._people = active_people(requesters.union(*self._asked.values()))
 

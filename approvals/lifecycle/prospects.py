@@ -74,7 +74,8 @@ def _asked(approval: Approval, now: datetime) -> dict[int, set[Reviewer]]:
     for stage, reviewer in approval.asks.values_list("stage", "reviewer"):
         asked[stage].add(Reviewer.stored(reviewer))
     for stage in approval.still_needed:
-        for level in levels_in_time(approval, stage, now):
+        opened = len(approval.levels_opened.get(str(stage), ()))
+        for level in levels_in_time(approval, stage, now)[opened:]:
             asked[stage].update(level.reviewers)
     return asked
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from django.utils.text import get_text_list
 
-from approvals.access import eligibility
+from approvals.access import eligibility, hand_overs
 from approvals.access.eligibility import Voter
 from approvals.forecasts import Forecast, forecast
 from approvals.lifecycle.amending import Effect
@@ -49,6 +49,8 @@ class Progress:
     voters: list[Voter] = field(default_factory=list)
     # The first stage that too few can vote to complete, whoever is still to be asked.
     short_stage: int | None = None
+    # By its assignee. A hand-over lapses while they are away or cannot vote.
+    is_held: bool = False
     forecast: Forecast | None = None
     next_reminder: datetime | None = None
     # What the reader's approval would do, or else the rule.
@@ -86,6 +88,7 @@ def progress(standing: Standing, now: datetime, effect: Effect | None = None) ->
         _stages(standing, tried.edited, now),
         voters,
         short_stage=approval.stage if is_short and not effect else tried.short_stage,
+        is_held=bool(hand_overs.holding([approval], now)),
         forecast=forecast(approval, now),
         next_reminder=reminder if reminder and reminder < approval.deadline_at else None,
         prospect=_outlook(standing, tried),
