@@ -233,11 +233,12 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "approvals.pages.company.SessionGuard",
+    "approvals.pages.stale_forms.StaleFormGuard",
     "approvals.pages.zones.in_the_readers_zone",
     "approvals.pages.admin_text.show_hidden_characters",
 ]
 ROOT_URLCONF = "waypost.urls"
-CSRF_FAILURE_VIEW = "approvals.pages.errors.csrf_failure"
+CSRF_FAILURE_VIEW = "approvals.pages.stale_forms.csrf_failure"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 2 * 1024 * 1024
 TIME_ZONE = "UTC"
 USE_I18N = False
@@ -258,6 +259,7 @@ TEMPLATES = [
                 "django.contrib.messages.context_processors.messages",
                 "approvals.pages.surroundings.installation",
             ],
+            "builtins": ["approvals.pages.authors"],
             "libraries": {
                 "pages": "approvals.pages.tags",
                 "drafts": "approvals.pages.drafts",

@@ -21,9 +21,12 @@ from django.views.generic import RedirectView
 
 from approvals.access import iap
 from approvals.models import Person
-from approvals.pages import company
+from approvals.pages import company, stale_forms
+from approvals.pages.new_passwords import ChangePassword, SetPassword
 
 View = Callable[..., HttpResponse]
+
+_KEPT = "accounts/kept/"
 
 
 class SignIn(views.LoginView):
@@ -31,6 +34,7 @@ class SignIn(views.LoginView):
         return {
             **super().get_context_data(**given),
             "has_people": Person.objects.exists(),
+            "has_kept_form": (self.get_next_url() or "").startswith(f"/{_KEPT}"),
             "has_provider": bool(settings.WAYPOST_OIDC_ISSUER),
             "starts_at_password": self.request.method == "POST" or not settings.WAYPOST_OIDC_ISSUER,
             "provider_name": settings.WAYPOST_OIDC_NAME,
@@ -66,7 +70,7 @@ def _no_password(request: HttpRequest) -> HttpResponse:
 def change_password(request: HttpRequest) -> HttpResponse:
     if isinstance(request.user, Person) and not request.user.has_usable_password():
         return _no_password(request)
-    response: HttpResponse = views.password_change(request)
+    response: HttpResponse = ChangePassword.as_view()(request)
     return response
 
 
@@ -94,6 +98,7 @@ urlpatterns = [
     path("accounts/logout/", never_cache(sign_out), name="account_logout"),
     path("accounts/company/", company.leave, name="company_sign_in"),
     path("accounts/company/callback/", company.come_back, name="company_return"),
+    path(f"{_KEPT}<slug:key>/", stale_forms.kept_form, name="kept_form"),
     path("accounts/inactive/", never_cache(views.account_inactive), name="account_inactive"),
     path(
         "accounts/password/change/",
@@ -110,7 +115,7 @@ urlpatterns = [
     ),
     re_path(
         r"^accounts/password/reset/key/(?P<uidb36>[0-9A-Za-z]+)-(?P<key>.+)/$",
-        _with_passwords(views.password_reset_from_key),
+        _with_passwords(SetPassword.as_view()),
         name="account_reset_password_from_key",
     ),
     path("admin/login/", never_cache(enter_admin)),

@@ -64,6 +64,15 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
     )
 
 
+def out_of_date(request: HttpRequest) -> HttpResponse:
+    explanation = (
+        "Nothing was changed, because someone signed in to Waypost in this browser after the page "
+        "was opened. Open it afresh, and try again."
+    )
+    more = {"page_path": request.get_full_path(), **_unsent(request)}
+    return _page(HTTPStatus.FORBIDDEN, "That page was out of date", explanation, **more)
+
+
 def signed_out(request: HttpRequest) -> HttpResponse:
     explanation = "Nothing was decided. Sign in, and try again."
     return _page(HTTPStatus.UNAUTHORIZED, "You are signed out", explanation, **_unsent(request))

@@ -1,0 +1,108 @@
+"""A form whose sign-in has ended, or has been replaced by one in another tab.
+
+It does nothing. What it holds is kept, and its author is offered a button that sends it again.
+"""
+
+import re
+import secrets
+from collections.abc import Callable
+from http import HTTPStatus
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.decorators import login_required
+from django.contrib.auth.views import redirect_to_login
+from django.forms.utils import pretty_name
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.deprecation import MiddlewareMixin
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from approvals.access.kept_forms import KEPT_FOR, KeptForm, KeptForms
+from approvals.models import Person
+from approvals.pages import errors
+from approvals.pages.authors import AUTHOR, TOKEN, Author, author_of
+
+_COOKIE = "kept_forms"
+# Names the kept form of which a post is the second sending.
+_KEY = "kept_form"
+_SIGN_IN = ("account_login", "company_sign_in")
+# Sent again like the rest, but not worth showing.
+_BOOKKEEPING = re.compile(r"_.*|.*(_FORMS|_hash|-id)|shown|chosen|opened_at|initial-.*")
+
+
+class StaleFormGuard(MiddlewareMixin):
+    """For a form whose CSRF token is still good. It comes after all that can end a sign-in."""
+
+    def process_view(
+        self, request: HttpRequest, view: Callable[..., Any], *route: Any
+    ) -> HttpResponse | None:
+        if request.method != "POST" or getattr(view, "csrf_exempt", False):
+            return None
+        author = author_of(request)
+        if not author or author.person_id == request.user.pk:
+            return None
+        if _can_be_kept(request):
+            return _keep(request, author)
+        return errors.out_of_date(request) if request.user.is_authenticated else None
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        """Once it has been sent again, Back or a second tab must not offer it a third time."""
+        is_answered = request.method == "POST" and response.status_code < HTTPStatus.UNAUTHORIZED
+        if is_answered and _COOKIE in request.COOKIES and _COOKIE not in response.cookies:
+            if (key := request.POST.get(_KEY)) and isinstance(request.user, Person):
+                KeptForms(request.user.pk, request.COOKIES[_COOKIE]).drop(key)
+        return response
+
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    if request.method != "POST" or reason.startswith(("Origin", "Referer")):
+        return errors.csrf_failure(request, reason)
+    if (author := author_of(request)) and _can_be_kept(request):
+        return _keep(request, author)
+    if settings.CSRF_COOKIE_NAME not in request.COOKIES:
+        return errors.csrf_failure(request, reason)
+    if request.resolver_match and request.resolver_match.url_name in _SIGN_IN:
+        # That page checks the address, and sends on whoever has signed in meanwhile.
+        return redirect_to_login(request.POST.get("next") or settings.LOGIN_REDIRECT_URL)
+    return errors.out_of_date(request)
+
+
+@never_cache
+@require_safe
+@login_required
+def kept_form(request: HttpRequest, key: str) -> HttpResponse:
+    assert isinstance(request.user, Person)
+    form = KeptForms(request.user.pk, request.COOKIES.get(_COOKIE, "")).find(key)
+    if not form:
+        return render(request, "account/no_kept_form.html", status=HTTPStatus.NOT_FOUND)
+    typed = [
+        (pretty_name(name.replace("-", " ")), value)
+        for name, value in form.fields
+        if value.strip() and not _BOOKKEEPING.fullmatch(name)
+    ]
+    context = {"form": form, "fields": [*form.fields, (_KEY, key)], "typed": typed}
+    return render(request, "account/kept_form.html", context)
+
+
+def _can_be_kept(request: HttpRequest) -> bool:
+    """A script's request leaves its page as it is, and the account's forms hold nothing to keep."""
+    is_of_the_account = request.path_info.startswith(("/accounts/", "/admin/logout/"))
+    has_password = any("password" in name for name in request.POST)
+    return not ("HX-Request" in request.headers or is_of_the_account or has_password)
+
+
+def _keep(request: HttpRequest, author: Author) -> HttpResponse:
+    fields = [
+        (name, value)
+        for name, values in request.POST.lists()
+        for value in values
+        if name not in (TOKEN, AUTHOR, _KEY)
+    ]
+    browser = request.COOKIES.get(_COOKIE) or secrets.token_urlsafe(24)
+    form = KeptForm(author.page_title, request.get_full_path(), fields)
+    response = redirect("kept_form", KeptForms(author.person_id, browser).keep(form))
+    is_secure = settings.SESSION_COOKIE_SECURE
+    response.set_cookie(_COOKIE, browser, KEPT_FOR, secure=is_secure, httponly=True, samesite="Lax")
+    return response
