@@ -8,10 +8,12 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.template.defaultfilters import pluralize
+from django.utils import timezone
 
 from approvals import clock
 from approvals.access import delegating
 from approvals.admin.base import RecordAdmin, signed_in
+from approvals.localtime import local
 from approvals.models import Delegation, Person
 from approvals.problems import Invalid
 
@@ -44,8 +46,14 @@ class DelegationForm(forms.ModelForm[Delegation]):
         label="Stand-in",
         help_text="Reads what the absent person is asked, and votes on their behalf.",
     )
-    starts_at = _moment_field(required=False, help_text="In UTC. Blank means now.")
-    ends_at = _moment_field(help_text="In UTC.")
+    starts_at = _moment_field(required=False)
+    ends_at = _moment_field()
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        zone = timezone.get_current_timezone_name()
+        self.fields["starts_at"].help_text = f"In {zone}. Blank means now."
+        self.fields["ends_at"].help_text = f"In {zone}."
 
     def clean_delegate(self) -> Person:
         delegate: Person = self.cleaned_data["delegate"]
@@ -123,6 +131,6 @@ class DelegationAdmin(RecordAdmin[Delegation]):
 
     def _record(self, request: HttpRequest, delegation: Delegation, done: str) -> None:
         """In the absent person's history, since a delegation that never begins is not kept."""
-        span = f"from {delegation.starts_at:%Y-%m-%d %H:%M} to {delegation.ends_at:%Y-%m-%d %H:%M}"
-        entry = f"{done} {delegation.delegate.username} as stand-in {span} UTC."
+        span = f"from {local(delegation.starts_at)} to {local(delegation.ends_at)}"
+        entry = f"{done} {delegation.delegate.username} as stand-in {span}."
         self.admin_site.get_model_admin(Person).log_change(request, delegation.person, entry)

@@ -13,9 +13,6 @@ function offerBrowserZone() {
     select.focus();
     button.hidden = true;
   });
-  if (document.documentElement.dataset.zone) return;
-  document.querySelector("[name=browser_zone]").value = browserZone;
-  document.querySelector("#absence-zone").textContent = browserZone;
 }
 
 function offerCopy(secret) {

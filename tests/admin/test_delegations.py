@@ -32,7 +32,10 @@ def test_an_admin_names_a_stand_in_and_ends_it(admin, absence, shop, deputy, rev
 
     assert theirs.get(page).status_code == 404
     assert history(reviewer_1) == [
-        ("admin-1", f"{done} deputy-1 as stand-in from 2030-03-27 12:00 to 2030-04-01 17:00 UTC.")
+        (
+            "admin-1",
+            f"{done} deputy-1 as stand-in from 2030-03-27 12:00 UTC to 2030-04-01 17:00 UTC.",
+        )
         for done in ("Named", "Removed")
     ]
 

@@ -2,17 +2,16 @@
 
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from django import forms
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from approvals import clock
 from approvals.access import delegating
 from approvals.models import Delegation, Person
 from approvals.pages.rendering.hidden import spell_out
 from approvals.pages.settings.days import read_day
-from approvals.policy.calendars import read_zone
 from approvals.problems import Invalid
 
 _FIELD_AT = {"/delegate": "delegate", "/starts_at": "first_day", "/ends_at": "last_day"}
@@ -31,14 +30,12 @@ class _PersonField(forms.ModelChoiceField[Person]):
 
 
 class AbsenceForm(forms.Form):
-    # Filled in by the page's script, for a person who has chosen no zone.
-    browser_zone = forms.CharField(required=False, widget=forms.HiddenInput)
     first_day = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Today"}))
     last_day = forms.CharField(error_messages={"required": "Say when your last day away is."})
 
     def __init__(self, person: Person, data: Any = None) -> None:
         super().__init__(data)
-        self.person = person
+        self.person, self.zone = person, timezone.get_current_timezone()
         self.fields["delegate"] = _PersonField(
             Person.objects.filter(is_active=True).exclude(pk=person.pk).order_by("username"),
             to_field_name="username",
@@ -50,13 +47,6 @@ class AbsenceForm(forms.Form):
         )
         for name in ("first_day", "last_day"):
             self.fields[name].widget.attrs["autocomplete"] = "off"
-
-    @property
-    def zone(self) -> ZoneInfo:
-        try:
-            return ZoneInfo(self.person.time_zone or read_zone(self.data.get("browser_zone")))
-        except ValueError:
-            return ZoneInfo("UTC")
 
     def clean_first_day(self) -> date:
         return self._read(self.cleaned_data["first_day"] or "today")

@@ -95,7 +95,8 @@ def test_the_page_says_when_no_mail_is_sent(tab, settings, sends):
 def test_an_absence_is_whole_days_in_the_persons_zone(tab, deputy, chosen, browser, expected):
     Person.objects.update(time_zone=chosen)
 
-    page = do(tab, "add_absence", browser_zone=browser, **AWAY)
+    tab.cookies["zone"] = browser
+    page = do(tab, "add_absence", **AWAY)
 
     assert span() == expected
     assert "deputy-1 stands in for you" in words(page)
