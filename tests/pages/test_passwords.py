@@ -11,8 +11,9 @@ from django.contrib.auth import get_user
 from django.test import Client
 
 from approvals import clock
-from approvals.access import people, signing_in
-from approvals.models import Person
+from approvals.access import people, signing_in, tokens
+from approvals.models import Person, Token
+from approvals.models.events import SYSTEM
 from tests.pages.reading import signed_in, words
 from tests.support import cast
 from tests.support.installation import free_port
@@ -160,3 +161,64 @@ def test_mail_that_cannot_be_sent_is_logged(smtp, reviewer_1, settings, caplog):
 
     assert smtp.all_mail() == []
     assert "See EMAIL_URL" in caplog.text
+
+
+def set_by_link(client, person):
+    return client.post(client.get(people.password_link(person)).url, NEW, follow=True)
+
+
+def change(client, person):
+    client.force_login(person)
+    form = {"oldpassword": cast.PASSWORD, **NEW}
+    return client.post("/accounts/password/change/", form, follow=True)
+
+
+@pytest.mark.parametrize("set_password", [set_by_link, change])
+def test_a_new_password_leads_to_the_tokens_that_still_work(client, reviewer_1, set_password):
+    for name in ("laptop", "not mine"):
+        tokens.issue(reviewer_1, name)
+    others = tokens.issue(cast.person("reviewer-2"))
+
+    page = words(set_password(client, reviewer_1))
+
+    assert "these tokens still work, and can vote as you" in page
+    assert "not mine" in page and "Revoke all" in page
+    client.post("/settings", {"do": "revoke_all_tokens"})
+    assert [token.pk for token in Token.objects.filter(revoked_at=None)] == [others.id]
+
+
+@pytest.mark.parametrize("login", ["Reviewer-1", "reviewer-1@example.com"])
+def test_a_reset_ends_the_lockout(client, reviewer_1, login):
+    def sign_in(password):
+        return Client().post("/accounts/login/", {"login": login, "password": password})
+
+    for _ in range(5):
+        sign_in("a guess")
+    assert "Too many failed attempts" in words(sign_in(cast.PASSWORD))
+
+    set_by_link(client, reviewer_1)
+
+    assert sign_in(NEW["password1"]).status_code == 302
+
+
+def test_a_colleagues_link_asks_before_it_signs_anyone_out(tab, reviewer_1):
+    link = people.password_link(cast.person("finance-1", password=None))
+
+    question = tab.get(link, follow=True)
+    form = question.request["PATH_INFO"]
+
+    assert "password of finance-1, and you are signed in as reviewer-1" in words(question)
+    assert "This link is for someone else" in words(tab.post(form, NEW))
+    assert get_user(tab) == reviewer_1
+    assert "Your username is finance-1" in words(tab.post(form, {"sign_out": ""}, follow=True))
+    tab.post(form, NEW)
+    assert get_user(tab).username == "finance-1"
+
+
+def test_changing_an_address_and_changing_it_back_revives_no_link(reviewer_1):
+    link = people.password_link(reviewer_1)
+
+    for reviewer_1.email in ("moved@example.com", "reviewer-1@example.com"):
+        people.save_details(reviewer_1, ["email"], by=SYSTEM)
+
+    assert DEAD_LINK in words(follow(link))

@@ -81,12 +81,18 @@ def _revoke_token(request: HttpRequest, person: Person) -> HttpResponse:
     return _done(request, "tokens", "Revoked. That token no longer works.")
 
 
+def _revoke_all_tokens(request: HttpRequest, person: Person) -> HttpResponse:
+    tokens.revoke(person.tokens.all(), by=person.actor)
+    return _done(request, "tokens", "Revoked. None of your tokens works any longer.")
+
+
 _ACTS: dict[str, Callable[[HttpRequest, Person], HttpResponse]] = {
     "save_preferences": _save_preferences,
     "add_absence": _add_absence,
     "end_absence": _end_absence,
     "add_token": _add_token,
     "revoke_token": _revoke_token,
+    "revoke_all_tokens": _revoke_all_tokens,
 }
 
 
