@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Q
 
 from approvals import audit, clock
-from approvals.access import delegating, password_links, tokens
+from approvals.access import company_accounts, delegating, password_links, tokens
 from approvals.access.groups import find_or_add, set_groups
 from approvals.audit import Entry
 from approvals.models import Actor, EventType, Person, Role
@@ -53,6 +54,10 @@ def save_details(person: Person, fields: Iterable[str], *, by: Actor) -> None:
     if changes := audit.differences(_details(stored), edited):
         person.save(update_fields=list(changes))
         _record(EventType.PERSON_CHANGED, person, by, changes=changes)
+    if "email" in changes:
+        # For good, or changing the address back would revive them.
+        company_accounts.unlink(person, by=by)
+        password_links.end_all(person)
 
 
 @transaction.atomic
@@ -81,11 +86,25 @@ def refuse_lockout(*people: Person, by: Person) -> None:
     """Call this first in the transaction that deactivates people, or takes away an admin role."""
     if by in people:
         raise ValidationError("You cannot take away your own access. Ask another admin.")
-    # The admins, so that two cannot remove each other at the same moment.
-    locked = Person.objects.lock(Q(role=Role.ADMIN) | Q(pk__in=[each.pk for each in people]))
-    admins = [each for each in locked if each.role == Role.ADMIN and each.is_active]
+    admins = _lock_admins_and(*people)
     if admins and set(admins) <= set(people):
         raise ValidationError(f"{admins[-1].username} is the last active admin.")
+
+
+def refuse_lockout_by_address(person: Person) -> None:
+    """Call this first in the transaction that changes their email, which ends company sign-ins."""
+    has_password = settings.WAYPOST_PASSWORD_SIGN_IN and person.has_usable_password()
+    if person.role == Role.ADMIN and not has_password and _lock_admins_and(person) == [person]:
+        raise ValidationError(
+            f"{person.username} is the last active admin, and can sign in only by this address. "
+            "Nobody could correct a mistake in it. Make someone else an admin first."
+        )
+
+
+def _lock_admins_and(*people: Person) -> list[Person]:
+    """The active admins, so that two cannot remove each other at the same moment."""
+    locked = Person.objects.lock(Q(role=Role.ADMIN) | Q(pk__in=[each.pk for each in people]))
+    return [each for each in locked if each.role == Role.ADMIN and each.is_active]
 
 
 @transaction.atomic

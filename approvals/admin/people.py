@@ -3,6 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
+from django import forms
 from django.conf import settings
 from django.contrib import admin, messages
 from django.contrib.admin.widgets import FilteredSelectMultiple
@@ -12,12 +13,19 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from approvals.access import company_accounts, groups, people
-from approvals.admin import prompts
+from approvals.admin import people_warnings, prompts
 from approvals.admin.base import signed_in
 from approvals.admin.editing import EditableAdmin, RecordForm, RecordsField
 from approvals.documents import fold
+from approvals.localtime import local
 from approvals.models import Group, Person, Role
 from approvals.policy.durations import spell
+
+
+class _Consent(forms.BooleanField):
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        """It is no part of the record, so the history leaves it out."""
+        return False
 
 
 class PersonForm(RecordForm[Person]):
@@ -30,10 +38,18 @@ class PersonForm(RecordForm[Person]):
         help_text="They may vote on whatever is asked of these groups.",
     )
 
+    # Shown only with a warning about the new address.
+    is_address_meant = _Consent(required=False, label="Change the address anyway")
+
     def clean_email(self) -> str:
         email: str = fold(self.cleaned_data["email"])
         if other := Person.objects.exclude(pk=self.instance.pk).filter(email=email).first():
             raise ValidationError(f"This is already the email of {other.username}.")
+        if self.instance.pk and email != self.instance.email:
+            people.refuse_lockout_by_address(self.instance)
+            warnings = people_warnings.about_address(self.instance, email)
+            if warnings and not self["is_address_meant"].data:
+                raise ValidationError(warnings)
         return email
 
     def clean_role(self) -> str:
@@ -55,6 +71,9 @@ class PersonAdmin(EditableAdmin[Person]):
     ordering = ["username"]
     actions = ["make_password_link", "unlink_company_account", "deactivate", "reactivate"]
 
+    class Media:
+        css = {"all": ["people.css"]}
+
     def get_queryset(self, request: HttpRequest) -> QuerySet[Person]:
         return super().get_queryset(request).prefetch_related("groups")
 
@@ -66,6 +85,9 @@ class PersonAdmin(EditableAdmin[Person]):
 
     def get_fields(self, request: HttpRequest, obj: Person | None = None) -> list[Any]:
         fields = super().get_fields(request, obj)
+        typed = fold(request.POST.get("email", ""))
+        if obj and typed not in ("", obj.email) and people_warnings.about_address(obj, typed):
+            fields.insert(fields.index("email") + 1, "is_address_meant")
         return [*fields, "company_account"] if obj and company_accounts.are_in_use() else fields
 
     def get_actions(self, request: HttpRequest) -> dict[str, Any]:
@@ -87,7 +109,7 @@ class PersonAdmin(EditableAdmin[Person]):
 
     def company_account(self, person: Person) -> str:
         if links := company_accounts.links(person):
-            return f"Linked since {min(link.date_joined for link in links):%Y-%m-%d}"
+            return f"Linked since {local(min(link.date_joined for link in links))}"
         return "Not linked. The first account to sign in with their email will be."
 
     def save_model(self, request: HttpRequest, obj: Person, form: Any, change: bool) -> None:
@@ -159,7 +181,8 @@ class PersonAdmin(EditableAdmin[Person]):
                 question="Deactivate these people?",
                 consequences=[
                     "They are signed out at once, their tokens are revoked for good, and their "
-                    "delegations end. Their history and their votes stay."
+                    "delegations end. Their history and their votes stay.",
+                    *people_warnings.about_deactivation(active),
                 ],
             )
         try:

@@ -153,6 +153,33 @@ def test_a_changed_email_ends_the_sign_in_and_starts_afresh(client, admin, revie
     assert reached("moved@example.com", sub=subject) == "reviewer-1"
 
 
+def test_an_idle_sign_in_stays_ended_when_the_email_is_changed_back(client, admin, reviewer_1):
+    sign_in(client)
+
+    admin.edit(reviewer_1, email="moved@example.com")
+    admin.edit(reviewer_1, email=EMAIL)
+
+    assert client.get("/").status_code == 302
+    assert reached() == "reviewer-1"
+
+
+@pytest.mark.parametrize("passwords", ["off", "on, but they have none"])
+def test_the_last_admin_cannot_change_the_address_that_lets_them_in(admin, settings, passwords):
+    settings.WAYPOST_PASSWORD_SIGN_IN = passwords != "off"
+    if passwords != "off":
+        admin.person.set_unusable_password()
+        admin.person.save()
+    sign_in(admin, "admin-1@example.com")
+
+    refused = admin.edit(admin.person, email="admin-1@exmaple.com")
+
+    assert "Make someone else an admin first" in refused.text
+    assert admin.get("/admin/").status_code == 200
+    cast.person("admin-2", role="admin")
+    admin.edit(admin.person, email="moved@example.com")
+    assert reached("moved@example.com") == "admin-1"
+
+
 def test_an_address_given_to_someone_else_reaches_only_them(admin, reviewer_1):
     assert reached() == "reviewer-1"
 

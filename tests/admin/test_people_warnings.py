@@ -1,0 +1,58 @@
+from approvals import clock
+from approvals.models import NamedPolicy, Person
+from tests.admin.staff import history
+from tests.pages.reading import words
+from tests.support import cast
+from waypost.operations.diagnosis import CAUSES
+
+
+def named(admin, name, stage):
+    admin.add(NamedPolicy, name=name, text=f"stages: [{stage}]")
+
+
+def test_changing_an_address_that_a_policy_names_takes_a_second_look(admin, reviewer_1):
+    late = "escalation: [{after: 1h, to: ['user:Reviewer-1@example.com']}]"
+    named(admin, "refunds", f"{{reviewers: ['group:reviewers'], {late}}}")
+    named(admin, "payments", "{reviewers: ['user:cfo@example.com', 'group:reviewers']}")
+
+    warned = admin.edit(reviewer_1, email="cfo@example.com", name="Finance")
+
+    assert "The policy refunds asks reviewer-1@example.com" in words(warned)
+    assert "payments asks cfo@example.com, so reviewer-1 will be asked" in words(warned)
+    assert "Change the address anyway" in words(warned)
+    assert Person.objects.get(pk=reviewer_1.pk).email == "reviewer-1@example.com"
+    admin.submit(warned, is_address_meant="on")
+    assert Person.objects.get(email="cfo@example.com").name == "Finance"
+    assert "anyway" not in str(history(reviewer_1))
+
+
+def test_an_address_that_no_policy_names_is_changed_at_once(admin, reviewer_1):
+    named(admin, "refunds", "{reviewers: ['user:reviewer-1']}")
+
+    admin.edit(reviewer_1, email="moved@example.com")
+
+    assert Person.objects.get(email="moved@example.com") == reviewer_1
+
+
+def test_deactivating_names_the_approvals_that_will_be_stuck(admin, shop, reviewer_1):
+    cast.person("reviewer-2", "reviewers")
+    leaver = cast.person("leaver-1")
+    shop.register(title="Only theirs", policy=cast.policy("user:reviewer-1"))
+    shop.register(title="Shared", policy=cast.policy("group:reviewers"))
+    shop.register(title="Stuck already", policy=cast.policy("user:leaver-1"))
+    admin.confirm("deactivate", leaver)
+
+    question = admin.act("deactivate", reviewer_1)
+
+    said = "1 pending approval will be left with too few people to vote: “Only theirs”."
+    assert said in words(question)
+    assert Person.objects.get(pk=reviewer_1.pk).is_active
+    admin.submit(question)
+    stuck = CAUSES["too_few_reviewers"].find(clock.now())
+    assert {each.title for each in stuck} == {"Only theirs", "Stuck already"}
+
+
+def test_deactivating_someone_whom_nothing_needs_brings_no_warning(admin, shop, reviewer_1):
+    shop.register()
+
+    assert "too few people" not in words(admin.act("deactivate", cast.person("leaver-1")))
