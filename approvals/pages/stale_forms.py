@@ -29,7 +29,7 @@ _COOKIE = "kept_forms"
 _KEY = "kept_form"
 _SIGN_IN = ("account_login", "company_sign_in")
 # Sent again like the rest, but not worth showing.
-_BOOKKEEPING = re.compile(r"_.*|.*(_FORMS|_hash|-id)|shown|chosen|opened_at|initial-.*")
+_BOOKKEEPING = re.compile(r"_(?!button).*|.*(_FORMS|_hash|-id)|shown|chosen|opened_at|initial-.*")
 
 
 class StaleFormGuard(MiddlewareMixin):
@@ -49,10 +49,12 @@ class StaleFormGuard(MiddlewareMixin):
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         """Once it has been sent again, Back or a second tab must not offer it a third time."""
-        is_answered = request.method == "POST" and response.status_code < HTTPStatus.UNAUTHORIZED
-        if is_answered and _COOKIE in request.COOKIES and _COOKIE not in response.cookies:
-            if (key := request.POST.get(_KEY)) and isinstance(request.user, Person):
-                KeptForms(request.user.pk, request.COOKIES[_COOKIE]).drop(key)
+        browser = request.COOKIES.get(_COOKIE)
+        is_taken = (
+            response.status_code < HTTPStatus.UNAUTHORIZED and _COOKIE not in response.cookies
+        )
+        if browser and is_taken and _KEY in request.POST and isinstance(request.user, Person):
+            KeptForms(request.user.pk, browser).drop(request.POST.get(_KEY, ""))
         return response
 
 

@@ -1,56 +1,42 @@
-import asyncio
 import re
-import threading
 from datetime import timedelta
-from email import message_from_bytes, policy
 
 import pytest
 import time_machine
-from aiosmtpd.controller import Controller
 from django.contrib.auth import get_user
 from django.test import Client
 
 from approvals import clock
-from approvals.access import people, signing_in, tokens
-from approvals.models import Person, Token
+from approvals.access import people, tokens
+from approvals.models import Notice, Person, Token
 from approvals.models.events import SYSTEM
+from approvals.notices import failures
+from approvals.notices.mail import Mail
+from approvals.work.drainer import Drainer
 from tests.pages.reading import signed_in, words
 from tests.support import cast
-from tests.support.installation import free_port
+from tests.support.mail import MailServer
 
 NEW = {"password1": "a brand new phrase", "password2": "a brand new phrase"}
 DEAD_LINK = "This link no longer works"
 
 
-class MailServer:
-    def __init__(self):
-        self.accepted = []
-        self.answering = threading.Event()
-        self.answering.set()
-
-    async def handle_DATA(self, server, session, envelope):
-        await asyncio.to_thread(self.answering.wait, 60)
-        self.accepted.append(message_from_bytes(envelope.content, policy=policy.default))
-        return "250 OK"
-
-    def all_mail(self):
-        """The mailer works in order, so once it has done this it has done everything before."""
-        signing_in.mailer.submit(lambda: None).result()
-        return self.accepted
-
-
 @pytest.fixture
-def smtp(settings, monkeypatch):
-    server = MailServer()
-    controller = Controller(server, "127.0.0.1", free_port(), server_hostname="localhost")
-    # Django would otherwise ask DNS for this machine's name.
-    monkeypatch.setattr("django.core.mail.utils.DNS_NAME._fqdn", "localhost", raising=False)
-    settings.WAYPOST_SENDS_MAIL = True
-    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
-    settings.EMAIL_HOST, settings.EMAIL_PORT = controller.hostname, controller.port
-    controller.start()
-    yield server
-    controller.stop()
+def smtp(settings):
+    with MailServer() as server:
+        settings.WAYPOST_SENDS_MAIL = True
+        settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+        settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", server.port
+        yield server
+
+
+def sent(smtp):
+    Drainer(Mail()).drain()
+    return smtp.take()
+
+
+def link_in(letter):
+    return re.search(r"http\S+", letter.text)[0]
 
 
 def ask_for_link(email):
@@ -125,8 +111,8 @@ def test_without_mail_the_reset_page_points_to_an_admin(reviewer_1, mailoutbox):
 def test_a_mailed_link_is_at_the_public_address_and_works(smtp, reviewer_1, settings):
     ask_for_link("Reviewer-1@Example.com")
 
-    [mail] = smtp.all_mail()
-    link = re.search(r"http\S+", mail.get_content())[0]
+    [mail] = sent(smtp)
+    link = link_in(mail)
     assert mail["To"] == "reviewer-1@example.com"
     assert link.startswith(f"{settings.WAYPOST_URL}/accounts/")
     assert "Your username is reviewer-1" in words(follow(link))
@@ -135,32 +121,51 @@ def test_a_mailed_link_is_at_the_public_address_and_works(smtp, reviewer_1, sett
 def test_unknown_changed_and_deactivated_addresses_get_the_same_page_and_no_mail(smtp, reviewer_1):
     people.deactivate(cast.person("leaver-1"))
     known = ask_for_link("reviewer-1@example.com")
+    [before_the_change] = sent(smtp)
     reviewer_1.email = "moved@example.com"
     reviewer_1.save()
 
     for name in ("nobody", "reviewer-1", "leaver-1"):
         assert ask_for_link(f"{name}@example.com").content == known.content
 
-    [before_the_change] = smtp.all_mail()
-    assert DEAD_LINK in words(follow(re.search(r"http\S+", before_the_change.get_content())[0]))
+    assert sent(smtp) == []
+    assert DEAD_LINK in words(follow(link_in(before_the_change)))
 
 
-def test_a_mail_server_that_hangs_holds_up_no_request(smtp, reviewer_1):
-    smtp.answering.clear()
-
+def test_a_mail_that_fails_is_listed_and_tried_again_with_no_link_stored(
+    smtp, reviewer_1, time_machine
+):
+    Person.objects.update(mail_when_asked=False, mail_reminders=False, mail_when_ended=False)
+    smtp.refusals[reviewer_1.email] = "451 Try later"
     assert "Check your mail" in words(ask_for_link(reviewer_1.email))
-    assert smtp.accepted == []
-    smtp.answering.set()
-    assert len(smtp.all_mail()) == 1
+    assert sent(smtp) == []
+    assert "451 Try later" in failures.failing_mailboxes().get().last_error
+
+    smtp.refusals.clear()
+    time_machine.move_to(clock.now() + timedelta(minutes=1))
+    [link] = map(link_in, sent(smtp))
+
+    assert "Your username is reviewer-1" in words(follow(link))
+    assert link.rstrip("/").rpartition("-")[2] not in str(list(Notice.objects.values()))
 
 
-def test_mail_that_cannot_be_sent_is_logged(smtp, reviewer_1, settings, caplog):
-    settings.EMAIL_PORT = free_port()
+def test_asking_again_ends_the_link_that_was_mailed_before(smtp, reviewer_1):
+    ask_for_link(reviewer_1.email)
+    [first] = sent(smtp)
+    ask_for_link(reviewer_1.email)
+    [second] = sent(smtp)
 
+    assert DEAD_LINK in words(follow(link_in(first)))
+    assert DEAD_LINK not in words(follow(link_in(second)))
+
+
+def test_a_mail_that_waits_gives_way_to_a_link_that_an_admin_makes(smtp, reviewer_1):
     ask_for_link(reviewer_1.email)
 
-    assert smtp.all_mail() == []
-    assert "See EMAIL_URL" in caplog.text
+    link = people.password_link(reviewer_1)
+
+    assert sent(smtp) == []
+    assert DEAD_LINK not in words(follow(link))
 
 
 def set_by_link(client, person):
@@ -182,7 +187,8 @@ def test_a_new_password_leads_to_the_tokens_that_still_work(client, reviewer_1, 
     page = words(set_password(client, reviewer_1))
 
     assert "these tokens still work, and can vote as you" in page
-    assert "not mine" in page and "Revoke all" in page
+    assert "not mine" in page
+    assert "Revoke all" in page
     client.post("/settings", {"do": "revoke_all_tokens"})
     assert [token.pk for token in Token.objects.filter(revoked_at=None)] == [others.id]
 

@@ -77,7 +77,8 @@ def test_a_form_is_kept_until_its_author_sends_it_again(browser, mishap, url, ty
         assert "What you typed is kept" in words(page)
         page = browser.sign_in(page=page)
 
-    assert WAITS in words(page) and "typed" in words(page)
+    assert WAITS in words(page)
+    assert "typed" in words(page)
     assert not saved.objects.filter(name="typed").exists()
     browser.send(page)
     assert saved.objects.filter(name="typed").count() == 1
@@ -88,7 +89,8 @@ def test_typing_comes_back_as_text_even_after_a_second_lapse(browser):
     editor = browser.open(EDITOR)
     browser.sign_in()
     kept = save_policy(browser, editor)
-    assert "Add policy" in words(kept) and "<b>carefully</b>" in words(kept)
+    assert "Add policy" in words(kept)
+    assert "<b>carefully</b>" in words(kept)
     lapse()
 
     browser.send(browser.sign_in(page=browser.send(kept)))
@@ -152,7 +154,8 @@ def test_a_password_is_never_kept(browser):
 
     page = browser.send(form, oldpassword=cast.PASSWORD, password1=new, password2=new)
 
-    assert "That page was out of date" in words(page) and new not in page.text
+    assert "That page was out of date" in words(page)
+    assert new not in page.text
     assert Person.objects.get(username="admin-1").check_password(cast.PASSWORD)
     with connection.cursor() as cursor:
         cursor.execute("SELECT cache_key FROM waypost_cache WHERE cache_key LIKE '%kept%'")

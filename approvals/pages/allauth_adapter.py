@@ -1,24 +1,18 @@
 """How allauth behaves in Waypost."""
 
-import logging
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 from urllib.parse import urlsplit
 
 from allauth.account.adapter import DefaultAccountAdapter
 from django.conf import settings
-from django.core.mail import EmailMessage
 from django.db import transaction
 from django.http import HttpRequest
 from django.utils.http import url_has_allowed_host_and_scheme
 
+from approvals import clock
 from approvals.access import password_links, people
-from approvals.models import Person
-
-logger = logging.getLogger(__name__)
-
-# A mail server that hangs must hold no web thread, nor show by the delay who has an account.
-mailer = ThreadPoolExecutor(max_workers=1, thread_name_prefix="password-mail")
+from approvals.models import Person, Reason
+from approvals.notices import announcing
 
 _MISMATCH = "That username or email and password do not match."
 
@@ -47,18 +41,12 @@ class Adapter(DefaultAccountAdapter):
         super().set_password(user, password)
         people.record_new_password(user, by=user.actor)
 
+    @transaction.atomic
     def send_password_reset_mail(self, user: Person, email: str, context: dict[str, Any]) -> None:
-        # allauth's own link would follow the request's Host header.
+        """The mail queue makes the link as it sends it, so none is stored."""
         password_links.end_all(user)
-        mailer.submit(_send, password_links.mail(user))
+        announcing.tell(user, Reason.PASSWORD_LINK, clock.now(), comment=password_links.stamp(user))
 
     def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: str) -> str:
         # allauth's includes the Host header, so each port named there would get its own attempts.
         return credentials.get("email", credentials.get("username", "")).lower()
-
-
-def _send(message: EmailMessage) -> None:
-    try:
-        message.send()
-    except Exception:
-        logger.exception("A password link could not be mailed to %s. See EMAIL_URL.", message.to[0])
