@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from approvals import audit, clock
-from approvals.access import company_accounts, delegating, password_links, tokens
+from approvals.access import addresses, company_accounts, delegating, password_links, tokens
 from approvals.access.groups import find_or_add, set_groups
 from approvals.audit import Entry
 from approvals.models import Actor, EventType, Person, Role
@@ -52,6 +52,8 @@ def save_details(person: Person, fields: Iterable[str], *, by: Actor) -> None:
     [stored] = Person.objects.lock(Q(pk=person.pk))
     edited = {name: value for name, value in _details(person).items() if name in fields}
     if changes := audit.differences(_details(stored), edited):
+        if "email" in changes:
+            addresses.release(stored)
         person.save(update_fields=list(changes))
         _record(EventType.PERSON_CHANGED, person, by, changes=changes)
     if "email" in changes:
