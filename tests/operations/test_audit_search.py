@@ -91,10 +91,13 @@ def test_days_and_times_are_read_in_the_readers_zone(auditor, refund):
     assert found(auditor, until="2030-01-06") == found(auditor) != []
 
 
-def test_people_are_called_by_name_and_told_apart_by_username(auditor, refund):
+def test_people_are_called_by_name_and_told_apart_by_username(auditor, refund, shop):
+    shop.register(policy=cast.policy("user:finance-1"))
+
     page = words(auditor.get(AUDIT))
 
     assert "put Trésor Lead (finance-1) in the group reviewers" in page
+    assert "shop asked Trésor Lead" in page
     assert "Trésor Lead approved" in page
     assert "approval.voted by finance-1" in page
 

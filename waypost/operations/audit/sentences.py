@@ -49,12 +49,13 @@ _WITHOUT_AN_APPROVAL: dict[str, str] = {
 def names_in(events: Sequence[Event]) -> dict[str, str]:
     """The names of the people whom the events are about, by username."""
     changes = [event.data for event in events if not event.approval_id]
-    return full_names(data[field] for data in changes for field in _PEOPLE if field in data)
+    changed = full_names(data[field] for data in changes for field in _PEOPLE if field in data)
+    return changed | trail.names_in(event for event in events if event.approval_id)
 
 
 def sentence(event: Event, names: Mapping[str, str] | None = None) -> str:
     if event.approval_id:
-        return trail.sentence(event)
+        return trail.sentence(event, names)
     # During an upgrade, a newer server may have written a type that this one does not know.
     did = _WITHOUT_AN_APPROVAL.get(event.type)
     said = defaultdict(str, event.data)
