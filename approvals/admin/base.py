@@ -13,6 +13,7 @@ from django.db.models import ForeignKey, Model, QuerySet, UUIDField
 from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html
 
+from approvals.admin import buttons
 from approvals.models import Person
 
 M = TypeVar("M", bound=Model)
@@ -60,6 +61,15 @@ class RecordAdmin(admin.ModelAdmin[M]):
             with suppress(ValueError):
                 found |= queryset.filter(pk=UUID(words.strip()))
         return found, may_repeat
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        if buttons.BUTTON in request.POST and (page := buttons.press(self.admin_site, request)):
+            return page
+        return super().changelist_view(request, extra_context)
+
+    def page_with_edits(self, request: HttpRequest, object_id: str) -> HttpResponse | None:
+        """The record's page as it was posted, if that is not what is stored. Nothing is saved."""
+        return None
 
     def response_action(
         self, request: HttpRequest, *args: Any, **kwargs: Any

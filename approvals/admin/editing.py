@@ -9,14 +9,20 @@ from django.core.exceptions import ValidationError
 from django.db import IntegrityError
 from django.db.models import Model
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.urls import reverse
 
 from approvals import jsontext
 from approvals.admin.base import M, RecordAdmin
+from approvals.admin.buttons import BUTTON
 from approvals.models import Person
 
 _CHANGED_MEANWHILE = (
     "Nothing was saved, because someone made a change while this page was open. "
     "Open it again, and repeat yours."
+)
+_UNSAVED = (
+    "Nothing was done, because this page has changes that are not saved. They are kept below. "
+    "Save them or undo them, and then press the button again."
 )
 
 
@@ -47,6 +53,8 @@ class RecordForm(forms.ModelForm[M]):
     def clean(self) -> dict[str, Any] | None:
         if self.cleaned_data.get("shown") != self.initial["shown"]:
             raise ValidationError(_CHANGED_MEANWHILE)
+        if BUTTON in self.data:
+            raise ValidationError(_UNSAVED)
         return super().clean()
 
     def describe_change(self, name: str) -> str:
@@ -89,6 +97,19 @@ class EditableAdmin(RecordAdmin[M]):
             # Two forms that claim one name at the same moment both pass validation.
             self.message_user(request, _CHANGED_MEANWHILE, messages.ERROR)
             return HttpResponseRedirect(request.get_full_path())
+
+    def page_with_edits(self, request: HttpRequest, object_id: str) -> HttpResponse | None:
+        record = self.get_object(request, object_id)
+        if not (record and self.has_change_permission(request, record)):
+            return None
+        url = reverse(
+            f"admin:{self.opts.app_label}_{self.opts.model_name}_change", args=[record.pk]
+        )
+        # `RecordForm` refuses what a button has sent.
+        page: Any = self.changeform_view(request, object_id, url)
+        inlines = [each.formset for each in page.context_data["inline_admin_formsets"]]
+        parts = [page.context_data["adminform"].form, *inlines]
+        return page if any(part.has_changed() for part in parts) else None
 
     def response_add(
         self, request: HttpRequest, obj: M, post_url_continue: str | None = None

@@ -91,7 +91,8 @@ def test_a_services_page_lists_its_live_tokens_and_only_admins_may_revoke(admin,
     tokens.issue(grants.add_service("other"))
 
     def revocable(page):
-        return [each["value"] for each in elements(page, "button") if each.get("form") == "revoke"]
+        values = [each.get("value", "") for each in elements(page, "button")]
+        return [value.split()[1] for value in values if value.startswith("revoke ")]
 
     assert revocable(admin.get(url_of(service))) == [str(live.id)]
     page = auditor.get(url_of(service))
