@@ -25,6 +25,7 @@ from django.contrib.sessions.models import Session
 from django.db import Error, IntegrityError, connection
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.middleware.csrf import CSRF_TOKEN_LENGTH
+from django.urls import reverse
 from django.utils.crypto import salted_hmac
 from django.utils.http import escape_leading_slashes
 
@@ -148,8 +149,10 @@ def _run(handle: Handler, request: HttpRequest, sent: _Sent) -> HttpResponse:
 
     with connection.execute_wrapper(watch):
         response = handle(request)
+    # Whether a password reset changed anything would tell who has an account.
+    is_reset = response.get("Location") == reverse("account_reset_password_done")
     try:
-        if has_changed and response.status_code < HTTPStatus.BAD_REQUEST:
+        if (has_changed or is_reset) and response.status_code < HTTPStatus.BAD_REQUEST:
             _keep(sent, _pack(request, response))
         else:
             Submission.objects.filter(name=sent.name).delete()
