@@ -1,4 +1,4 @@
-// What polling needs besides htmx: the count in the title, and saying so when it gets no answer.
+// The inbox's frame: the count in the title, saying so when a poll gets no answer, and how a page opens.
 
 const live = document.getElementById("live");
 
@@ -31,3 +31,13 @@ const opened = rows.querySelector("li:has([aria-current])");
 if (opened && opened.offsetTop + opened.offsetHeight > rows.clientHeight) {
   rows.scrollTop = opened.offsetTop - rows.clientHeight / 2;
 }
+
+// The approval scrolls in a pane of its own, which PageDown and the arrows move only if it has the focus.
+if (document.querySelector(".approval") && !document.querySelector("[autofocus], :target")) {
+  document.getElementById("main").focus({ preventScroll: true });
+}
+
+// A page that Back brings out of the browser's memory may offer a vote that has since been cast.
+window.addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+// So that Back and a reload fetch a refused form's page afresh, rather than offer to send it again.
+history.replaceState(null, "", location.href);
