@@ -9,7 +9,7 @@ from approvals.access.visibility import Reach
 from approvals.models import Action, Approval, Person, Status, Vote
 from approvals.pages.arrival import Arrival, arrival
 from approvals.pages.standing import for_a_page, without_drafts
-from approvals.pages.tags import in_words
+from approvals.pages.tags import in_words, last_vote_by
 
 _MEANINGS = {
     Action.APPROVE: ("approved", Status.APPROVED),
@@ -42,7 +42,7 @@ def confirmation(reach: Reach, approval_id: UUID) -> Confirmation | None:
 
 
 def confirmation_for(person: Person, approval: Approval) -> Confirmation | None:
-    vote = next((v for v in reversed(approval.cast_votes) if v.person_id == person.pk), None)
+    vote = last_vote_by(approval, person)
     if vote is None:
         return None
     verb, wish = _MEANINGS[Action(vote.action)]

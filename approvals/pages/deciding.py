@@ -1,5 +1,6 @@
 """A vote from the page. It opens the next approval, or says why not and keeps the typing."""
 
+from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
@@ -12,16 +13,23 @@ from django_htmx.middleware import HtmxDetails
 from approvals import clock
 from approvals.access.visibility import Reach
 from approvals.documents import fold
+from approvals.jsonvalues import same
 from approvals.lifecycle import voting
 from approvals.models import Action, Approval, Person
 from approvals.pages import conferring, previewing
 from approvals.pages.controls.filling import Filling
 from approvals.pages.listing import next_to_decide
 from approvals.pages.places import Place
-from approvals.pages.screen import Screen, replacements
+from approvals.pages.screen import Screen, Shown, replacements
 from approvals.pages.standing import readable, standing
+from approvals.pages.tags import last_vote_by
 from approvals.problems import AlreadyEnded, Invalid, Problem, StaleDraft
 from approvals.snapshots import snapshot
+
+_EDITS_LEFT = (
+    "Request changes sends your comment, but not your edits. "
+    "Say in the comment what should change, then press it again."
+)
 
 
 def is_htmx(request: HttpRequest) -> bool:
@@ -44,8 +52,7 @@ def decide(request: HttpRequest, person: Person, place: Place, id: UUID) -> Http
         with snapshot():
             approval = get_object_or_404(readable(person), pk=id)
             return _refuse(request, person, place, approval, problem, filling)
-    onward = place.after_voting_on(id)
-    following = next_to_decide(Reach.of(person, clock.now()), decided, onward)
+    following, onward = next_to_decide(Reach.of(person, clock.now()), decided, place)
     url = (following.get_absolute_url() if following else "/") + onward.query
     if is_htmx(request):
         return HttpResponseClientRedirect(url)
@@ -56,12 +63,24 @@ def _preview(
     request: HttpRequest, person: Person, place: Place, approval: Approval
 ) -> HttpResponse:
     filling = previewing.read(approval, request.POST)
+    if _has_voted_from(request, person, approval):
+        # Back or a reload has sent this again, or the answer to the vote was lost.
+        if is_htmx(request):
+            return HttpResponse(Screen(person, place, approval).changes((), request.POST))
+        screen = Screen(person, replace(place, decided=approval.id), approval)
+        return screen.page(request, comment=request.POST.get("comment", ""), kept=filling.typing)
     if problem := _why_pointless(request, person, approval):
         return _refuse(request, person, place, approval, problem, filling)
     if is_htmx(request):
-        return HttpResponse(replacements(previewing.parts(filling)))
+        return HttpResponse(Screen(person, place, approval).preview(filling))
     comment = request.POST.get("comment", "")
     return Screen(person, place, approval).page(request, comment=comment, filling=filling)
+
+
+def _has_voted_from(request: HttpRequest, person: Person, approval: Approval) -> bool:
+    """Whether the person has a vote that stands, on the draft that this page was drawn with."""
+    vote, shown = last_vote_by(approval, person), Shown.read(request.POST)
+    return vote is not None and not vote.voided_at and vote.draft_hash == shown.draft_hash
 
 
 def _why_pointless(request: HttpRequest, person: Person, approval: Approval) -> Problem | None:
@@ -86,13 +105,24 @@ def _ballot(
         ballot |= filling.read()
         if filling.faults:
             unfinished = " ".join(map(str, filling.unplaced_faults)) or "Correct what is marked."
-    elif action == Action.REQUEST_CHANGES and approval.revisable and not ballot["comment"].strip():
-        unfinished = "Say in the comment what should change."
+        else:
+            unfinished = previewing.surprise(person, filling, request.POST)
+    elif action == Action.REQUEST_CHANGES and approval.revisable:
+        if "without_edits" not in request.POST and _leaves_edits(request, approval):
+            unfinished = _EDITS_LEFT
+        elif not ballot["comment"].strip():
+            unfinished = "Say in the comment what should change."
     unfinished = unfinished or conferring.unsent(request.POST)
     if not unfinished:
         return ballot
     # Nobody should be asked to correct a vote that could not count anyway.
     raise _why_pointless(request, person, approval) or _Unfinished(unfinished)
+
+
+def _leaves_edits(request: HttpRequest, approval: Approval) -> bool:
+    typed = previewing.read(approval, request.POST)
+    is_misread = any(fault.pointer.startswith("/draft") for fault in typed.faults)
+    return is_misread or not same(typed.draft, approval.current_draft)
 
 
 def _refuse(
@@ -109,21 +139,21 @@ def _refuse(
         # Without htmx the answer is a whole page, which already shows the current draft.
         "must_reload": isinstance(problem, StaleDraft) and is_htmx(request),
         "is_preview": previewing.is_wanted(request),
+        "is_about_faults": isinstance(problem, _Unfinished) and bool(filling.faults),
+        "has_warned": problem.detail == _EDITS_LEFT or "without_edits" in request.POST,
         "url": approval.get_absolute_url() + place.onward,
     }
     refusal = render_to_string("inbox/refusal.html", context)
     screen = Screen(person, place, approval)
     # Typing that was meant for one draft must never be laid over another.
     still_fits = _why_pointless(request, person, approval) is None
-    if is_htmx(request):
-        # htmx swaps only a success. The page takes any other answer for a failure to get through.
-        contents = {"refusal": refusal}
-        if still_fits and filling.faults:
-            contents |= previewing.parts(filling)
-        return HttpResponse(replacements(contents) + screen.changes((), request.POST))
     if still_fits and not filling.faults:
         # Only a vote to approve has read the typing, and the page must show what it changes.
         filling = previewing.read(approval, request.POST)
+    if is_htmx(request):
+        # htmx swaps only a success. The page takes any other answer for a failure to get through.
+        changes = screen.changes((), request.POST, filling if still_fits else None)
+        return HttpResponse(replacements({"refusal": refusal}) + changes)
     typed: dict[str, Any] = {"filling": filling} if still_fits else {"kept": filling.typing}
     return screen.page(request, problem.status, refusal=refusal, comment=comment, **typed)
 

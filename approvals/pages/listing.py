@@ -1,16 +1,20 @@
 """The inbox's list and its counts, which come from the same queries so that they agree."""
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import TypeVar
 
 from django.db.models import Q, QuerySet
 from django.utils.functional import cached_property
 
+from approvals import forecasts
+from approvals.access import hand_overs
 from approvals.access.shortlists import Read, Shortlists
 from approvals.access.visibility import Reach, still_open
-from approvals.models import Approval
+from approvals.models import Approval, Event, EventType
 from approvals.pages.filters import crowded_out
 from approvals.pages.places import Cursor, Place, Tab
+from approvals.pages.trail import sentence
 
 PAGE_SIZE = 50
 LARGEST_COUNT = 999
@@ -27,6 +31,7 @@ _ORDERS = {
 _ROW = (
     *("title", "status", "rules", "draft_hash", "service__name"),
     *("stage", "stages_applying", "level", "assignee", "created_at", "deadline_at", "decided_at"),
+    *forecasts.FIELDS,
 )
 
 Row = TypeVar("Row")
@@ -38,6 +43,18 @@ class TabLink:
     place: Place
     # Empty for none, and for the tabs that only ever grow.
     count: str
+
+
+@dataclass(frozen=True)
+class Line:
+    """A row of the list. It has a forecast while it is pending, and afterwards an ending."""
+
+    approval: Approval
+    forecast: forecasts.Forecast | None
+    # Such as "Approved by finance-1". Empty if it was the deadline that ended it.
+    ending: str
+    # A hand-over lapses while its assignee is away, or cannot vote.
+    is_handed_over: bool
 
 
 class _Lists:
@@ -80,6 +97,12 @@ class Listing:
     rows: list[Approval]
     next_page: Place | None
     lists: _Lists
+    lines: list[Line]
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it shows all that its tab has."""
+        return not (self.place.filters or self.place.after or self.next_page)
 
     @property
     def waiting(self) -> str:
@@ -123,20 +146,35 @@ def listing(reach: Reach, place: Place) -> Listing:
         TabLink(_LABELS.get(tab, tab.title()), place.on(tab), _badge(counts.get(tab, 0)))
         for tab in Tab
     ]
-    return Listing(place, tabs, rows, next_page, lists)
+    return Listing(place, tabs, rows, next_page, lists, _lines(rows, reach.now))
 
 
-def next_to_decide(reach: Reach, decided: Approval, place: Place) -> Approval | None:
-    """The one below it in the list, so that those skipped on purpose come round last."""
+def _lines(rows: list[Approval], now: datetime) -> list[Line]:
+    # The event says who decided, without the copy of the draft that the decision holds.
+    ended = [row for row in rows if not row.is_pending]
+    events = Event.objects.filter(approval__in=ended, type=EventType.DECIDED).order_by()
+    endings = {e.approval_id: sentence(e) for e in events if e.actor["type"] != "policy"}
+    foreseen, held = forecasts.forecasts(rows, now), hand_overs.holding(rows, now)
+    return [Line(r, foreseen.get(r.pk), endings.get(r.pk, ""), r.pk in held) for r in rows]
+
+
+def next_to_decide(reach: Reach, decided: Approval, place: Place) -> tuple[Approval | None, Place]:
+    """The one below it in the list, so that those skipped on purpose come round last.
+
+    With it comes the place to show it at, which is the same page unless it is on an earlier one.
+    """
+    place = place.after_voting_on(decided.id)
     lists, start = _Lists(reach), place.on(Tab.WAITING)
     least_level = 1 if place.tab is Tab.ESCALATED else 0
     for where in (replace(start, after=_cursor_at(decided, Tab.WAITING)), start):
         found: list[Approval] = lists.first(
-            1, where, lambda rows: rows.filter(level__gte=least_level).only("pk")
+            1, where, lambda rows: rows.filter(level__gte=least_level).only("deadline_at")
         )
+        if found and place.after and place.after < _cursor_at(found[0], Tab.WAITING):
+            return found[0], place
         if found:
-            return found[0]
-    return None
+            return found[0], replace(place, after=None)
+    return None, replace(place, after=None)
 
 
 def _in_order(approvals: QuerySet[Approval], tab: Tab, after: Cursor | None) -> QuerySet[Approval]:

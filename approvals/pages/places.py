@@ -27,7 +27,7 @@ class Tab(StrEnum):
         return self in (Tab.WAITING, Tab.ESCALATED)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Cursor:
     """The last row of the page before. Unlike an offset, it costs the same at any depth."""
 
@@ -70,7 +70,7 @@ class Place:
         return Place(tab, _offered_on(tab, self.filters))
 
     def after_voting_on(self, id: UUID) -> "Place":
-        return replace(self.on(self.tab if self.tab.is_pending else Tab.WAITING), decided=id)
+        return replace(self if self.tab.is_pending else self.on(Tab.WAITING), decided=id)
 
     @property
     def start(self) -> "Place":

@@ -11,7 +11,7 @@ from django.utils.text import get_text_list
 
 from approvals import clock
 from approvals.delivery.kinds import target_of, warning_about_changes
-from approvals.models import Approval
+from approvals.models import Approval, Person, Vote
 from approvals.pages.rendering import fields, hidden, texts
 from approvals.policy.names import Reviewer
 
@@ -50,6 +50,12 @@ def run_page(approval: Approval) -> str | None:
     """The path of the page of the run that waits for it, if that run is Waypost's own."""
     target = target_of(approval)
     return target.page if target else None
+
+
+@register.filter
+def last_vote_by(approval: Approval, person: Person) -> Vote | None:
+    """Even if it has been voided."""
+    return next((v for v in reversed(approval.cast_votes) if v.person_id == person.pk), None)
 
 
 @register.simple_tag

@@ -1,7 +1,7 @@
 // Sends a comment or a hand-over without leaving the page, and keeps its words until it has gone.
 
-// Under the prefix that signing out clears.
-const KEPT = "waypost.comment/";
+import { COMMENT } from "./typing.js";
+
 const FAILURES = {
   401: "You are signed out, so this was not sent. Sign in again, and what you typed will still be here.",
   403: "This was not sent, because the page is out of date. Reload it, and what you typed will still be here.",
@@ -31,7 +31,7 @@ function watch(box) {
   const words = box.querySelector("textarea");
   const log = box.querySelector("[role=log]");
   const details = box.closest("details");
-  const key = `${KEPT}${form.dataset.keepAs}/${box.dataset.send}`;
+  const key = `${COMMENT}${form.dataset.keepAs}/${box.dataset.send}`;
   const keep = () => (words.value ? localStorage.setItem(key, words.value) : localStorage.removeItem(key));
 
   async function send(event) {

@@ -1,8 +1,8 @@
 // Keeps a comment in this browser until it is sent, and explains a vote that did not get through.
 
-import { TYPING, watchTyping } from "./typing.js";
+import { COMMENT, TYPING, watchTyping } from "./typing.js";
 
-const COMMENT = "waypost.comment/";
+const SENT = "waypost.sent/";
 const FAILURES = {
   401: "You are signed out, so your decision was not recorded. Sign in again, and what you typed will still be here.",
   403: "Your decision was not recorded, because this page is out of date. Reload it, and what you typed will still be here.",
@@ -28,34 +28,58 @@ function showFailure(xhr) {
 
 function watch(form) {
   const comment = form.elements.comment;
-  const key = COMMENT + form.dataset.keepAs;
-  const typingKey = TYPING + form.dataset.keepAs;
+  const [key, typingKey, sentKey] = [COMMENT, TYPING, SENT].map((prefix) => prefix + form.dataset.keepAs);
   // Signing in again, in another tab, replaces the token that this page was made with.
   const currentToken = () =>
     document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1] ?? form.elements.csrfmiddlewaretoken.value;
+  let isInDoubt = false;
+
+  // A vote can be recorded though its answer never arrives, so what went with it is noted first.
+  function noteSent({ action, draft_hash: hash }) {
+    const kept = Object.fromEntries([key, typingKey].map((each) => [each, localStorage.getItem(each)]));
+    // What does not fit is only a note, and must not stop the vote.
+    try {
+      localStorage.setItem(sentKey, JSON.stringify({ vote: `${action} ${hash}`, kept }));
+    } catch {
+      localStorage.removeItem(sentKey);
+    }
+  }
+
+  function recorded() {
+    const sent = JSON.parse(localStorage.getItem(sentKey));
+    return sent && sent.vote === document.querySelector("[data-own-vote]")?.dataset.ownVote ? sent : null;
+  }
+
+  // What was typed after it had gone has not been sent, and stays.
+  function forgetIfRecorded() {
+    const sent = recorded();
+    if (!sent) return;
+    for (const [each, text] of Object.entries(sent.kept)) {
+      if (localStorage.getItem(each) === text) localStorage.removeItem(each);
+    }
+    localStorage.removeItem(sentKey);
+  }
 
   form.addEventListener("htmx:configRequest", ({ detail }) => {
     detail.parameters.csrfmiddlewaretoken = currentToken();
     document.getElementById("refusal").replaceChildren();
+    noteSent(detail.parameters);
   });
   form.addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
-    if (xhr.status !== 200) showFailure(xhr);
-    else if (xhr.getResponseHeader("HX-Redirect")) [key, typingKey].forEach((each) => localStorage.removeItem(each));
+    isInDoubt = xhr.status !== 200;
+    if (isInDoubt) return recorded() ? location.reload() : showFailure(xhr);
+    const isRecorded = xhr.getResponseHeader("HX-Redirect");
+    for (const each of isRecorded ? [key, typingKey, sentKey] : [sentKey]) localStorage.removeItem(each);
   });
+  document.addEventListener("htmx:oobAfterSwap", () => isInDoubt && recorded() && location.reload());
   comment.addEventListener("input", () => {
     if (comment.value) localStorage.setItem(key, comment.value);
     else localStorage.removeItem(key);
   });
+  forgetIfRecorded();
   comment.value ||= localStorage.getItem(key) ?? "";
   watchTyping(form, typingKey, currentToken);
 }
-
-// The next person at this computer must not find them.
-document.getElementById("sign-out").addEventListener("submit", () => {
-  for (const key of Object.keys(localStorage)) {
-    if (key.startsWith(COMMENT) || key.startsWith(TYPING)) localStorage.removeItem(key);
-  }
-});
 
 const form = document.getElementById("vote");
 if (form) watch(form);

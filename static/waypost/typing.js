@@ -1,6 +1,9 @@
 // Edits and answers: keeps them in this browser until they are sent, and has the server preview them.
 
+import { makeRoom } from "./lists.js";
+
 export const TYPING = "waypost.typing/";
+export const COMMENT = "waypost.comment/";
 const PAUSE = 250;
 const NO_PREVIEW = "The preview could not be updated, and may not show all that you typed.";
 
@@ -14,9 +17,10 @@ function valuesOf(field) {
 }
 
 function fill(field, values) {
-  for (const input of inputsOf(field)) {
+  makeRoom(field, values.length);
+  for (const [index, input] of inputsOf(field).entries()) {
     if (isTicked(input)) input.checked = values.includes(input.value);
-    else input.value = values[0];
+    else input.value = values[index] ?? "";
   }
 }
 
@@ -42,6 +46,12 @@ function markFaults() {
   }
 }
 
+function dropOutdatedRefusal() {
+  if (document.querySelector("[data-faults]") && !document.querySelector(".approval .fault")) {
+    document.getElementById("refusal").replaceChildren();
+  }
+}
+
 function showKept(typed) {
   const kept = document.getElementById("kept");
   kept.lastElementChild.append(...Object.values(typed).map(({ words }) => element("pre", "source", words)));
@@ -50,6 +60,11 @@ function showKept(typed) {
 
 export function hasUnsentTyping(keptAs, hash) {
   return JSON.parse(localStorage.getItem(TYPING + keptAs))?.hash === hash;
+}
+
+// A comment for the vote, one for Activity, or the message of a hand-over.
+export function hasUnsentWords(keptAs) {
+  return Object.keys(localStorage).some((key) => key.startsWith(COMMENT + keptAs) && localStorage.getItem(key).trim());
 }
 
 export function watchTyping(form, key, currentToken) {
@@ -97,6 +112,7 @@ export function watchTyping(form, key, currentToken) {
       if (answer.status !== 200) throw new Error(answer.statusText);
       htmx.swap(form, await answer.text(), { swapStyle: "none" });
       markFaults();
+      dropOutdatedRefusal();
     } catch {
       if (!signal.aborted) document.getElementById("unsent").replaceChildren(element("p", "fault", NO_PREVIEW));
     }

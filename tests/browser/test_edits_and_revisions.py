@@ -74,6 +74,7 @@ def test_an_edit_is_corrected_previewed_and_then_approved(site, desk, open_page,
     expect(preview(page, scripts)).to_contain_text("120 → 99.5")
     expect(page.locator("#draft strong")).to_have_text("very")
     expect(amount).not_to_have_attribute("aria-invalid", "true")
+    expect(page.locator("#refusal")).to_be_empty()
     assert site.shop.read(approval)["status"] == "pending"
     press(page, "Approve")
     page.wait_for_url("**/?decided=*")
@@ -161,6 +162,7 @@ def test_typing_survives_a_reload_but_is_only_kept_to_copy_after_anothers_edit(s
     desk.sign_in(page, approval["url"])
     press(page, "Edit")
     page.get_by_label("amount").fill("77")
+    page.route("**/live*", lambda poll: poll.fulfill(status=204))
     page.reload()
     expect(page.locator("#changes")).to_contain_text("120 → 77")
 

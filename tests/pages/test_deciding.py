@@ -7,9 +7,12 @@ from django.db import OperationalError
 from approvals import clock
 from approvals.lifecycle import voting
 from approvals.models import Delivery, Vote
+from approvals.pages import listing
 from tests.pages.reading import (
     can_vote,
     elements,
+    listed,
+    part,
     path,
     signed_in,
     submit,
@@ -40,6 +43,46 @@ def test_skipped_approvals_come_round_last_and_then_the_inbox_is_empty(shop, tab
     assert submit(tab, last).url.startswith(path(skipped))
     said = words(tab.get(submit(tab, skipped, "reject").url))
     assert all(s in said for s in ("You rejected", "You are all caught up"))
+
+
+def test_deciding_on_a_later_page_keeps_that_page_until_it_is_done(shop, tab, monkeypatch):
+    monkeypatch.setattr(listing, "PAGE_SIZE", 2)
+    policy = cast.policy(bulk_approve=True)
+    approvals = [shop.register(deadline=f"{n + 1}h", policy=policy) for n in range(5)]
+    ids = [approval["id"] for approval in approvals]
+    [more] = [a["href"][1:] for a in elements(tab.get("/"), "a") if a.get("id") == "next-page"]
+    in_bulk = {"verdict": "approve", "item": f"{ids[3]} {approvals[3]['draft_hash']}"}
+
+    assert listed(tab.get(submit(tab, approvals[2], query=more).url)) == ids[3:]
+    assert listed(tab.post(f"/bulk{more}", in_bulk, follow=True)) == ids[4:]
+    assert submit(tab, approvals[4], query=more).url == f"{path(approvals[0])}?decided={ids[4]}"
+
+
+def test_requesting_changes_warns_once_that_an_edit_does_not_go_with_it(shop, tab):
+    approval = shop.register(draft="120", editable=True, revisable=True)
+    typed = {"edit-0": "90", "comment": "Make it 90."}
+
+    warned = submit(tab, approval, "request_changes", **typed)
+
+    assert "sends your comment, but not your edits" in words(warned)
+    assert (typed_comment(warned, "edit-0"), shop.read(approval)["status"]) == ("90", "pending")
+    hidden = {e["name"]: e.get("value", "") for e in elements(warned) if e.get("type") == "hidden"}
+    tab.post(path(approval), {**hidden, **typed, "action": "request_changes"})
+    assert shop.read(approval)["status"] == "changes_requested"
+
+
+@pytest.mark.parametrize("quorum", [1, 2])
+def test_going_back_to_the_editor_after_a_vote_confirms_the_vote(shop, tab, quorum):
+    cast.person("reviewer-2", "reviewers")
+    policy = {"stages": [cast.stage("group:reviewers", quorum=quorum)]}
+    approval = shop.register(title="Refund", draft="120", editable=True, policy=policy)
+    submit(tab, approval, **{"edit-0": "90"})
+
+    back = submit(tab, approval, "", show="editor", **{"edit-0": "120"})
+
+    assert part(back, "confirmation").startswith("You approved Refund")
+    assert "Your vote was recorded, with your edit." in part(back, "actions")
+    assert "will not be sent" not in words(back)
 
 
 def test_a_link_cannot_make_the_page_claim_a_decision(shop, tab):
