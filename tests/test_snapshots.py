@@ -99,7 +99,7 @@ def test_two_reviewers_may_approve_the_same_in_bulk(reviewer_1, other, approval)
     tab = signed_in(reviewer_1)
 
     with overtaken_by(lambda: other.vote(approval)):
-        page = tab.post("/bulk", form)
+        page = tab.post("/bulk", form, follow=True)
 
     assert "It needs 1 more approval" in words(page)
 

@@ -1,12 +1,16 @@
-"""One verdict on several approvals from the list. Each is a vote of its own, with its result."""
+"""One verdict on several approvals from the list. Each is a vote of its own, with its result.
+
+The results are a page of their own, so that Back and a reload send nothing again.
+"""
 
 from dataclasses import dataclass, replace
 from http import HTTPStatus
 from uuid import UUID
 
-from django.http import HttpRequest, HttpResponse
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
-from approvals import clock
+from approvals import clock, jsontext
 from approvals.documents import fold
 from approvals.lifecycle import voting
 from approvals.lifecycle.ballots import Ballot
@@ -14,7 +18,7 @@ from approvals.models import Action, Approval, Person
 from approvals.pages import listing
 from approvals.pages.arrival import Arrival
 from approvals.pages.confirmations import Confirmation, confirmation_for
-from approvals.pages.places import Place
+from approvals.pages.places import Place, Tab
 from approvals.pages.screen import Screen
 from approvals.pages.standing import readable, standing, without_drafts
 from approvals.problems import AlreadyEnded, Invalid, Problem, StaleDraft
@@ -22,6 +26,10 @@ from approvals.snapshots import snapshot
 
 _TEMPLATE = "inbox/bulk.html"
 _UNSENT = "You had begun to edit or answer it, and the list sends neither. Open it to approve."
+_COMMENTED = "You had typed a comment on it, which the list does not send. Open it to decide."
+_ENDED = "It had already ended."
+# The session keeps what was refused in this many of the latest, for Back and a reload.
+_SESSION_KEY, _MOST_KEPT = "bulk_decisions", 5
 
 
 @dataclass(frozen=True)
@@ -42,25 +50,48 @@ def decide(request: HttpRequest, person: Person, place: Place) -> HttpResponse:
         with snapshot():
             screen, said = Screen(person, place, None), {"reason": problem.detail, "kept": comment}
             return screen.page(request, problem.status, _TEMPLATE, **said)
-    # Approving one of these would send the original, in place of what the reviewer has typed.
-    unsent = request.POST.getlist("unsent") if ballot["action"] == Action.APPROVE else []
-    refusals = {
-        id: Invalid(_UNSENT) if id.hex in unsent else _vote(person, id, ballot, draft_hash)
+    # A vote on one of these would drop what the reviewer has typed on its page.
+    left_out = dict.fromkeys(request.POST.getlist("commented"), _COMMENTED)
+    if ballot["action"] == Action.APPROVE:
+        left_out |= dict.fromkeys(request.POST.getlist("unsent"), _UNSENT)
+    reasons = {
+        id.hex: left_out.get(id.hex) or _vote(person, id, ballot, draft_hash)
         for id, draft_hash in listed.items()
     }
+    # Both halves of a double click get the same name, so either may be the last to save it.
+    name = jsontext.digest([ballot, request.POST.getlist("item")])[-16:]
+    done = {
+        "verb": "approved" if ballot["action"] == Action.APPROVE else "rejected",
+        "reasons": reasons,
+        "kept": comment.strip() if any(reasons.values()) else "",
+    }
+    others = [each for each in request.session.get(_SESSION_KEY, []) if each[0] != name]
+    request.session[_SESSION_KEY] = [*others, [name, done]][-_MOST_KEPT:]
+    url = f"{request.path}{place.onward}{'&' if place.onward else '?'}results={name}"
+    return HttpResponseRedirect(url, status=HTTPStatus.SEE_OTHER)
+
+
+def show_results(request: HttpRequest, person: Person, place: Place) -> HttpResponse:
+    if "results" not in request.GET:
+        return HttpResponseRedirect(f"/{place.onward}")
+    done = dict(request.session.get(_SESSION_KEY, [])).get(request.GET["results"])
+    if done is None:
+        messages.info(request, "Those results are no longer kept. Each approval shows its votes.")
+        return HttpResponseRedirect(f"/{place.on(Tab.ALL).query}")
+    reasons = {UUID(id): reason for id, reason in done["reasons"].items()}
     with snapshot():
-        approvals = without_drafts(readable(person)).in_bulk(listed)
-        results = [_result(person, approvals.get(id), refusals[id]) for id in listed]
+        approvals = without_drafts(readable(person)).in_bulk(reasons)
+        results = [_result(person, approvals.get(id), reason) for id, reason in reasons.items()]
         refused = sum(result.confirmation is None for result in results)
-        return Screen(person, place.start, None).page(
+        return Screen(person, place, None).page(
             request,
             HTTPStatus.OK,
             _TEMPLATE,
             results=sorted(results, key=lambda result: result.confirmation is not None),
-            verb="approved" if ballot["action"] == Action.APPROVE else "rejected",
+            verb=done["verb"],
             counted=len(results) - refused,
             refused=refused,
-            kept=comment if refused else "",
+            kept=done["kept"],
         )
 
 
@@ -87,30 +118,28 @@ def _ballot(action: str, comment: str) -> dict[str, str]:
     return ballot
 
 
-def _vote(person: Person, id: UUID, ballot: dict[str, str], draft_hash: str) -> Problem | None:
+def _vote(person: Person, id: UUID, ballot: dict[str, str], draft_hash: str) -> str:
+    """Why it was refused, or nothing if it was not."""
     try:
         voting.vote(person, id, {**ballot, "draft_hash": draft_hash}, in_bulk=True)
+    except AlreadyEnded:
+        return _ENDED
+    except StaleDraft:
+        return "It was changed after it was listed. Open it, and read it again."
     except Problem as problem:
-        # Its traceback would keep the approval, draft and all, until the last vote is cast.
-        problem.__context__ = None
-        return problem.with_traceback(None)
-    return None
+        if any(fault.pointer.startswith("/answers") for fault in problem.faults):
+            return "It has a form to fill in. Open it to answer."
+        return problem.detail
+    return ""
 
 
-def _result(person: Person, approval: Approval | None, refusal: Problem | None) -> Result:
+def _result(person: Person, approval: Approval | None, reason: str) -> Result:
     if approval is None:
         return Result(None, reason="It does not exist, or you can no longer see it.")
-    match refusal:
-        case None:
-            return Result(approval, _lasting_confirmation(person, approval))
-        case AlreadyEnded():
-            reason = f"It had already ended. {standing(person, approval, clock.now()).obstacle}"
-        case StaleDraft():
-            reason = "It was changed after it was listed. Open it, and read it again."
-        case Invalid() if any(fault.pointer.startswith("/answers") for fault in refusal.faults):
-            reason = "It has a form to fill in. Open it to answer."
-        case _:
-            reason = refusal.detail
+    if not reason:
+        return Result(approval, _lasting_confirmation(person, approval))
+    if reason == _ENDED:
+        reason += f" {standing(person, approval, clock.now()).obstacle}"
     return Result(approval, reason=reason)
 
 

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import get_object_or_404
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_safe
 
@@ -65,7 +65,7 @@ def approval(request: HttpRequest, person: Person, place: Place, id: UUID) -> Ht
 def in_bulk(request: HttpRequest, person: Person, place: Place) -> HttpResponse:
     if request.method == "POST":
         return bulk.decide(request, person, place)
-    return redirect(f"/{place.onward}")
+    return bulk.show_results(request, person, place)
 
 
 @require_safe

@@ -1,50 +1,78 @@
-// Keeps the selection for a bulk decision while the list is refreshed and approvals are opened.
+// Keeps the selection for a bulk decision through refreshes, searches, pages and opened approvals.
 // A box's value names the draft too, so an approval that someone changes drops out of it.
 
-import { hasUnsentTyping } from "./typing.js";
+import { COMMENT, hasUnsentTyping, hasUnsentWords } from "./typing.js";
 
 const form = document.getElementById("bulk");
-const boxes = () => [...document.querySelectorAll(".pick input")];
+const rows = document.getElementById("rows");
+const boxesIn = (parent) => [...parent.querySelectorAll("[name=item]")];
+const idOf = (item) => item.split(" ")[0];
 
 function watch() {
-  const key = `waypost.selection/${form.dataset.keepAs}`;
-  // Under the prefix that signing out clears.
-  const wordsKey = `waypost.comment/${form.dataset.keepAs}/bulk`;
+  const key = `waypost.selected/${form.dataset.keepAs}`;
+  const sentKey = `${key}/sent`;
+  const wordsKey = `${COMMENT}${form.dataset.keepAs}/bulk`;
   const words = form.elements.comment;
+  const elsewhere = document.getElementById("elsewhere");
+  const boxes = () => [...boxesIn(rows), ...boxesIn(elsewhere)];
 
   function keep() {
-    const selected = boxes().filter((box) => box.checked).map((box) => box.value);
+    const selected = boxes().filter((box) => box.checked).map((box) => [box.value, box.dataset.title]);
     const count = document.getElementById("selected");
     const text = `${selected.length} selected`;
     if (count.textContent !== text) count.textContent = text;
     sessionStorage.setItem(key, JSON.stringify(selected));
   }
 
-  function select(isWanted) {
-    for (const box of boxes()) box.checked = isWanted(box.value);
+  function select(some, checked) {
+    for (const box of some) box.checked = checked;
     keep();
   }
 
-  function restore() {
-    const selected = JSON.parse(sessionStorage.getItem(key)) ?? [];
-    select((value) => selected.includes(value));
+  // One that the list does not show gets a box in the bar, so that nothing is decided unseen.
+  function boxFor([value, title]) {
+    const box = Object.assign(document.createElement("input"), { type: "checkbox", name: "item", value, checked: true });
+    box.dataset.title = title;
+    const label = document.createElement("label");
+    label.append(box, Object.assign(document.createElement("bdi"), { textContent: title }));
+    return label;
   }
 
-  document.getElementById("rows").addEventListener("change", keep);
-  document.getElementById("select-all").addEventListener("click", () => select(() => true));
-  document.getElementById("select-none").addEventListener("click", () => select(() => false));
-  document.addEventListener("htmx:oobAfterSwap", restore);
-  form.addEventListener("submit", () => sessionStorage.removeItem(key));
+  function mayWaitElsewhere([item]) {
+    const id = idOf(item);
+    const isDecided = id === new URLSearchParams(location.search).get("decided");
+    return !(isDecided || document.getElementById(`row-${id}`) || rows.querySelector("[data-whole]"));
+  }
+
+  function restore() {
+    const selected = new Map(JSON.parse(sessionStorage.getItem(key)));
+    // A box may have been ticked before this script had loaded.
+    for (const box of boxesIn(rows)) box.checked ||= selected.has(box.value);
+    elsewhere.lastElementChild.replaceChildren(...[...selected].filter(mayWaitElsewhere).map(boxFor));
+    keep();
+  }
+
+  for (const parent of [rows, elsewhere]) parent.addEventListener("change", keep);
+  document.getElementById("select-all").addEventListener("click", () => select(boxesIn(rows), true));
+  document.getElementById("select-none").addEventListener("click", () => select(boxes(), false));
+  document.addEventListener("htmx:oobAfterSwap", ({ detail }) => detail.target === rows && restore());
+  form.addEventListener("submit", () => sessionStorage.setItem(sentKey, "true"));
   form.addEventListener("formdata", ({ formData }) => {
     for (const [id, hash] of formData.getAll("item").map((item) => item.split(" "))) {
-      if (hasUnsentTyping(`${form.dataset.keepAs}/${id}`, hash)) formData.append("unsent", id);
+      const keptAs = `${form.dataset.keepAs}/${id}`;
+      if (hasUnsentTyping(keptAs, hash)) formData.append("unsent", id);
+      if (hasUnsentWords(keptAs)) formData.append("commented", id);
     }
   });
   form.querySelector(".bulk-head").hidden = false;
-  restore();
 
-  // The results show it for copying if any vote was refused.
-  if (document.getElementById("results")) localStorage.removeItem(wordsKey);
+  // Not on coming back to old results. They show the words for copying if any vote was refused.
+  if (sessionStorage.getItem(sentKey) && document.querySelector("#results li")) {
+    sessionStorage.removeItem(key);
+    localStorage.removeItem(wordsKey);
+  }
+  sessionStorage.removeItem(sentKey);
+  restore();
   words.value ||= localStorage.getItem(wordsKey) ?? "";
   words.addEventListener("input", () => {
     if (words.value) localStorage.setItem(wordsKey, words.value);

@@ -105,7 +105,7 @@ def test_a_bulk_decision_lets_go_of_each_draft(shop, reviewer_1, is_allowed):
     items = [f"{each['id']} {each['draft_hash']}" for each in approvals]
 
     with holding_at_most(drafts=12):
-        page = tab.post("/bulk", {"verdict": "approve", "item": items})
+        page = tab.post("/bulk", {"verdict": "approve", "item": items}, follow=True)
 
     assert page.status_code == 200
     assert Vote.objects.count() == 24 * is_allowed

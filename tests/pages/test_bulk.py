@@ -19,7 +19,8 @@ def offered(page):
 
 
 def decide(client, *approvals, verdict="approve", **fields):
-    return client.post("/bulk", {"item": [*map(item, approvals)], "verdict": verdict, **fields})
+    form = {"item": [*map(item, approvals)], "verdict": verdict, **fields}
+    return client.post("/bulk", form, follow=True)
 
 
 def test_only_what_waits_under_a_policy_that_allows_it_can_be_selected(shop, tab):
@@ -126,3 +127,33 @@ def test_unsent_edits_do_not_stand_in_the_way_of_a_rejection(shop, tab):
     decide(tab, approval, verdict="reject", unsent=approval["id"])
 
     assert shop.read(approval)["status"] == "rejected"
+
+
+@pytest.mark.parametrize("verdict", ["approve", "reject"])
+def test_one_with_an_unsent_comment_is_left_out(shop, tab, verdict):
+    commented, plain = (shop.register(policy=BULK) for _ in range(2))
+
+    page = decide(tab, commented, plain, verdict=verdict, commented=commented["id"])
+
+    assert "You had typed a comment on it" in words(page)
+    assert [vote.approval_id.hex for vote in Vote.objects.all()] == [plain["id"]]
+
+
+def test_the_results_have_an_address_that_only_their_maker_can_open_again(shop, tab):
+    chosen, single, later = (shop.register(policy=p) for p in (BULK, cast.policy(), BULK))
+    [(url, status)] = decide(tab, chosen, single, comment=REASON).redirect_chain
+    decide(tab, later, verdict="reject")
+
+    again = tab.get(url)
+    by_another = signed_in(cast.person("reviewer-2", "reviewers")).get(url, follow=True)
+
+    assert (status, typed_comment(again)) == (303, REASON)
+    assert "You approved 1 of 2" in words(again)
+    assert "does not allow bulk" in words(again)
+    assert "Those results are no longer kept" in words(by_another)
+
+
+def test_only_the_latest_results_are_kept(shop, tab):
+    urls = [decide(tab, shop.register(policy=BULK)).redirect_chain[0][0] for _ in range(6)]
+
+    assert [tab.get(url).status_code for url in urls] == [302] + [200] * 5
