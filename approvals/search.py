@@ -56,7 +56,7 @@ def id_in(term: str) -> UUID | None:
 
 @models.CharField.register_lookup
 @models.TextField.register_lookup
-class Mentions(models.Lookup):  # type: ignore[type-arg]
+class Mentions(models.Lookup):
     """`title__mentions="emile"` finds "Refund to Émile". It reads every row that it is given."""
 
     lookup_name = "mentions"

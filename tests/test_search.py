@@ -12,7 +12,7 @@ FOUND_BY = {
     "Call Renee": ["Renée"],
     "Große Straße, Łódź": ["grosse", "STRASSE", "lodz", "Straße"],
     "Søren\u2019s œuvre": ["soren's", "oeuvre"],
-    "İstanbul ΟΔΟΣ Москва 서울 東京": ["istanbul", "οδός", "МОСКВА", "서울", "東京"],
+    "İstanbul ΟΔΟΣ Київ 서울 東京": ["istanbul", "οδός", "КИЇВ", "서울", "東京"],
     r"100% of [a-z]^ C:\tmp_1": ["100%", "[A-Z]^", r"c:\TMP_1"],
 }
 NOT_FOUND = ['"refund 1042"', "#1043", "r.fund", "_efund", '""', "\u0301x", "s" * 500, "é" * 500]

@@ -106,7 +106,7 @@ def test_a_session_that_ends_costs_neither_the_list_nor_the_comment(site, desk, 
     assert site.shop.read(approval)["decision"]["comment"] == "My reasons"
 
 
-def test_a_comment_stays_with_its_approval_until_signing_out(desk, page):
+def test_a_comment_stays_with_its_approval(desk, page):
     first, _ = desk.register(title="First"), desk.register(title="Second")
     desk.sign_in(page, first["url"])
     page.get_by_label("Comment").fill("My reasons")
@@ -116,10 +116,29 @@ def test_a_comment_stays_with_its_approval_until_signing_out(desk, page):
         expect(page).to_have_title(re.compile(title))
         expect(page.get_by_label("Comment")).to_have_value(comment)
 
-    page.locator(".menu summary").click()
-    page.get_by_role("button", name="Sign out").click()
+
+@pytest.mark.parametrize("where", ["/", "/settings"])
+def test_signing_out_from_any_page_clears_what_was_not_sent(desk, page, where):
+    desk.sign_in(page, desk.register_for_bulk()["url"])
+    page.get_by_label("Comment").fill("My reasons")
+    page.get_by_label("Select Refund").check()
+
+    page.goto(where)
+    page.locator("#sign-out button").dispatch_event("click")
+
     page.wait_for_url("/accounts/login/")
-    assert page.evaluate("localStorage.length") == 0
+    assert "waypost." not in page.evaluate("JSON.stringify([localStorage, sessionStorage])")
+
+
+def test_a_long_title_leaves_the_phones_confirmation_small(desk, open_page):
+    page = open_page(viewport={"width": 360, "height": 700})
+    desk.sign_in(page, desk.register(title="A very long title " * 25)["url"])
+
+    page.get_by_role("button", name="Reject").click()
+
+    expect(page.locator("#confirmation")).to_contain_text("You rejected")
+    assert page.locator("#confirmation").bounding_box()["height"] < 140
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
 def test_only_the_panes_scroll_and_the_open_row_is_in_view(desk, page):
