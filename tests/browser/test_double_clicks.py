@@ -63,3 +63,9 @@ def test_a_double_click_and_a_reload_make_one_secret_and_show_it(site, admin, pa
     expect(rows).to_have_count(1)
     page.get_by_role("link", name="History").click()
     expect(page.get_by_text("Rotated the webhook secret.")).to_have_count(1)
+
+    # The buttons of actions come before Save, and Enter must press none of them.
+    page.go_back()
+    page.get_by_label("Rate").fill("60")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("was changed successfully")).to_be_visible()
