@@ -3,16 +3,18 @@
 from collections.abc import Callable
 from uuid import UUID
 
-from django.contrib import admin, messages
-from django.db.models import Exists, OuterRef, QuerySet
+from django.contrib import admin
+from django.contrib.admin.views.main import ChangeList
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html
 
+from approvals import clock
 from approvals.admin.base import ReadOnlyAdmin, signed_in
 from approvals.admin.prompts import mend_with_a_reason
 from approvals.models import Person
-from runs.engine import mending
-from runs.models import EndpointTally, Run, StoredCheckpoint
+from runs.engine import mending, troubles
+from runs.models import EndpointTally, Run
 from runs.planner.checkpoints import StepStatus
 
 
@@ -28,21 +30,29 @@ class RunAdmin(ReadOnlyAdmin[Run]):
     actions = ["retry", "cancel"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
-        stuck = StoredCheckpoint.objects.filter(run=OuterRef("pk"), status=StepStatus.STUCK)
         runs = super().get_queryset(request).defer("input", "call", "flow__outline")
-        return runs.select_related("flow", "service").annotate(has_stuck_step=Exists(stuck))
+        return runs.select_related("flow", "service")
 
     def has_steer_permission(self, request: HttpRequest) -> bool:
         return signed_in(request).has_perm("runs.steer_run")
 
     def offers(self, action: str, record: Run) -> bool:
-        return vars(record)["has_stuck_step"] if action == "retry" else not record.outcome
+        if action == "retry":
+            return record.checkpoints.filter(status=StepStatus.STUCK).exists()
+        return not mending.obstacle_to_cancel(record)
+
+    def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
+        page = super().get_changelist_instance(request)
+        reasons = troubles.of_runs(page.result_list, clock.now())
+        for run in page.result_list:
+            vars(run)["why_stuck"] = reasons.get(run.id)
+        return page
 
     def page(self, run: Run) -> str:
         return format_html('<a href="{}">Open</a>', run.get_absolute_url())
 
     def stuck(self, run: Run) -> str:
-        return "Stuck" if vars(run)["has_stuck_step"] or run.not_undone else "-"
+        return "Stuck" if vars(run)["why_stuck"] else "-"
 
     @admin.action(description="Retry what is stuck", permissions=["steer"])
     def retry(self, request: HttpRequest, selected: QuerySet[Run]) -> HttpResponse | None:
@@ -58,25 +68,29 @@ class RunAdmin(ReadOnlyAdmin[Run]):
         self,
         request: HttpRequest,
         selected: QuerySet[Run],
-        mend: Callable[[Person, UUID, str], bool],
+        mend: Callable[[Person, UUID, str], None],
         verb: str,
         done: str,
         consequence: str,
     ) -> HttpResponse | None:
+        def apply(operator: Person, run: Run, why: str) -> bool:
+            mend(operator, run.id, why)
+            return True
+
         runs = list(selected)
         mended = mend_with_a_reason(
             self,
             request,
             runs,
-            lambda operator, run, why: mend(operator, run.id, why),
+            apply,
             question=f"{verb} these runs?",
             consequence=consequence,
             logged_as=f"{done}.",
         )
         if isinstance(mended, HttpResponse):
             return mended
-        level = messages.INFO if mended else messages.WARNING
-        self.message_user(request, f"{done} {mended} of {len(runs)}.", level)
+        if mended:
+            self.message_user(request, f"{done} {mended} of {len(runs)}.")
         return None
 
 

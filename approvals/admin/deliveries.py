@@ -1,20 +1,21 @@
 """Deliveries: how each is going, and sending one again."""
 
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from approvals.admin.base import ReadOnlyAdmin, signed_in
 from approvals.admin.prompts import mend_with_a_reason
-from approvals.lifecycle.retrying import retry_delivery
-from approvals.models import Delivery, DeliveryStatus
+from approvals.lifecycle.retrying import obstacle_to_retry, retry_delivery
+from approvals.localtime import local
+from approvals.models import Delivery, Person
 
 
 @admin.register(Delivery)
 class DeliveryAdmin(ReadOnlyAdmin[Delivery]):
     fields = [
         *("approval", "status", "origin", "attempts", "last_error", "may_have_arrived"),
-        *("started_at", "next_attempt", "delivered_at", "acknowledged_at"),
+        *("started_at", "retried_at", "next_attempt", "delivered_at", "acknowledged_at"),
     ]
     list_display = ["title", "status", "attempts", "last_error", "origin", "started_at"]
     list_filter = ["status", "approval__service"]
@@ -33,8 +34,7 @@ class DeliveryAdmin(ReadOnlyAdmin[Delivery]):
         return signed_in(request).has_perm("approvals.retry_delivery")
 
     def offers(self, action: str, record: Delivery) -> bool:
-        is_over = record.status in (DeliveryStatus.DELIVERED, DeliveryStatus.SKIPPED)
-        return not (is_over or record.handled_at)
+        return not obstacle_to_retry(record)
 
     @admin.display(description="approval")
     def title(self, delivery: Delivery) -> str:
@@ -43,16 +43,19 @@ class DeliveryAdmin(ReadOnlyAdmin[Delivery]):
     def next_attempt(self, delivery: Delivery) -> str:
         if delivery.lease_token:
             return "One is under way."
-        return f"{delivery.due_at:%Y-%m-%d %H:%M:%S} UTC" if delivery.due_at else "-"
+        return local(delivery.due_at) if delivery.due_at else "-"
 
     @admin.action(description="Retry", permissions=["retry"])
     def retry(self, request: HttpRequest, selected: QuerySet[Delivery]) -> HttpResponse | None:
-        deliveries = list(selected)
+        def retry(operator: Person, delivery: Delivery, why: str) -> bool:
+            retry_delivery(operator, delivery.approval_id, why)
+            return True
+
         retried = mend_with_a_reason(
             self,
             request,
-            deliveries,
-            lambda operator, delivery, why: retry_delivery(operator, delivery.approval_id, why),
+            list(selected),
+            retry,
             question="Send these again?",
             consequence="Each is sent with the same id and body.",
             logged_as="Retried.",
@@ -61,7 +64,4 @@ class DeliveryAdmin(ReadOnlyAdmin[Delivery]):
             return retried
         if retried:
             self.message_user(request, f"Sending {retried} again, with the same id and body.")
-        if left := len(deliveries) - retried:
-            reason = f"Left {left} alone: delivered, handled, not needed, or being sent."
-            self.message_user(request, reason, messages.WARNING)
         return None

@@ -146,7 +146,7 @@ def _settle_failure(
     is_news = attempt.error != delivery.last_error
     delivery.failures += 1
     delivery.last_error = attempt.error
-    is_overdue = may_give_up and now - delivery.started_at >= GIVE_UP_AFTER
+    is_overdue = may_give_up and now - delivery.trying_since >= GIVE_UP_AFTER
     if attempt.result is Result.GONE or is_overdue:
         unconfirmed = attempt.result is Result.GONE and delivery.may_have_arrived
         _close(delivery, DeliveryStatus.UNCONFIRMED if unconfirmed else DeliveryStatus.DEAD)

@@ -22,18 +22,24 @@ def latest_deadline(approval: Approval) -> datetime:
     return approval.created_at + (leaving_time_to_deliver(listens_for) if listens_for else LONGEST)
 
 
-def extend(operator: Person, approval_id: UUID, until: datetime, reason: str) -> bool:
+def obstacle_to_extension(approval: Approval) -> str | None:
+    if latest_deadline(approval) <= approval.deadline_at:
+        return "Its run waits no longer than the present deadline."
+    return None
+
+
+def extend(operator: Person, approval_id: UUID, until: datetime, reason: str) -> None:
     """Move the deadline to `until`, or as near to it as the run's own wait allows."""
     with acting_as(operator, approval_id) as (approval, now):
         if not approval.is_pending:
             raise already_ended(approval)
         before, latest = approval.deadline_at, latest_deadline(approval)
         if until == before:
-            return False
+            raise Invalid("That is already its deadline.")
         if until < before:
             raise Invalid("Its deadline is already later than that. The time counts from now.")
-        if latest <= before:
-            raise Invalid("Its run waits no longer than the present deadline.")
+        if obstacle := obstacle_to_extension(approval):
+            raise Invalid(obstacle)
         approval.deadline_at = min(until, latest)
         approval.save(update_fields=["deadline_at"])
         # Levels that the old deadline cut off may now open.
@@ -41,4 +47,3 @@ def extend(operator: Person, approval_id: UUID, until: datetime, reason: str) ->
         said = {"from": clock.stamp(before), "to": clock.stamp(approval.deadline_at)}
         said["comment"] = reason
         audit.record(Entry(EventType.EXTENDED, operator.actor, now, said, approval.id))
-    return True

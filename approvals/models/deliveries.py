@@ -1,5 +1,7 @@
 """The outbox: a row for each decision that has somewhere to go."""
 
+from datetime import datetime
+
 from django.db import models
 
 from approvals.models.approvals import Approval
@@ -41,11 +43,13 @@ class Delivery(Leased):
     service_id = models.BigIntegerField(default=0, db_default=0, editable=False)
     # Counted before each is sent, so that none can go unrecorded.
     attempts = models.PositiveIntegerField(default=0)
-    # Since `started_at`, which an operator's retry sets anew.
+    # Since `trying_since`.
     failures = models.PositiveIntegerField(default=0)
     may_have_arrived = models.BooleanField(default=False)
     last_error = models.TextField(null=True)
     started_at = models.DateTimeField()
+    # When an operator last had it sent again.
+    retried_at = models.DateTimeField(null=True)
     delivered_at = models.DateTimeField(null=True)
     # Set on delivery, so that marking a service as one that acknowledges leaves its past alone.
     expects_ack = models.BooleanField(default=False)
@@ -85,4 +89,8 @@ class Delivery(Leased):
         ]
 
     def __str__(self) -> str:
-        return f"Delivery of {self.approval_id.hex}"
+        return f"Delivery of “{self.approval.title}” to {self.origin}"
+
+    @property
+    def trying_since(self) -> datetime:
+        return self.retried_at or self.started_at

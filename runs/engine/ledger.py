@@ -51,8 +51,7 @@ class StoredLedger:
     def get_many(self, paths: Sequence[str]) -> list[Checkpoint]:
         missing = [path for path in paths if path not in self._checkpoints]
         for start in range(0, len(missing), _BATCH):
-            found = _LOCK_AT.rows(self.stored.pk, missing[start : start + _BATCH])
-            self._keep(row for [row] in found)
+            self._keep(self._at(missing[start : start + _BATCH]))
         return [self._checkpoints[path] for path in paths if path in self._checkpoints]
 
     def having(self, statuses: Collection[StepStatus], within: str = "") -> list[Checkpoint]:
@@ -77,6 +76,10 @@ class StoredLedger:
     def live_compensation(self) -> Checkpoint | None:
         statuses = (StepStatus.DUE, StepStatus.STUCK)
         return self._first(self._rows().filter(status__in=statuses, kind=Kind.COMPENSATION))
+
+    def has_undone_a_step(self) -> bool:
+        undone = self._rows().filter(status=StepStatus.SUCCEEDED, kind=Kind.COMPENSATION)
+        return self._first(undone) is not None
 
     def first_waiting(self, name: str) -> Checkpoint | None:
         return self._first(self._rows().filter(status=StepStatus.WAITING, name=name).order_by("id"))
@@ -139,6 +142,9 @@ class StoredLedger:
     def _rows(self, within: str = "") -> QuerySet[StoredCheckpoint]:
         rows = StoredCheckpoint.objects.filter(run_id=self.stored.pk)
         return rows.filter(path__startswith=f"{within}/") if within else rows
+
+    def _at(self, paths: Sequence[str]) -> Iterable[StoredCheckpoint]:
+        return (row for [row] in _LOCK_AT.rows(self.stored.pk, paths))
 
     def _first(self, rows: QuerySet[StoredCheckpoint]) -> Checkpoint | None:
         return next(iter(self._search(rows[:1])), None)

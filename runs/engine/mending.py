@@ -1,4 +1,7 @@
-"""What an operator can do about a run. Each is audited, and says whether it changed anything."""
+"""What an operator can do about a run. Each fix is audited, or raises a `Problem` saying why not.
+
+A page offers a fix only where the `obstacle` function beside it finds none. The fix asks it too.
+"""
 
 from datetime import datetime
 from typing import Any
@@ -12,90 +15,122 @@ from approvals.audit import Entry
 from approvals.delivery.kinds import target_of
 from approvals.lifecycle import cancelling
 from approvals.models import Approval, Event, EventType, Person, Status
-from approvals.problems import Invalid
-from runs.engine import catalog, steering
+from approvals.problems import AlreadyEnded, Invalid
+from runs.engine import steering
 from runs.engine.attempt_log import is_leased
 from runs.engine.resuming import RunTarget
+from runs.engine.survey import survey
 from runs.engine.turns import taking_turn
-from runs.models import StoredCheckpoint
+from runs.models import Run
 from runs.planner import events, reviving
-from runs.planner.checkpoints import RunStatus
+from runs.planner.checkpoints import Milestone, RunStatus
+from runs.planner.turn import Turn
 
 HANDLINGS = Event.objects.filter(type=EventType.RUN_HANDLED)
 
 
 @transaction.atomic
-def retry_stuck(operator: Person, run_id: UUID, reason: str) -> bool:
-    if retried := steering.retry_stuck(run_id):
-        _record(operator, run_id, EventType.RUN_RETRIED, clock.now(), reason)
-    return retried
+def retry_stuck(operator: Person, run_id: UUID, reason: str) -> None:
+    if not steering.retry_stuck(run_id):
+        raise Invalid("None of its steps has been set aside, or has failed to be undone.")
+    _record(operator, run_id, EventType.RUN_RETRIED, clock.now(), reason)
+
+
+def obstacle_to_retry(run: Run) -> str | None:
+    """Call it in the snapshot in which the run was read."""
+    return _obstacle_to_retry(run, survey(run, clock.now()))
+
+
+def _obstacle_to_retry(run: Run, turn: Turn) -> str | None:
+    if run.endpoint:
+        return "Its caller has been told how the step ended, and always will be."
+    if _is_handled(run):
+        return "It has been marked as handled, so its steps may have been undone."
+    try:
+        reviving.plan(turn)
+    except reviving.CannotRevive as refusal:
+        return str(refusal)
+    return None
 
 
 @transaction.atomic
-def retry_failed(operator: Person, run_id: UUID, reason: str) -> bool:
+def retry_failed(operator: Person, run_id: UUID, reason: str) -> None:
     with taking_turn(run_id) as turn:
-        run = turn.ledger.run
-        if not run.outcome or run.status == RunStatus.COMPLETED:
-            return False
-        if turn.ledger.stored.endpoint:
-            raise Invalid("Its caller has been told that the step failed, and always will be.")
-        if HANDLINGS.filter(run_id=run_id).exists():
-            raise Invalid("It has been marked as handled, so its steps may have been undone.")
-        error = run.error
-        try:
-            reviving.revive(turn)
-        except reviving.CannotRevive as refusal:
-            raise Invalid(str(refusal)) from None
-    _record(operator, run_id, EventType.RUN_RETRIED, turn.now, reason, error=error)
-    return True
+        failed = turn.ledger.stored
+        _refuse(_obstacle_to_retry(failed, turn))
+        reviving.revive(turn)
+        turn.milestones.append((Milestone.REVIVED, clock.stamp(failed.ended_at or turn.now)))
+    _record(operator, run_id, EventType.RUN_RETRIED, turn.now, reason, error=failed.error)
+
+
+def obstacle_to_cancel(run: Run) -> str | None:
+    if not run.outcome:
+        return None
+    ending = run.outcome.replace("_", " ")
+    if run.ended_at:
+        return f"It has already ended as {ending}."
+    return f"It is already undoing its steps, and will then end as {ending}."
 
 
 @transaction.atomic
-def cancel(operator: Person, run_id: UUID, reason: str, *, was_ordered: bool = False) -> bool:
+def cancel(operator: Person, run_id: UUID, reason: str, *, was_ordered: bool = False) -> None:
     """An earlier order stands even if its operator has left."""
     with taking_turn(run_id) as turn:
-        if turn.ledger.run.outcome:
-            return False
+        if obstacle := obstacle_to_cancel(turn.ledger.stored):
+            raise AlreadyEnded(obstacle)
         events.cancel(turn, operator.username)
     if not was_ordered:
         confirm_access(operator)
     said = {"comment": reason}
     audit.record(Entry(EventType.RUN_CANCELLED, operator.actor, turn.now, said, run_id=run_id))
-    return True
 
 
 @transaction.atomic
-def record_undone(operator: Person, run_id: UUID, path: str, reason: str) -> bool:
+def record_undone(operator: Person, run_id: UUID, path: str, reason: str) -> None:
     """The step is named, or a second press would also vouch for the next one to be undone."""
     with taking_turn(run_id) as turn:
         compensation = turn.ledger.live_compensation()
         if compensation is None or compensation.parent != path:
-            return False
+            raise Invalid("That step is no longer waiting to be undone.")
         if is_leased(compensation, turn.now):
             raise Invalid("A worker is undoing it at this moment.")
         events.undone_by_hand(turn, compensation)
     _record(operator, run_id, EventType.RUN_UNDONE_BY_HAND, turn.now, reason, step=path)
-    return True
 
 
 @transaction.atomic
-def mark_handled(operator: Person, run_id: UUID, reason: str) -> bool:
-    """Someone has seen to what the run could not undo."""
+def mark_handled(operator: Person, run_id: UUID, reason: str) -> None:
+    """Someone has seen to its failure, or to what it could not undo."""
     with taking_turn(run_id) as turn:
-        left, turn.ledger.run.not_undone = turn.ledger.run.not_undone, None
-    if left:
-        _record(operator, run_id, EventType.RUN_HANDLED, turn.now, reason, not_undone=left)
-    return bool(left)
+        run = turn.ledger.stored
+        if not run.not_undone and _is_handled(run):
+            raise Invalid("It has already been marked as handled.")
+        if not run.not_undone and run.status != RunStatus.FAILED:
+            raise Invalid("It has not failed, and has left nothing to be undone.")
+        turn.ledger.run.not_undone = None
+    _record(operator, run_id, EventType.RUN_HANDLED, turn.now, reason, not_undone=run.not_undone)
 
 
-def cancel_approval(operator: Person, approval_id: UUID, reason: str) -> bool:
-    target = target_of(Approval.objects.only("target").get(pk=approval_id))
-    if isinstance(target, RunTarget):
-        step = StoredCheckpoint.objects.get(run=UUID(target.run), path=target.step)
-        node = catalog.outline(step.flow_id).nodes[step.as_planned().step_name]
-        if node.goes_on_after(Status.CANCELLED):
-            raise Invalid("Its flow would go on without the approval. Cancel the run instead.")
-    return cancelling.cancel_as_operator(operator, approval_id, reason)
+def obstacle_to_cancel_approval(approval: Approval) -> str | None:
+    target = target_of(approval)
+    if isinstance(target, RunTarget) and target.goes_on_after(Status.CANCELLED):
+        return "Its flow would go on without the approval. Cancel the run instead, on its page."
+    return None
+
+
+def cancel_approval(operator: Person, approval_id: UUID, reason: str) -> None:
+    _refuse(obstacle_to_cancel_approval(Approval.objects.only("target").get(pk=approval_id)))
+    if not cancelling.cancel_as_operator(operator, approval_id, reason):
+        raise AlreadyEnded("It has already ended.")
+
+
+def _is_handled(run: Run) -> bool:
+    return HANDLINGS.filter(run_id=run.id).exists()
+
+
+def _refuse(obstacle: str | None) -> None:
+    if obstacle:
+        raise Invalid(obstacle)
 
 
 def _record(

@@ -9,6 +9,7 @@ from approvals.delivery.attempts import Attempt, Parcel, Result
 from approvals.delivery.targets import Target
 from approvals.models import Service
 from runs.connections import in_database
+from runs.definition.outline import Outline
 from runs.engine import catalog
 from runs.engine.turns import taking_turn
 from runs.models import Run
@@ -30,8 +31,13 @@ class RunTarget(Target):
         return f"/runs/{self.run}"
 
     def warning_about_changes(self) -> str | None:
-        flow_id = Run.objects.values_list("flow_id", flat=True).get(pk=self.run)
-        return rounds.warning_about_changes(catalog.outline(flow_id), self.step)
+        return rounds.warning_about_changes(self._outline(), self.step)
+
+    def goes_on_after(self, outcome: str) -> bool:
+        return self._outline().nodes[self.step.rpartition("/")[2]].goes_on_after(outcome)
+
+    def _outline(self) -> Outline:
+        return catalog.outline(Run.objects.values_list("flow_id", flat=True).get(pk=self.run))
 
     def authorize(self, service: Service) -> None:
         """Only the engine can name this kind of target."""

@@ -112,7 +112,7 @@ class Run(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"Run {self.id.hex}"
+        return f"{self.flow.name}: {self.execution or self.key}"
 
     def get_absolute_url(self) -> str:
         return f"/runs/{self.id.hex}"

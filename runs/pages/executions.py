@@ -8,13 +8,14 @@ from uuid import UUID
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
 
-from approvals.lifecycle.retrying import unacknowledged
 from approvals.models import Approval, Delivery, DeliveryStatus, Service, Status
-from approvals.models.deliveries import GIVEN_UP, UNSETTLED
+from runs.engine import troubles
 from runs.models import Run, StoredCheckpoint
 from runs.pages import rows, waits
 from runs.pages.timelines import ROWS_ON_A_PAGE, Timeline
 from runs.pages.waterfall import Row
+
+_MOST_OPEN_CALLS = 1000
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,8 @@ def timeline_of(execution: Execution, number: str | None, now: datetime) -> Time
         if id in deliveries:
             drawn.append(reviews.row_of_delivery(deliveries[id]))
     drawn = waits.with_fixes(drawn, reviews.fixes())
-    return Timeline(*_standing(execution), _why_stuck(execution), drawn, page)
+    stuck = why_stuck(execution.calls, execution.approvals, now).values()
+    return Timeline(*_standing(execution), next(iter(stuck), None), drawn, page)
 
 
 def _rows_of_calls(ids: list[UUID], now: datetime) -> dict[UUID, Row]:
@@ -84,10 +86,19 @@ def _standing(execution: Execution) -> tuple[str, str]:
     return "quiet", "No step call or approval is open"
 
 
-def _why_stuck(execution: Execution) -> str | None:
-    own = {"approval__in": execution.approvals}
-    if Delivery.objects.filter(UNSETTLED, status__in=GIVEN_UP, **own).exists():
-        return "Waypost has stopped trying to deliver a decision."
-    if execution.service.acknowledges and unacknowledged().filter(**own).exists():
-        return "A decision was delivered, but has not been acknowledged."
-    return None
+def why_stuck(
+    calls: QuerySet[Run], approvals: QuerySet[Approval], now: datetime
+) -> dict[tuple[int, str], str]:
+    """For the executions that these are part of, each by its service's id and its name.
+
+    An approval that names no run is an execution by itself, under its id.
+    """
+    lean = calls.select_related("flow").defer("input", "call", "flow__outline")
+    open_calls = {call.id: call for call in lean.filter(ended_at=None)[:_MOST_OPEN_CALLS]}
+    reasons = {
+        (open_calls[id].service_id, open_calls[id].execution or ""): reason
+        for id, reason in troubles.of_runs(open_calls.values(), now).items()
+    }
+    for approval, reason in troubles.of_approvals(approvals, now).items():
+        reasons.setdefault((approval.service_id, approval.run or approval.id.hex), reason)
+    return reasons

@@ -12,7 +12,7 @@ from django.db.models import F, Q, QuerySet
 from approvals.access import visibility
 from approvals.models import Event, Person
 from runs.definition.outline import Kind, Outline
-from runs.engine.standing import why_stuck
+from runs.engine import troubles
 from runs.models import Run, StoredCheckpoint
 from runs.pages import rows, waits
 from runs.pages.timelines import ROWS_ON_A_PAGE, Timeline
@@ -54,7 +54,7 @@ def timeline_of(
         fixes = Event.objects.filter(run_id=run.id).order_by("-at")[:_MOST_FIXES]
         drawn = waits.with_fixes(drawn, [*fixes, *reviews.fixes()])
     status = run.status.replace("_", " ").capitalize()
-    stuck = why_stuck(run, now)
+    stuck = troubles.of_runs([run], now).get(run.id)
     return Timeline(rows.RUN_TONES[run.status], status, stuck, drawn, page, run.sequence)
 
 

@@ -19,10 +19,10 @@ from approvals.delivery.kinds import is_own
 from approvals.models import Approval, Person, Tombstone
 from runs.engine import catalog
 from runs.models import Run
-from runs.pages import executions, local, retrying
+from runs.pages import executions, fixes, local
 from runs.pages.executions import Execution
+from runs.pages.fixes import FixForm
 from runs.pages.readers import for_a_person
-from runs.pages.retrying import RetryForm
 from runs.pages.shape import Shape
 from runs.pages.timelines import Timeline
 from runs.pages.waterfall import Waterfall
@@ -50,10 +50,10 @@ def run(request: HttpRequest, person: Person, id: UUID) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @for_a_person
-def retry(request: HttpRequest, person: Person, id: UUID) -> HttpResponse:
-    if not retrying.may_retry(person):
-        raise PermissionDenied("Only operators and admins can retry a run.")
-    run, form = get_object_or_404(_RUNS, pk=id, endpoint=""), RetryForm(request.POST)
+def fix(request: HttpRequest, person: Person, id: UUID, kind: type[FixForm]) -> HttpResponse:
+    if not person.has_perm(kind.permission):
+        raise PermissionDenied("Only operators and admins can retry or cancel a run.")
+    run, form = get_object_or_404(_RUNS, pk=id, endpoint=""), kind(request.POST)
     if request.method != "POST" or form.apply(person, run):
         return redirect(run)
     page = _show_run(request, person, run, form)
@@ -68,13 +68,13 @@ def _reviews(person: Person, run: Run) -> bool:
 
 
 def _show_run(
-    request: HttpRequest, person: Person, run: Run, form: RetryForm | None = None
+    request: HttpRequest, person: Person, run: Run, form: FixForm | None = None
 ) -> HttpResponse:
     outline, query = catalog.outline(run.flow_id), request.GET.dict()
     timeline = local.timeline_of(run, outline, person, query, clock.now())
     if query.get("seen") == timeline.version:
         return HttpResponse(status=HTTPStatus.NO_CONTENT)
-    is_retryable = retrying.may_retry(person) and retrying.is_left_failed(run)
+    form = form or fixes.form_for(person, run)
     return _show(
         request,
         run.id,
@@ -84,8 +84,8 @@ def _show_run(
         tokens=local.tokens_of(run.checkpoints.all()) if person.role else None,
         filters={name: label for name, (label, _) in local.FILTERS.items()},
         only_step=query["step"] if query.get("step") in outline.nodes else None,
-        form=form or (RetryForm() if is_retryable else None),
-        has_undone_steps=is_retryable and retrying.has_undone_steps(run),
+        form=form,
+        obstacle=form.obstacle(run) if form else None,
     )
 
 

@@ -7,8 +7,9 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
+from approvals import forecasts
 from approvals.models import Approval, Delivery, DeliveryStatus, Event, EventType, Status
-from approvals.pages.trail import sentence
+from approvals.pages.trail import names_in, sentence
 from runs.pages.waterfall import Bar, Look, Mark, Note, Row
 
 _MOST_EVENTS = 2000
@@ -52,22 +53,30 @@ class Reviews:
 
     def __init__(self, approvals: QuerySet[Approval], now: datetime) -> None:
         self._now = now
-        self.approvals = approvals.only("title", "status", "created_at", "decided_at").in_bulk()
+        own = ("title", "status", "created_at", "decided_at")
+        self.approvals = approvals.only(*own, *forecasts.FIELDS).in_bulk()
+        self._forecasts = forecasts.forecasts(self.approvals.values(), now)
         shown = [*_OF_A_REVIEW, *_OF_A_DELIVERY, *_FIXES]
         events = Event.objects.filter(approval__in=list(self.approvals), type__in=shown)
         self._events: defaultdict[UUID | None, list[Event]] = defaultdict(list)
-        for event in list(events.order_by("-at", "-id")[:_MOST_EVENTS])[::-1]:
+        latest = list(events.order_by("-at", "-id")[:_MOST_EVENTS])
+        self._names = names_in(latest)
+        for event in reversed(latest):
             self._events[event.approval_id].append(event)
 
     def draw_on(self, row: Row, approval: Approval) -> None:
         end = approval.decided_at or self._now
         row.bars.insert(1, Bar(Look.WAIT, approval.created_at, end, "With its reviewers"))
         ending = ""
+        if ahead := self._forecasts.get(approval.pk):
+            ending = (
+                f"If nobody acts, it {ahead.phrase} at its deadline. {ahead.explanation}".strip()
+            )
         for event in self._of(approval.pk, _OF_A_REVIEW):
             is_decision = event.type == EventType.DECIDED
             tone = _TONES[approval.status] if is_decision else "quiet"
-            row.marks.append(Mark(tone, event.at, sentence(event)))
-            ending = sentence(event) if is_decision else ending
+            row.marks.append(Mark(tone, event.at, sentence(event, self._names)))
+            ending = sentence(event, self._names) if is_decision else ending
         row.notes.append(Note(approval.title, approval.get_absolute_url(), ending))
 
     def row_of(self, approval: Approval) -> Row:

@@ -54,6 +54,8 @@ class Milestone(StrEnum):
     ENDED = "ended"
     CEILING = "ceiling"
     UNDONE = "undone"
+    # An operator let a failed run go on, so that failure was not its last ending.
+    REVIVED = "revived"
 
 
 @dataclass

@@ -40,6 +40,9 @@ class MemoryLedger:
     def live_compensation(self) -> Checkpoint | None:
         return next((each for each in self.having(LIVE) if each.is_compensation), None)
 
+    def has_undone_a_step(self) -> bool:
+        return any(each.is_compensation for each in self.having([StepStatus.SUCCEEDED]))
+
     def first_waiting(self, name: str) -> Checkpoint | None:
         return next((each for each in self.having([StepStatus.WAITING]) if each.name == name), None)
 

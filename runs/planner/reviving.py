@@ -19,14 +19,18 @@ class CannotRevive(Exception):
     """Raised before anything has changed."""
 
 
-def revive(turn: Turn) -> None:
+def plan(turn: Turn) -> list[Checkpoint]:
+    """What would go on, or `CannotRevive`. It changes nothing."""
     run = turn.ledger.run
     if run.status != RunStatus.FAILED:
         raise CannotRevive(f"It is {run.status.replace('_', ' ')}, not failed.")
-    if any(each.is_compensation for each in turn.ledger.having([StepStatus.SUCCEEDED])):
+    if turn.ledger.has_undone_a_step():
         raise CannotRevive("Some of its steps have been undone. Start a new run instead.")
-    interrupted = list(_interrupted_in(turn, advancing.the_whole_run()))
+    return list(_interrupted_in(turn, advancing.the_whole_run()))
 
+
+def revive(turn: Turn) -> None:
+    run, interrupted = turn.ledger.run, plan(turn)
     run.status, run.outcome, run.error, run.ended_at = RunStatus.RUNNING, None, None, None
     for checkpoint in interrupted:
         _reopen(turn, checkpoint)

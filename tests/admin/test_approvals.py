@@ -91,9 +91,9 @@ def test_retry_pressed_twice_sends_the_same_bytes_once(operator, dead, receiver,
 
     assert "Say why" in operator.confirm("retry", dead, reason=" \u200b").text
     assert "Sending 1 again" in operator.confirm("retry", dead, reason="It is back.").text
-    assert "Left 1 alone" in operator.confirm("retry", dead, reason="It is back.").text
+    assert "about to be sent" in operator.confirm("retry", dead, reason="It is back.").text
     drain()
-    assert "Left 1 alone" in operator.confirm("retry", dead, reason="It is back.").text
+    assert "has been delivered" in operator.confirm("retry", dead, reason="It is back.").text
 
     assert [each.body.decode() for each in receiver.requests] == [dead.approval.decision_text]
     retried = dead.approval.events.get(type="delivery.retried")

@@ -20,7 +20,9 @@ FLOW = """
 STAFF = "from tests.support import cast; cast.person('operator-1', role='operator')"
 
 
-def test_finding_reading_and_retrying_a_run(stopped_site, chromium):
+def test_finding_reading_and_retrying_a_run_whose_page_says_when_the_sign_in_ends(
+    stopped_site, chromium
+):
     site, installation = stopped_site, stopped_site.installation
     (installation.folder / "shop.py").write_text(textwrap.dedent(FLOW))
     installation.environment["WAYPOST_FLOWS"] = "shop"
@@ -50,10 +52,20 @@ def test_finding_reading_and_retrying_a_run(stopped_site, chromium):
     expect(page.locator("[aria-current=step]")).to_contain_text("arrived")
     expect(page.get_by_text("It has reopened.")).to_be_visible()
 
+    page.get_by_text("Cancel the run…").click()
+    page.get_by_label("Why").fill("Half a thought")
+    assert (violations_everywhere(page), errors) == ({}, [])
+    cookies, notice = page.context.cookies(), page.get_by_text("You are signed out")
+    page.context.clear_cookies()
+    expect(notice).to_be_visible()
+    page.context.add_cookies(cookies)
+    expect(notice).to_be_hidden()
+    errors.clear()
+
     page.locator("summary", has_text="fraud").click()
     expect(page.get_by_text("low risk")).to_be_visible()
     site.shop.post(f"/runs/{run['id']}/signals/arrived", {"key": "once"})
-    expect(page.locator(".forecast")).to_contain_text("Completed")
+    expect(page.locator("main .forecast")).to_contain_text("Completed")
     # What was being read has stayed open.
     expect(page.get_by_text("low risk")).to_be_visible()
     assert errors == []

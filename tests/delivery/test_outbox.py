@@ -8,6 +8,7 @@ from approvals.delivery.attempts import Attempt, Result
 from approvals.delivery.outbox import CRASH_BUDGET, Outbox
 from approvals.lifecycle.retrying import retry_delivery
 from approvals.models import Delivery
+from approvals.problems import Invalid
 from approvals.work import leases
 from tests.support.api import refusal
 from tests.support.cast import person
@@ -47,10 +48,13 @@ def test_an_operators_retry_sends_the_same_bytes_and_is_safe_to_press_twice(
     assert attempt(approval)["status"] == "dead"
     operator = person("operator-1", role="operator")
 
-    assert [retry_delivery(operator, approval["id"], "Back.") for _ in range(2)] == [True, False]
+    retry_delivery(operator, approval["id"], "Back.")
+    with pytest.raises(Invalid, match="about to be sent"):
+        retry_delivery(operator, approval["id"], "Back.")
 
     assert attempt(approval)["status"] == "delivered"
-    assert not retry_delivery(operator, approval["id"], "Back.")
+    with pytest.raises(Invalid, match="has been delivered"):
+        retry_delivery(operator, approval["id"], "Back.")
     first, second = receiver.requests
     assert first.body == second.body
     retried = [event for event in shop.events(approval) if event["type"] == "delivery.retried"]

@@ -67,7 +67,9 @@ class Operator(Staff):
         form = self._section(cause).partition("</form>")[0]
         [fix] = re.findall(rf'name="fix" value="(\w+)">{button}…', form)
         rows = re.findall(r'name="row" value="([^"]+)"', form)
-        return self.get("/admin/stuck/mend/", {"cause": cause, "fix": fix, "row": rows, **more})
+        shown = re.findall(r'name="shown" value="([^"]+)"', form)
+        sent = {"cause": cause, "fix": fix, "row": rows, "shown": shown, **more}
+        return self.get("/admin/stuck/mend/", sent)
 
     def confirms(self, page, reason="Mended the cause.", **fields):
         address = f"{page.request['PATH_INFO']}?{page.request['QUERY_STRING']}"

@@ -1,3 +1,4 @@
+import re
 from uuid import UUID
 
 import pytest
@@ -8,7 +9,7 @@ from runs.engine import endpoints
 from tests.admin.staff import Staff
 from tests.support.cast import api_of
 from waypost.flow import Approval, Endpoint, Flow
-from waypost.operations import searching
+from waypost.operations import hits, recent, searching
 
 EXECUTION = "7c9e6679-7425-40de-944b-e07fc1f90ae7"
 
@@ -79,3 +80,39 @@ def test_odd_searches_get_a_plain_answer(find, run):
     for typed in ("Order", "%", "\0", "'\"", "/executions/%00", "f" * 32):
         assert "Nothing has that id or key" in find(typed).text
     assert "at most 2,000 characters" in find("x" * 2001).text
+
+
+@pytest.mark.parametrize("tick", [0, 1])
+def test_the_pages_list_each_run_and_execution_once(flows, shop, monkeypatch, time_machine, tick):
+    monkeypatch.setattr(hits, "MOST", 3)
+    monkeypatch.setattr(recent, "_BATCH", 2)
+    time_machine.move_to("2030-01-07T09:00:00Z", tick=False)
+    flows.deploy(Flow("order", [Approval("review")]))
+    for number in range(5):
+        flows.settle(shop.post("/runs", {"flow": "order", "key": f"run-{number}"}).json())
+        for name in (f"execution-{number}", "long"):
+            time_machine.shift(tick)
+            shop.register(run=name)
+    auditor, query, pages = Staff("auditor-1", "auditor"), [""], []
+
+    while query:
+        page = auditor.get(f"/admin/find/{query[0]}")
+        pages.append([hit.name for hit in page.context["hits"]])
+        query = re.findall(r'href="([^"]+)" rel="next"', page.text)
+
+    names = [f"{kind}-{number}" for number in range(5) for kind in ("run", "execution")]
+    listed = [name for page in pages for name in page]
+    assert sorted(listed) == sorted([*names, "long"])
+    assert max(map(len, pages)) == 3
+    assert not tick or listed == ["long", *names[::-1]]
+
+
+@pytest.mark.parametrize("before", ["x", "1-2", "99999999T0-" + "f" * 32, "\0-\0"])
+def test_a_place_that_is_not_in_the_list_is_refused(flows, before):
+    assert Staff("auditor-1", "auditor").get("/admin/find/", {"before": before}).status_code == 400
+
+
+def test_a_row_is_named_for_what_it_is_about(find, run, shop):
+    shop.register(run=EXECUTION, title="Refund 1042")
+
+    assert [hit.title for hit in find().context["hits"]] == ["Refund 1042", "order: Order-7 EU"]

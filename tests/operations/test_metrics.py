@@ -81,7 +81,7 @@ def test_a_delivery_counts_when_it_first_arrives(operator, work, shop, service, 
 
     work(20)
     work(600)
-    assert retrying.send_again(operator.person, approval["id"], "It never acted.")
+    retrying.send_again(operator.person, approval["id"], "It never acted.")
     work(5)
     work(5)
 
@@ -177,7 +177,7 @@ def test_a_revived_run_counts_at_each_ending(flows, operator, work, is_counted_b
     if is_counted_between:
         work(5)
 
-    assert mending.retry_failed(operator.person, run["id"], "Mended.")
+    mending.retry_failed(operator.person, run["id"], "Mended.")
     Drainer(Steps()).drain()
     work(5)
 

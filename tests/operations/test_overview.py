@@ -5,6 +5,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from runs.engine import mending
 from tests.support import cast
 from tests.support.peers import status
 from waypost.flow import Fatal, Flow, Step
@@ -57,7 +58,7 @@ def test_the_charts_are_drawn_to_scale(operator, work, shop, reviewer):
     labels = re.findall(r"<dt>(.*?)</dt>", decisions)
     assert labels == ["Up to 1 minute", "1 to 5 minutes", "5 to 15 minutes"]
     assert "Half took up to 1 minute , and nine in ten up to 15 minutes" in words(decisions)
-    assert "default 0 4 4 0 0 up to 1 minute" in words(card(page, "policies"))
+    assert "default 0 4 4 0 0 0 0 up to 1 minute" in words(card(page, "policies"))
 
 
 @pytest.mark.parametrize(("period", "count"), [("", 1), ("day", 1), (" Week", 2), ("month", 3)])
@@ -107,3 +108,50 @@ def test_more_approvals_and_policies_cost_no_more_queries(operator, work, shop, 
         shop.register()
 
     assert queries() == few
+
+
+@pytest.mark.parametrize(("retries", "ending"), [(1, "failed"), (2, "completed")])
+def test_a_retried_run_counts_once_by_its_last_ending(flows, operator, work, retries, ending):
+    def ship(ctx):
+        if ctx.attempt < 3:
+            raise Fatal("Closed.")
+
+    run = flows.run(Flow("order", [Step("ship", ship)]))
+    for _ in range(retries):
+        work(3600)
+        mending.retry_failed(operator.person, run["id"], "Mended.")
+        work()
+    work(5)
+
+    for period in ("day", "week"):
+        page = operator.get("/admin/overview/", {"period": period})
+        assert [row[:3] for row in page.context["flows"].rows] == [["order", ending, "1"]]
+        assert page.context["runs"].total == 1
+        assert sum(bar.count for bar in page.context["durations"].bars) == 1
+
+
+def test_by_policy_adds_up(operator, work, shop, reviewer):
+    earlier = shop.register(deadline="9d")
+    work(2 * 86_400)
+    operator.force_login(operator.person)
+    withdrawn, _ = shop.register(), shop.register()
+    shop.register(deadline="1h")
+    reviewer.vote(earlier)
+    shop.post(f"/approvals/{withdrawn['id']}/cancel")
+    work(3600)
+    work(5)
+
+    table = operator.get("/admin/overview/").context["policies"]
+
+    assert dict(zip(table.headings[1:7], table.rows[0][1:7], strict=True)) == {
+        **{"Waiting before": "1", "Asked": "3"},
+        **{"Decided": "1", "Ran out of time": "1", "Cancelled": "1", "Waiting now": "1"},
+    }
+
+
+def test_hours_are_labelled_in_the_reader_s_zone(operator, work, shop, reviewer):
+    reviewer.vote(shop.register())
+    work(5)
+    type(operator.person).objects.update(time_zone="Asia/Tokyo")
+
+    assert "18:00, 1 approved" in card(operator.get("/admin/overview/"), "approvals")

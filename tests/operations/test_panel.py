@@ -80,11 +80,33 @@ def test_a_fix_reaches_only_what_was_shown_and_is_still_stuck(operator, shop, st
 
 def test_a_whole_group_is_mended_although_only_some_of_it_is_shown(operator, strand):
     strand(25)
-    assert "All 25, not only the 20 shown" in operator.reads(SHORT)
+    assert "Also the 5 not shown" in operator.reads(SHORT)
 
     operator.confirms(operator.opens(SHORT, "Cancel the approval", all="policy default"))
 
     assert operator.sees() == {}
+
+
+def test_an_unticked_row_is_left_out_of_the_whole_group(operator, strand):
+    strand(25)
+    spared, *ticked = re.findall(r'name="row" value="(\w+)"', operator.get("/admin/stuck/").text)
+
+    page = operator.opens(SHORT, "Cancel the approval", row=ticked, all="policy default")
+    operator.confirms(page)
+
+    assert operator.sees() == {SHORT: [spared]}
+
+
+def test_select_none_unticks_every_row_and_can_be_taken_back(operator, strand):
+    strand(2)
+    page, ticks = operator.get("/admin/stuck/"), []
+    for link in ("Select none", "Select all shown"):
+        page = operator.get(
+            "/admin/stuck/" + re.search(f'href="([^"#]+)[^"]*">{link}', page.text)[1]
+        )
+        ticks.append(len(re.findall(r'name="row"[^>]* checked', page.text)))
+
+    assert ticks == [0, 2]
 
 
 @pytest.mark.parametrize("query", ["", "cause=x&fix=extend", f"cause={SHORT}&fix=extend"])

@@ -1,6 +1,10 @@
 import pytest
 
+from approvals import clock
+from approvals.delivery.outbox import Outbox
 from approvals.models import Delivery, Service
+from approvals.work import leases
+from tests.runs.pages.reading import words_in
 from tests.support.peers import drop_after_accepting, status
 
 WHO_AND_WHY = ("operator-1", "Mended the cause.")
@@ -21,14 +25,73 @@ def audited(shop, approval, type):
     return [(event["actor"]["id"], event["data"]["comment"]) for event in events]
 
 
-def test_waiting_and_a_young_failure_are_not_listed(operator, shop, decide, receiver, work):
+def test_a_young_failure_is_only_worth_knowing(operator, shop, decide, receiver, work):
     shop.register(target=receiver.target)
     decide(receiver.target)
     receiver.faults += [status(503)] * 9
-    decide(receiver.target)
+    failing = decide(receiver.target)
     work(60)
 
     assert operator.sees() == {}
+    assert operator.sees("noted") == {"delivery_newly_failing": [failing["id"]]}
+
+
+@pytest.mark.parametrize(("answer", "cause"), [(410, "delivery_dead"), (503, "delivery_failing")])
+def test_a_retry_that_fails_stays_listed_with_its_age_and_the_new_error(
+    operator, decide, receiver, work, answer, cause
+):
+    receiver.faults += [status(answer)] * 2
+    approval = decide(receiver.target)
+    work(3 * 3600)
+    receiver.faults[:] = [status(502)]
+
+    assert "stays listed until" in operator.presses(cause, "Retry").text
+    assert operator.sees() == {"delivery_failing": [approval["id"]]}
+    work()
+
+    assert operator.sees() == {"delivery_failing": [approval["id"]]}
+    assert all(each in operator.reads("delivery_failing") for each in ("HTTP 502", "3 hours"))
+
+
+def test_a_retry_gives_an_old_delivery_three_more_days(operator, shop, decide, receiver, work):
+    receiver.faults += [status(410), status(503), status(503)]
+    approval = decide(receiver.target)
+    work(4 * 86_400)
+    operator.force_login(operator.person)
+
+    operator.presses("delivery_dead", "Retry")
+    work()
+    assert shop.read(approval)["delivery"]["status"] == "pending"
+    work(3 * 86_400)
+
+    assert shop.read(approval)["delivery"]["status"] == "dead"
+
+
+def test_a_retry_during_an_attempt_says_that_one_is_under_way(
+    operator, decide, receiver, work, time_machine
+):
+    receiver.faults += [status(503)] * 2
+    decide(receiver.target)
+    work(601)
+    page = operator.opens("delivery_failing", "Retry")
+    time_machine.shift(10)
+    leases.acquire(Outbox(), clock.now(), [])
+
+    assert "Not done. An attempt is under way" in words_in(operator.confirms(page).text)
+    assert "Retry…" not in operator.reads("delivery_failing")
+    in_admin = operator.confirm("retry", Delivery.objects.get(), reason="Hurry.")
+    assert "An attempt is under way" in in_admin.text
+
+
+def test_a_delivery_is_confirmed_by_its_approval_s_title(operator, decide, receiver):
+    receiver.faults.append(status(410))
+    approval = decide(receiver.target)
+
+    in_admin = operator.act("retry", Delivery.objects.get())
+
+    for page in (in_admin, operator.opens("delivery_dead", "Retry")):
+        assert approval["title"] in words_in(page.text)
+        assert approval["id"] not in words_in(page.text)
 
 
 def test_dead_deliveries_are_retried_together(operator, shop, decide, receiver, work):
@@ -126,9 +189,9 @@ def test_a_missing_acknowledgement_is_marked_handled(operator, shop, decide, rec
 def test_a_second_press_does_not_retry_the_next_failure(operator, decide, receiver, work):
     receiver.faults += [status(410)] * 3
     decide(receiver.target)
-    page = operator.opens("delivery_dead", "Retry")
+    tabs = [operator.opens("delivery_dead", "Retry") for _ in range(2)]
 
-    for _ in range(2):
+    for page in tabs:
         work(1)
         operator.confirms(page)
     work(1)
@@ -141,7 +204,9 @@ def test_what_was_handled_cannot_be_sent_from_the_admin(operator, decide, receiv
     decide(receiver.target)
     operator.presses("delivery_dead", "Mark as handled")
 
-    assert "Left 1 alone" in operator.confirm("retry", Delivery.objects.get(), reason="Oops.").text
+    page = operator.confirm("retry", Delivery.objects.get(), reason="Oops.")
+
+    assert "It has been marked as handled." in page.text
 
     work()
     assert len(receiver.requests) == 1

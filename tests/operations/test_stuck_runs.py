@@ -115,8 +115,8 @@ def test_undone_by_hand_vouches_for_one_step_however_often_it_is_pressed(
 ):
     store.broken = {"ship", "refund", "release"}
     run = flows.run(order)
-    page = operator.opens("compensation_failing", "Record as undone by hand")
-    for _ in range(2):
+    tabs = [operator.opens("compensation_failing", "Record as undone by hand") for _ in range(2)]
+    for page in tabs:
         operator.confirms(page)
         run = flows.settle(run)
     assert (run["status"], run["compensated"]) == ("compensating", ["charge"])
@@ -158,10 +158,11 @@ def test_a_run_without_code_is_cancelled_and_undone_by_hand(flows, operator, wit
 
 
 def test_no_version_is_missing_while_every_worker_is_down(flows, operator, work, time_machine):
-    flows.run(Flow("order", [Signal("go")]))
+    run = flows.run(Flow("order", [Signal("go")]))
     time_machine.shift(3600)
 
     assert list(operator.sees()) == ["workers_silent"]
+    assert flows.read(run)["stuck"] is None
 
 
 def test_a_failed_run_goes_on_from_its_step_and_still_stops_at_its_gate(
@@ -185,14 +186,19 @@ def test_a_failed_run_goes_on_from_its_step_and_still_stops_at_its_gate(
     assert audited(run) == ["run.retried"]
 
 
-def test_a_loop_at_its_ceiling_gets_no_further_round(flows, operator, work, store):
+def test_a_loop_at_its_ceiling_gets_no_further_round_and_can_be_dismissed(
+    flows, operator, work, store
+):
     loop = Loop("refine", [store.step("draft")], max_iterations=1, until=lambda ctx: False)
     run = flows.run(Flow("f", [loop, store.step("send")]))
 
-    page = operator.presses("run_failed", "Retry from the failed step")
+    assert "would change nothing" in operator.reads("run_failed")
+    assert "Retry from the failed step…" not in operator.reads("run_failed")
 
-    assert "would change nothing" in page.text
-    assert (flows.settle(run)["status"], store.names, audited(run)) == ("failed", ["draft"], [])
+    operator.presses("run_failed", "Mark as handled")
+
+    assert (flows.settle(run)["status"], store.names) == ("failed", ["draft"])
+    assert (operator.sees("noted"), audited(run)) == ({}, ["run.handled"])
 
 
 @pytest.mark.parametrize("items", [[], ["only one"]])
@@ -205,9 +211,10 @@ def test_an_each_with_too_few_items_is_not_asked_for_them_again(
 
     run = flows.run(Flow("f", [Each("offers", find, [store.step("price")], join=2)]))
 
-    page = operator.presses("run_failed", "Retry from the failed step")
+    with pytest.raises(Invalid, match="would change nothing"):
+        mending.retry_failed(operator.person, run["id"], "Mended the cause.")
 
-    assert "would change nothing" in page.text
+    assert "would change nothing" in operator.reads("run_failed")
     assert (flows.settle(run)["status"], store.names, audited(run)) == ("failed", ["find"], [])
 
 
@@ -239,9 +246,9 @@ def test_a_run_that_stopped_after_paying(flows, operator, work, store, button, e
 def test_a_second_press_does_not_retry_the_next_failure(flows, operator, work, store):
     store.broken = {"pay"}
     run = flows.run(Flow("pay", [store.step("pay", irreversible=True)]))
-    page = operator.opens("run_failed", "Retry from the failed step")
+    tabs = [operator.opens("run_failed", "Retry from the failed step") for _ in range(2)]
 
-    for _ in range(2):
+    for page in tabs:
         work(1)
         operator.confirms(page)
         flows.settle(run)
@@ -257,7 +264,7 @@ def test_a_run_that_was_settled_by_hand_cannot_be_retried(flows, operator, store
     operator.presses("partly_done", "Mark as handled")
 
     assert operator.sees("noted") == {}
-    assert "Retry from" not in operator.get(f"/runs/{run['id']}").text
+    assert "Retry from the failed step…" not in operator.get(f"/runs/{run['id']}").text
     with pytest.raises(Invalid, match="marked as handled"):
         mending.retry_failed(operator.person, run["id"], "Mended the cause.")
 
@@ -269,7 +276,11 @@ def test_cancelling_an_approval_never_takes_its_run_on(
     run = flows.run(Flow("pay", [Approval("gate", continue_on=continue_on), store.step("pay")]))
     people.deactivate(reviewer_1)
 
-    page = operator.presses("too_few_reviewers", "Cancel the approval")
+    if continue_on:
+        assert "Cancel the run instead" in operator.reads("too_few_reviewers")
+        with pytest.raises(Invalid, match="Cancel the run instead"):
+            mending.cancel_approval(operator.person, flows.pending(run)[0]["id"], "Nobody is left.")
+    else:
+        operator.presses("too_few_reviewers", "Cancel the approval")
 
-    assert ("Cancel the run instead" in page.text) == bool(continue_on)
     assert (flows.settle(run)["status"], store.names) == (ending, [])

@@ -14,6 +14,7 @@ from approvals.access import limits
 from approvals.lifecycle import cancelling
 from approvals.models import Cancellation
 from approvals.outages import is_outage
+from approvals.problems import AlreadyEnded
 from approvals.work import leases
 from approvals.work.models import RETIRED
 from approvals.work.queues import Queue
@@ -24,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 BATCH = 50
 
-Cancel = Callable[..., bool]
+Cancel = Callable[..., object]
 
 
 class Cancellations(Queue[Cancellation, bool]):
@@ -76,6 +77,8 @@ def _try(cancel: Cancel, order: Cancellation, id: UUID) -> bool:
     """Each has a transaction of its own, so locks are brief and a bad row fails alone."""
     try:
         cancel(order.operator, id, order.reason, was_ordered=True)
+    except AlreadyEnded:
+        return True
     except Exception as error:
         if is_outage(error):
             raise

@@ -1,9 +1,6 @@
 """Finding runs and executions from whatever an operator has pasted."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from datetime import datetime
 from functools import reduce
 from operator import or_
 from typing import Any
@@ -15,11 +12,10 @@ from django.db.models import Q, QuerySet
 from approvals.delivery.kinds import is_own
 from approvals.models import Approval, Service, Tombstone
 from approvals.models.pruned import APPROVAL_KEYS
-from runs.models import FlowVersion, Run
-from runs.pages import waits
-from runs.pages.rows import RUN_TONES
+from runs.models import Run
+from waypost.operations import hits
+from waypost.operations.hits import Hit
 
-MOST_HITS = 50
 # No index ignores letter case, so only this many of the latest rows are compared in that way.
 RECENT = 10_000
 
@@ -29,22 +25,6 @@ _MOST_IDS = 10
 _WRAPPING = " \"'`<>“”‘’,."  # noqa: RUF001
 _DASHES = re.compile("[\u2010-\u2015\u2212]")
 _UNSEEN = re.compile("[\0\u00ad\u200b-\u200f\u2060\ufeff]")
-
-
-@dataclass(frozen=True)
-class Hit:
-    # Of the run, or of any step call or approval of the execution.
-    id: UUID
-    name: str
-    kind: str
-    service: str
-    tone: str
-    words: str
-    at: datetime
-
-
-def recent() -> list[Hit]:
-    return _hits(Run.objects.all(), Approval.objects.filter(run__isnull=False))
 
 
 def search(typed: str) -> list[Hit]:
@@ -99,41 +79,11 @@ def _any_of(model: type[Run] | type[Approval], *conditions: Q) -> QuerySet[Any]:
 
 
 def _hits(runs: QuerySet[Run], approvals: QuerySet[Approval]) -> list[Hit]:
-    """One for each run or execution, by the latest of its parts that is open, or else of all."""
-    columns = ("service__name", "key", "status", "created_at")
-    runs_read = _latest(runs, *columns, "flow_id", "execution")
-    approvals_read = _latest(approvals, *columns, "run", "target")
-    asking = {each.run for each in approvals_read if is_own(each)}
-    runs_read += _latest(Run.objects.filter(pk__in=asking), *columns, "flow_id", "execution")
-    flows = FlowVersion.objects.defer("outline").in_bulk({run.flow_id for run in runs_read})
-    hits = [_of_run(run, flows[run.flow_id]) for run in runs_read]
-    hits += [_of_approval(each) for each in approvals_read if not is_own(each)]
-    return _distinct(sorted(hits, key=lambda hit: hit.at, reverse=True))[:MOST_HITS]
+    approvals_read = _latest(hits.lean_approvals(approvals))
+    asking = Run.objects.filter(pk__in={each.run for each in approvals_read if is_own(each)})
+    runs_read = [*_latest(hits.lean_runs(runs)), *_latest(hits.lean_runs(asking))]
+    return hits.of([*runs_read, *(each for each in approvals_read if not is_own(each))])
 
 
-def _latest(rows: QuerySet[Any], *columns: str) -> list[Any]:
-    lean = rows.select_related("service").only(*columns)
-    return list(lean.order_by("-created_at")[: 4 * MOST_HITS])
-
-
-def _distinct(hits: Iterable[Hit]) -> list[Hit]:
-    first: dict[tuple[str, str, str], Hit] = {}
-    for hit in hits:
-        key = (hit.service, hit.kind, hit.name)
-        if first.setdefault(key, hit).tone != "busy" and hit.tone == "busy":
-            first[key] = replace(hit, at=first[key].at)
-    return list(first.values())
-
-
-def _of_run(run: Run, flow: FlowVersion) -> Hit:
-    tone, words = RUN_TONES[run.status], run.status.replace("_", " ").capitalize()
-    name, kind = run.key, str(flow)
-    if run.execution:
-        name, kind, words = run.execution, "Execution", f"Step call {words.lower()}"
-    return Hit(run.id, name, kind, run.service.name, tone, words, run.created_at)
-
-
-def _of_approval(approval: Approval) -> Hit:
-    name, kind = (approval.run, "Execution") if approval.run else (approval.key, "Approval")
-    tone, words = waits.standing_of(approval)
-    return Hit(approval.id, name, kind, approval.service.name, tone, words, approval.created_at)
+def _latest(rows: QuerySet[Any]) -> list[Any]:
+    return list(rows.order_by("-created_at")[: 4 * hits.MOST])

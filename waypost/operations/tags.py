@@ -6,6 +6,7 @@ from django import template
 from django.utils.html import format_html
 
 from approvals import clock
+from approvals.localtime import local
 from waypost.operations.wording import roughly
 
 register = template.Library()
@@ -15,10 +16,9 @@ register = template.Library()
 def age(since: datetime | None) -> str:
     if since is None:
         return "always"
-    stamp = clock.stamp(since)
-    return format_html(
-        '<time datetime="{}" title="{}">{}</time>', stamp, stamp, roughly(clock.now() - since)
-    )
+    length = roughly(clock.now() - since)
+    tag = '<time datetime="{}" title="{}">{}</time>'
+    return format_html(tag, clock.stamp(since), local(since), length)
 
 
 @register.filter

@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 
 from approvals import clock
+from runs.models import Run
 from tests.admin.staff import fields_of
 from tests.runs.pages.reading import lines_of
 from waypost.flow import Fatal, Flow, Loop, Step
@@ -32,12 +33,12 @@ def press(operator, run, page, reason="It has\r\nreopened."):
 
 
 def test_a_run_that_failed_long_ago_goes_on_once_for_each_failure_seen(flows, run, operator, calls):
-    page = operator.get(run["url"])
+    page, other_tab = operator.get(run["url"]), operator.get(run["url"])
     press(operator, run, page)
-    assert press(operator, run, page).status_code == 200
+    assert "It is running, not failed." in press(operator, run, other_tab).text
     assert flows.settle(run)["status"] == "failed"
 
-    late = press(operator, run, page)
+    late = press(operator, run, other_tab)
     assert (late.status_code, "has failed again" in late.text) == (400, True)
     press(operator, run, late, "Really, now.")
 
@@ -56,10 +57,15 @@ def test_it_takes_a_reason_and_is_not_offered_to_an_auditor(flows, run, operator
     assert flows.read(run)["status"] == "failed"
 
 
-def test_a_refusal_says_why_and_keeps_the_reason(flows, operator):
+def test_a_retry_that_cannot_work_is_not_offered_and_its_refusal_keeps_the_reason(flows, operator):
     loop = Loop("refine", max_iterations=1, until=lambda ctx: False, steps=[Step("draft", str)])
     run = flows.run(Flow("brief", [loop]))
 
-    page = press(operator, run, operator.get(run["url"]), "One more round.")
+    page = operator.get(run["url"])
+    assert "would change nothing" in page.text
+    assert "Retry from the failed step…" not in page.text
+
+    sent = {"sequence": Run.objects.get().sequence, "reason": "One more round."}
+    page = operator.post(f"{run['url']}/retry", sent)
 
     assert all(words in page.text for words in ("would change nothing", "One more round."))

@@ -98,7 +98,7 @@ def test_a_stuck_compensation_links_to_the_panel_and_its_fix_shows(flows, operat
         True,
     )
     assert "stuck panel" not in page.text
-    assert "It cannot be retried" in page.text
+    assert "is not possible. <bdi>Some of its steps have been undone" in page.text
 
 
 def test_an_agents_transcript_and_tokens_are_shown_a_page_at_a_time(flows, auditor):

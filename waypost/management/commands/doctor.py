@@ -15,7 +15,7 @@ from approvals import clock, outages
 from approvals.pages.rendering.hidden import spell_out
 from waypost.operations.diagnosis import CAUSES
 from waypost.operations.diagnosis.causes import MOST, Cause, Finding
-from waypost.operations.stuck.fixes import FIXES
+from waypost.operations.stuck.fixes import FIXES, obstacles_to
 from waypost.operations.wording import roughly
 
 
@@ -67,13 +67,14 @@ def _printable(line: str) -> str:
 
 
 def _as_json(found: dict[Cause, list[Finding]]) -> list[dict[str, Any]]:
+    obstacles = {cause: obstacles_to(cause.remedies, rows) for cause, rows in found.items()}
     return [
         {
             "cause": cause.code,
             "heading": cause.heading,
             **{name: getattr(row, name) for name in ("kind", "id", "title", "scope", "detail")},
             "since": clock.stamp(row.since) if row.since else None,
-            "fixes": [FIXES[remedy].label for remedy in cause.remedies],
+            "fixes": [FIXES[fix].label for fix, why in obstacles[cause].items() if row not in why],
             "runbook": f"{settings.WAYPOST_URL}{reverse('runbook')}#{cause.anchor}",
         }
         for cause, rows in found.items()

@@ -1,5 +1,11 @@
 """What is stuck, and why. The panel and `waypost doctor` both ask here. It mends nothing."""
 
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from approvals.models import Approval
 from waypost.operations.diagnosis import background, deliveries, reviews, runs
 
 # In the order in which to mend them: nothing else moves while the workers are silent.
@@ -7,3 +13,12 @@ CAUSES = {
     cause.code: cause
     for cause in (*background.CAUSES, *deliveries.CAUSES, *reviews.CAUSES, *runs.CAUSES)
 }
+
+
+def of_approvals(approvals: QuerySet[Approval], now: datetime) -> dict[UUID, str]:
+    """For each of these that is listed as stuck, the first heading that it is listed under."""
+    reasons: dict[UUID, str] = {}
+    for cause in CAUSES.values():
+        for each in cause.search_among(now, approvals) if cause.search_among else ():
+            reasons.setdefault(UUID(each.id), f"{cause.heading}: “{each.title}”.")
+    return reasons

@@ -116,7 +116,8 @@ def _never_settled(now: datetime) -> Iterator[Finding]:
         kind = "run" if column == "run_id" else "approval"
         for id, crashes in failing.values_list(column, "crashes")[:MOST]:
             since, page = now - crashes * leases.length(), f"/{kind}s/{id.hex}"
-            yield Finding(kind, id.hex, title, f"{crashes} tries have not ended.", since, page=page)
+            detail = f"{crashes} tries have not ended. The log knows it as {kind} {id.hex}."
+            yield Finding(kind, id.hex, title, detail, since, page=page)
 
 
 def _failing_mail(now: datetime) -> Iterator[Finding]:

@@ -43,6 +43,8 @@ class Finding:
     page: str | None = None
     # The path of the step that a remedy would act on.
     step: str = ""
+    # When an operator last retried it, if that left its age as it was.
+    retried_at: datetime | None = None
 
     @property
     def key(self) -> str:
@@ -51,7 +53,8 @@ class Finding:
     @property
     def sighting(self) -> str:
         """It tells one failure from the next, so that a second press does not retry that too."""
-        return f"{self.key}@{self.since.timestamp()}" if self.since else self.key
+        latest = self.retried_at or self.since
+        return f"{self.key}@{latest.timestamp()}" if latest else self.key
 
 
 @dataclass(frozen=True)

@@ -2,46 +2,58 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from functools import partial
 
 from django.db.models import QuerySet
 
 from approvals.lifecycle.retrying import unacknowledged
-from approvals.models import Delivery, DeliveryStatus
+from approvals.models import Approval, Delivery, DeliveryStatus
 from approvals.models.deliveries import UNSETTLED
 from waypost.operations.diagnosis.causes import MOST, Cause, Finding, Remedy
 
 FAILING_FOR_LONG = timedelta(minutes=10)
 
+_Among = QuerySet[Approval] | None
 
-def _in_trouble() -> QuerySet[Delivery]:
+
+def _in_trouble(status: DeliveryStatus) -> QuerySet[Delivery]:
     """The condition of an index, which what has been handled has left."""
-    return Delivery.objects.filter(UNSETTLED).exclude(last_error=None)
+    return Delivery.objects.filter(UNSETTLED, status=status).exclude(last_error=None)
 
 
-def _given_up(status: DeliveryStatus, now: datetime) -> Iterator[Finding]:
-    return _findings(_in_trouble().filter(status=status), "started_at")
+def _dead(now: datetime, among: _Among = None) -> Iterator[Finding]:
+    return _findings(_in_trouble(DeliveryStatus.DEAD), "started_at", among)
 
 
-def _failing(now: datetime) -> Iterator[Finding]:
-    old = _in_trouble().filter(
-        status=DeliveryStatus.PENDING, started_at__lte=now - FAILING_FOR_LONG
-    )
-    return _findings(old.filter(failures__gt=0), "started_at")
+def _unconfirmed(now: datetime, among: _Among = None) -> Iterator[Finding]:
+    return _findings(_in_trouble(DeliveryStatus.UNCONFIRMED), "started_at", among)
 
 
-def _unacknowledged(now: datetime) -> Iterator[Finding]:
+def _failing(now: datetime, among: _Among = None) -> Iterator[Finding]:
+    old = _in_trouble(DeliveryStatus.PENDING).filter(started_at__lte=now - FAILING_FOR_LONG)
+    return _findings(old, "started_at", among)
+
+
+def _newly_failing(now: datetime) -> Iterator[Finding]:
+    young = _in_trouble(DeliveryStatus.PENDING).filter(started_at__gt=now - FAILING_FOR_LONG)
+    return _findings(young, "started_at")
+
+
+def _unacknowledged(now: datetime, among: _Among = None) -> Iterator[Finding]:
     awaited = unacknowledged().filter(approval__service__acknowledges=True)
-    return _findings(awaited, "delivered_at")
+    return _findings(awaited, "delivered_at", among)
 
 
-def _findings(deliveries: QuerySet[Delivery], since: str) -> Iterator[Finding]:
-    columns = ("approval_id", "approval__title", "approval__status", "origin", "last_error", since)
-    for id, title, outcome, origin, error, at in deliveries.order_by(since).values_list(*columns)[
-        :MOST
-    ]:
+def _findings(
+    deliveries: QuerySet[Delivery], since: str, among: _Among = None
+) -> Iterator[Finding]:
+    if among is not None:
+        deliveries = deliveries.filter(approval__in=among)
+    of_approval = ("approval_id", "approval__title", "approval__status")
+    rows = deliveries.values_list(*of_approval, "origin", "last_error", since, "retried_at")
+    for id, title, outcome, origin, error, at, retried_at in rows.order_by(since)[:MOST]:
         detail = f"{outcome.replace('_', ' ').capitalize()}. {error or 'The target accepted it.'}"
-        yield Finding("approval", id.hex, title, detail, at, origin, f"/approvals/{id.hex}")
+        page = f"/approvals/{id.hex}"
+        yield Finding("approval", id.hex, title, detail, at, origin, page, retried_at=retried_at)
 
 
 _RETRY = (Remedy.RETRY_DELIVERY, Remedy.HANDLE_DELIVERY)
@@ -51,16 +63,18 @@ CAUSES = [
         "A decision was not delivered",
         "Waypost has stopped trying. Retry once the target is back. If the run is gone for good, "
         "act on the decision yourself and mark it as handled.",
-        partial(_given_up, DeliveryStatus.DEAD),
+        _dead,
         _RETRY,
+        search_among=_dead,
     ),
     Cause(
         "delivery_unconfirmed",
         "A decision may not have arrived",
         "An attempt got no answer, and now the target is gone. Look at the run to see whether it "
         "acted on the decision, before you act on it yourself.",
-        partial(_given_up, DeliveryStatus.UNCONFIRMED),
+        _unconfirmed,
         _RETRY,
+        search_among=_unconfirmed,
     ),
     Cause(
         "delivery_failing",
@@ -69,6 +83,15 @@ CAUSES = [
         "to skip the wait.",
         _failing,
         _RETRY,
+        search_among=_failing,
+    ),
+    Cause(
+        "delivery_newly_failing",
+        "A delivery has begun to fail",
+        "Waypost is trying again. After ten minutes of failures it counts as stuck.",
+        _newly_failing,
+        _RETRY,
+        is_stuck=False,
     ),
     Cause(
         "delivery_unacknowledged",
@@ -77,5 +100,6 @@ CAUSES = [
         "it. It may have died in between.",
         _unacknowledged,
         (Remedy.SEND_AGAIN, Remedy.HANDLE_DELIVERY),
+        search_among=_unacknowledged,
     ),
 ]

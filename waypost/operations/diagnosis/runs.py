@@ -5,11 +5,8 @@ from datetime import datetime, timedelta
 
 from django.db.models import Exists, OuterRef, QuerySet, Subquery
 
-from approvals.models import Heartbeat
-from approvals.work import leases
 from runs.definition.outline import Kind
-from runs.engine import abandoned
-from runs.engine.ledger import STEPS
+from runs.engine import abandoned, troubles
 from runs.engine.mending import HANDLINGS
 from runs.engine.queues import KEEPS_CRASHING
 from runs.models import FlowVersion, Run, StoredCheckpoint
@@ -58,25 +55,19 @@ def _with_their_runs(steps: QuerySet[StoredCheckpoint]) -> QuerySet[StoredCheckp
     return lean.order_by("stuck_at")[:MOST]
 
 
-def _without_code() -> QuerySet[Run]:
-    """Measured from the workers' last sign of life: while all are down, no version is missing."""
-    workers = Heartbeat.objects.filter(queue=STEPS).first()
-    if workers is None:
-        return Run.objects.none()
-    # Either way, since a version may last have been seen while the clock was ahead.
-    margin = leases.length() * 1.5
-    missing = FlowVersion.objects.exclude(seen_at__range=(workers.at - margin, workers.at + margin))
-    return _lean(Run.objects.filter(flow__in=list(missing.values_list("pk", flat=True))))
+def _without_code(now: datetime) -> QuerySet[Run]:
+    missing = troubles.missing_versions(FlowVersion.objects.only("seen_at"), now)
+    return _lean(Run.objects.filter(flow__in=missing))
 
 
 def _waiting_for_code(now: datetime) -> Iterator[Finding]:
-    for run in _without_code().filter(status__in=_UNFINISHED)[:MOST]:
+    for run in _without_code(now).filter(status__in=_UNFINISHED)[:MOST]:
         yield _finding(run, f"Deploy {run.flow} beside any newer version.", run.flow.seen_at)
 
 
 def _unwinding_without_code(now: datetime) -> Iterator[Finding]:
     due = Subquery(_COMPENSATIONS.filter(status=StepStatus.DUE).values("path")[:1])
-    unwinding = _without_code().filter(status=RunStatus.COMPENSATING).annotate(undoing=due)
+    unwinding = _without_code(now).filter(status=RunStatus.COMPENSATING).annotate(undoing=due)
     for run in unwinding.filter(undoing__isnull=False)[:MOST]:
         path = run.undoing.rpartition("/")[0]
         yield _finding(run, f"Deploy {run.flow} to undo {path}.", run.flow.seen_at, path)
@@ -158,10 +149,10 @@ CAUSES = [
     ),
     Cause(
         "run_failed",
-        "A run failed and can be retried",
-        "These failed in the last day and undid nothing, so most can go on from the failed step.",
+        "A run failed",
+        "These failed in the last day and undid nothing. Retry one, or mark it as handled.",
         _failed,
-        (Remedy.RETRY_FAILED,),
+        (Remedy.RETRY_FAILED, Remedy.HANDLE_RUN),
         is_stuck=False,
     ),
 ]

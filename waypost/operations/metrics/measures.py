@@ -1,7 +1,7 @@
 """What is counted, and the arithmetic of counting it."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from math import inf
 from typing import NamedTuple, Self
@@ -69,6 +69,9 @@ RUNS = Measure(
     ("flow", "outcome"),
     (1, 5, 15, *_LONG),
 )
+# The failures among `RUNS` that an operator's retry took back. Only the overview reads it, since
+# a count that Prometheus reads must never fall.
+REVIVED = replace(RUNS, code="revived")
 CEILINGS = Measure(
     "ceilings", "waypost_loop_ceilings_total", "Loops that used up their rounds.", ("flow", "step")
 )
@@ -117,6 +120,12 @@ class Amount:
         self.count += other.count
         self.seconds += other.seconds
         self.buckets.update(other.buckets)
+        return self
+
+    def __isub__(self, other: "Amount") -> Self:
+        self.count = max(0, self.count - other.count)
+        self.seconds = max(0, self.seconds - other.seconds)
+        self.buckets -= other.buckets
         return self
 
     def within(self, bound: float) -> int:

@@ -49,6 +49,16 @@ class Counts:
         for key, amount in _read(tallies).items():
             self._by_measure[key.measure].append((key, amount))
 
+    def subtract(self, part: Measure, whole: Measure) -> None:
+        parts = {
+            key._replace(measure=whole.code): each for key, each in self._by_measure[part.code]
+        }
+        for key, amount in self._by_measure[whole.code]:
+            amount -= parts.get(key, Amount())
+        self._by_measure[whole.code] = [
+            each for each in self._by_measure[whole.code] if each[1].count
+        ]
+
     def total(self, measure: Measure) -> Amount:
         return self.by(measure)[()]
 

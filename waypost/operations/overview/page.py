@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
-from django.utils import dateformat
+from django.utils import dateformat, timezone
 from django.views.decorators.http import require_safe
 
 from approvals import clock
@@ -24,6 +24,11 @@ class Period:
     span: Span
     columns: int
     date_format: str
+
+    def label(self, start: datetime) -> str:
+        """A day's tally is not of the reader's day, so it takes the date that it overlaps most."""
+        moment = start + DAY.length / 2 if self.span is DAY else start
+        return dateformat.format(timezone.localtime(moment), self.date_format)
 
 
 PERIODS = {
@@ -45,6 +50,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         "Overview",
         periods=PERIODS,
         period=period,
+        day_begins=DAY.start_of(now) if period.span is DAY else None,
         is_unknown_period=asked not in PERIODS,
         waiting=sum(pending.values()),
         endpoints=tables.endpoints(ever),
@@ -66,8 +72,9 @@ def _standing(now: datetime) -> dict[str, Any]:
 
 def _history(period: Period, pending: dict[str, int], now: datetime) -> dict[str, Any]:
     starts = period.span.latest(period.columns, now)
-    labels = {start: dateformat.format(start, period.date_format) for start in starts}
+    labels = {start: period.label(start) for start in starts}
     counts = tallies.since(period.span, starts[0])
+    counts.subtract(measures.REVIVED, measures.RUNS)
     approvals, runs = (
         counts.by(each, "start", "detail") for each in (measures.ENDED, measures.RUNS)
     )

@@ -25,16 +25,23 @@ def capped(count: int) -> str:
 
 
 def policies(counts: Counts, pending: Mapping[str, int]) -> Table:
-    shown = (measures.REGISTERED, measures.DECISIONS, measures.ESCALATIONS, measures.EXPIRIES)
-    amounts = [counts.by(measure, "subject") for measure in shown]
+    """In each row, the first two numbers add up to the next four."""
+    shown = (measures.REGISTERED, measures.DECISIONS, measures.EXPIRIES, measures.ENDED)
+    amounts = [counts.by(measure, "subject") for measure in (*shown, measures.ESCALATIONS)]
     names = {name for each in amounts for (name,) in each} | {*filter(pending.get, pending)}
     rows = []
     for name in sorted(names):
-        asked, decided, escalated, expired = (each[name,] for each in amounts)
-        numbers = (pending.get(name, 0), asked.count, decided.count, escalated.count, expired.count)
+        asked, decided, expired, ended, escalated = (each[name,] for each in amounts)
+        waiting = pending.get(name, 0)
+        # A deadline that cancels is among those that ran out of time.
+        cancelled = ended.count - decided.count - expired.count
+        numbers = (
+            *(waiting + ended.count - asked.count, asked.count),
+            *(decided.count, expired.count, cancelled, waiting, escalated.count),
+        )
         rows.append([name, *(f"{each:,}" for each in numbers), _half(decided, measures.DECISIONS)])
-    headings = ("Waiting now", "Asked", "Decided", "Escalations", "Ran out of time")
-    return Table(("Policy", *headings, "Half were decided in"), rows)
+    headings = ("Waiting before", "Asked", "Decided", "Ran out of time", "Cancelled", "Waiting now")
+    return Table(("Policy", *headings, "Escalations", "Half were decided in"), rows)
 
 
 def flows(counts: Counts) -> Table:

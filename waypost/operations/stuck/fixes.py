@@ -1,19 +1,37 @@
 """Each remedy: its button, what it warns of, and the lifecycle function that it calls."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 from uuid import UUID
 
+from django.db.models import Model, QuerySet
+
 from approvals.lifecycle import extending, reassigning, retrying
-from approvals.models import Channel, Mailbox, Person
+from approvals.models import Approval, Channel, Delivery, Mailbox, Person
 from approvals.notices import failures
+from approvals.problems import Invalid
+from approvals.snapshots import snapshot
 from runs.engine import mending
+from runs.models import Run
 from waypost.operations.diagnosis.causes import Finding, Remedy
 from waypost.operations.stuck.forms import AddReviewersForm, ExtendForm, FixForm
 
-# Answers whether it changed anything, or raises a `Problem`.
-Apply = Callable[[Person, Finding, Mapping[str, Any]], bool]
+M = TypeVar("M", bound=Model)
+# Raises a `Problem` that says why, if it can change nothing.
+Apply = Callable[[Person, Finding, Mapping[str, Any]], None]
+# Those of the findings on which it would be refused as things stand, each with the reason.
+Obstacles = Callable[[Collection[Finding]], dict[Finding, str]]
+
+_APPROVALS = Approval.objects.only("target", "created_at", "deadline_at")
+_DELIVERIES = Delivery.objects.select_related("approval").only(
+    *(field.name for field in Delivery._meta.fields), "approval__target"
+)
+_RUNS = Run.objects.defer("input", "call")
+
+
+def _none(findings: Collection[Finding]) -> dict[Finding, str]:
+    return {}
 
 
 @dataclass(frozen=True)
@@ -23,28 +41,53 @@ class Fix:
     apply: Apply
     form: type[FixForm] = FixForm
     warning: str = ""
+    # Left out where being listed under the cause is all that the fix needs.
+    obstacles: Obstacles = _none
+    # What is still to be seen once it has been applied.
+    sequel: str = ""
 
 
-def _by_id(mend: Callable[[Person, UUID, str], bool]) -> Apply:
+def obstacles_to(
+    remedies: Iterable[Remedy], findings: Collection[Finding]
+) -> dict[Remedy, dict[Finding, str]]:
+    return {remedy: FIXES[remedy].obstacles(findings) for remedy in remedies}
+
+
+def _asking(obstacle_of: Callable[[M], str | None], rows: QuerySet[M]) -> Obstacles:
+    @snapshot()
+    def obstacles(findings: Collection[Finding]) -> dict[Finding, str]:
+        by_id = rows.in_bulk([UUID(finding.id) for finding in findings])
+        return {
+            finding: obstacle
+            for finding in findings
+            if (row := by_id.get(UUID(finding.id))) and (obstacle := obstacle_of(row))
+        }
+
+    return obstacles
+
+
+def _by_id(mend: Callable[[Person, UUID, str], None]) -> Apply:
     return lambda operator, finding, given: mend(operator, UUID(finding.id), given["reason"])
 
 
-def _add_reviewers(operator: Person, finding: Finding, given: Mapping[str, Any]) -> bool:
-    return reassigning.add_reviewers(operator, UUID(finding.id), given["to"], given["reason"])
+def _add_reviewers(operator: Person, finding: Finding, given: Mapping[str, Any]) -> None:
+    if not reassigning.add_reviewers(operator, UUID(finding.id), given["to"], given["reason"]):
+        raise Invalid(f"{given['to']} has been asked already.")
 
 
-def _extend(operator: Person, finding: Finding, given: Mapping[str, Any]) -> bool:
+def _extend(operator: Person, finding: Finding, given: Mapping[str, Any]) -> None:
     until = given["opened_at"] + given["time"]
-    return extending.extend(operator, UUID(finding.id), until, given["reason"])
+    extending.extend(operator, UUID(finding.id), until, given["reason"])
 
 
-def _record_undone(operator: Person, finding: Finding, given: Mapping[str, Any]) -> bool:
-    return mending.record_undone(operator, UUID(finding.id), finding.step, given["reason"])
+def _record_undone(operator: Person, finding: Finding, given: Mapping[str, Any]) -> None:
+    mending.record_undone(operator, UUID(finding.id), finding.step, given["reason"])
 
 
-def _retry_notices(operator: Person, finding: Finding, given: Mapping[str, Any]) -> bool:
+def _retry_notices(operator: Person, finding: Finding, given: Mapping[str, Any]) -> None:
     recipients = Mailbox.objects if finding.kind == "mailbox" else Channel.objects
-    return failures.retry_as(operator, recipients.get(pk=int(finding.id)), given["reason"])
+    if not failures.retry_as(operator, recipients.get(pk=int(finding.id)), given["reason"]):
+        raise Invalid("Its notices are being sent at this moment, or have been.")
 
 
 FIXES = {
@@ -52,6 +95,8 @@ FIXES = {
         "Retry",
         "The decision is sent now, with the same id and body, and retried for three days more.",
         _by_id(retrying.retry_delivery),
+        obstacles=_asking(retrying.obstacle_to_retry, _DELIVERIES),
+        sequel="A delivery stays listed until its target accepts it.",
     ),
     Remedy.SEND_AGAIN: Fix(
         "Send again",
@@ -64,6 +109,7 @@ FIXES = {
         "Mark as handled",
         "Waypost sends nothing more, and stops listing it. The decision stays as it is.",
         _by_id(retrying.mark_handled),
+        obstacles=_asking(retrying.obstacle_to_handling, _DELIVERIES),
     ),
     Remedy.ADD_REVIEWERS: Fix(
         "Add reviewers",
@@ -76,12 +122,14 @@ FIXES = {
         "The deadline moves, but never past the time at which the workflow stops listening.",
         _extend,
         ExtendForm,
+        obstacles=_asking(extending.obstacle_to_extension, _APPROVALS),
     ),
     Remedy.CANCEL_APPROVAL: Fix(
         "Cancel the approval",
         "It ends as cancelled by you, and its run is told that it was not approved.",
         _by_id(mending.cancel_approval),
         warning="This cannot be taken back.",
+        obstacles=_asking(mending.obstacle_to_cancel_approval, _APPROVALS),
     ),
     Remedy.RETRY_STEP: Fix(
         "Retry",
@@ -93,12 +141,14 @@ FIXES = {
         "That step runs again under the same idempotency key. Finished steps do not.",
         _by_id(mending.retry_failed),
         warning="The service may have seen the failure, and started the work anew.",
+        obstacles=_asking(mending.obstacle_to_retry, _RUNS),
     ),
     Remedy.CANCEL_RUN: Fix(
         "Cancel the run",
         "Its approvals are withdrawn, and the steps that it has taken are undone.",
         _by_id(mending.cancel),
         warning="This cannot be taken back.",
+        obstacles=_asking(mending.obstacle_to_cancel, _RUNS),
     ),
     Remedy.UNDONE_BY_HAND: Fix(
         "Record as undone by hand",
@@ -108,8 +158,9 @@ FIXES = {
     ),
     Remedy.HANDLE_RUN: Fix(
         "Mark as handled",
-        "The run stays as it is, and no longer counts as stuck.",
+        "The run stays as it is, and is no longer listed.",
         _by_id(mending.mark_handled),
+        warning="It cannot be retried after this.",
     ),
     Remedy.RETRY_NOTICES: Fix(
         "Retry", "The notices that are still true are sent now.", _retry_notices

@@ -39,12 +39,16 @@ def mend(request: HttpRequest) -> HttpResponse:
         messages.warning(request, news)
         return redirect("stuck")
 
-    chosen = " ".join(finding.sighting for finding in findings)
+    # A row that cannot take the fix is shown with the reason, and is never among those chosen.
+    refused = {} if request.method == "POST" else fix.obstacles(findings)
+    chosen = " ".join(each.sighting for each in findings if each not in refused)
     form = fix.form(request.POST or None, initial={"chosen": chosen, "opened_at": clock.stamp(now)})
-    refused = _apply(request, fix, findings, form.cleaned_data) if form.is_valid() else {}
-    if form.is_valid() and not refused:
-        return redirect("stuck")
-    rows = [(each, refused.get(each)) for each in refused or findings]
+    if form.is_valid():
+        refused = _apply(request, fix, findings, form.cleaned_data)
+        if not refused:
+            return redirect("stuck")
+        findings = list(refused)
+    rows = [(each, refused.get(each)) for each in sorted(findings, key=lambda x: x not in refused)]
     page = frame.page(
         request,
         "mend",
@@ -54,7 +58,8 @@ def mend(request: HttpRequest) -> HttpResponse:
         form=form,
         rows=rows[:_MOST_ROWS],
         count=len(rows),
-        was_refused=bool(refused),
+        was_refused=form.is_valid(),
+        left_out=0 if form.is_bound else len(refused),
     )
     page.status_code = HTTPStatus.BAD_REQUEST if form.is_bound else HTTPStatus.OK
     return page
@@ -64,24 +69,24 @@ def _selected(request: HttpRequest, findings: list[Finding]) -> list[Finding]:
     if request.method == "POST":
         seen = set(request.POST.get("chosen", "").split())
         return [each for each in findings if each.sighting in seen]
+    ticked = set(request.GET.getlist("row"))
     if "all" in request.GET:
-        return [each for each in findings if each.scope == request.GET["all"]]
-    keys = set(request.GET.getlist("row"))
-    return [each for each in findings if each.key in keys]
+        unticked = set(request.GET.getlist("shown")) - ticked
+        in_scope = (each for each in findings if each.scope == request.GET["all"])
+        return [each for each in in_scope if each.key not in unticked]
+    return [each for each in findings if each.key in ticked]
 
 
 def _apply(
     request: HttpRequest, fix: Fix, findings: list[Finding], given: Mapping[str, Any]
 ) -> dict[Finding, str]:
     """Each row commits alone. Gives the reason for each that was refused."""
-    done, refused = 0, {}
+    refused = {}
     for finding in findings:
         try:
-            done += fix.apply(signed_in(request), finding, given)
+            fix.apply(signed_in(request), finding, given)
         except Problem as problem:
             refused[finding] = problem.faults[0].detail if problem.faults else problem.detail
-    if done:
-        messages.success(request, f"{fix.label}: done for {done}.")
-    if idle := len(findings) - done - len(refused):
-        messages.warning(request, f"{fix.label}: changed nothing for {idle}.")
+    if done := len(findings) - len(refused):
+        messages.success(request, f"{fix.label}: done for {done}. {fix.sequel}".strip())
     return refused

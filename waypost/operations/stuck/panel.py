@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
@@ -11,7 +12,7 @@ from approvals import clock
 from waypost.operations import frame
 from waypost.operations.diagnosis import CAUSES
 from waypost.operations.diagnosis.causes import MOST, Cause, Finding
-from waypost.operations.stuck.fixes import FIXES
+from waypost.operations.stuck.fixes import FIXES, obstacles_to
 from waypost.operations.stuck.mending import MEND
 
 _MOST_ROWS = 20
@@ -19,10 +20,23 @@ _MOST_GROUPS = 20
 
 
 @dataclass(frozen=True)
+class Row:
+    finding: Finding
+    # Each fix of its cause that would be refused: the label, and the reason.
+    obstacles: list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
 class Group:
     scope: str
     count: int
-    rows: list[Finding]
+    rows: list[Row]
+    # Each fix that would work on some row: the remedy, and its label.
+    buttons: list[tuple[str, str]]
+
+    @property
+    def not_shown(self) -> int:
+        return self.count - len(self.rows)
 
 
 @dataclass(frozen=True)
@@ -39,10 +53,6 @@ class Section:
     def left_out(self) -> int:
         return self.count - sum(group.count for group in self.groups)
 
-    @property
-    def buttons(self) -> list[tuple[str, str]]:
-        return [(remedy, FIXES[remedy].label) for remedy in self.cause.remedies]
-
 
 @require_safe
 def panel(request: HttpRequest) -> HttpResponse:
@@ -55,6 +65,7 @@ def panel(request: HttpRequest) -> HttpResponse:
         stuck=[section for section in sections if section.cause.is_stuck],
         noted=[section for section in sections if not section.cause.is_stuck],
         may_mend=request.user.has_perm(MEND),
+        selects_none=request.GET.get("select") == "none",
     )
 
 
@@ -62,5 +73,18 @@ def _section(cause: Cause, now: datetime) -> Section:
     findings, by_scope = cause.find(now), defaultdict(list)
     for finding in findings:
         by_scope[finding.scope].append(finding)
-    groups = [Group(scope, len(rows), rows[:_MOST_ROWS]) for scope, rows in by_scope.items()]
-    return Section(cause, len(findings), groups[:_MOST_GROUPS])
+    groups = [_group(cause, *each) for each in islice(by_scope.items(), _MOST_GROUPS)]
+    return Section(cause, len(findings), groups)
+
+
+def _group(cause: Cause, scope: str, findings: list[Finding]) -> Group:
+    shown = findings[:_MOST_ROWS]
+    obstacles = obstacles_to(cause.remedies, shown)
+    rows = [
+        Row(each, [(FIXES[fix].label, why[each]) for fix, why in obstacles.items() if each in why])
+        for each in shown
+    ]
+    buttons = [
+        (str(fix), FIXES[fix].label) for fix, why in obstacles.items() if len(why) < len(shown)
+    ]
+    return Group(scope, len(findings), rows, buttons)
