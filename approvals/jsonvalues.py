@@ -55,6 +55,25 @@ def count(value: Any) -> int:
     return 1 + sum(count(member) for _, member in members(value))
 
 
+def has_more_than(most: int, value: Any) -> bool:
+    """Whether its `count` is over `most`. It stops as soon as it knows."""
+    unopened, found = [value], 1
+    while unopened and found <= most:
+        each = unopened.pop()
+        if isinstance(each, dict | list):
+            found += len(each)
+            if found <= most:
+                unopened += each.values() if isinstance(each, dict) else each
+    return found > most
+
+
+def counterpart(original: Any, step: str | int) -> Any:
+    """The member that an edit's member stands for: past the end of a list, its last. Or None."""
+    if isinstance(original, list) and original and isinstance(step, int):
+        return original[min(step, len(original) - 1)]
+    return original.get(step) if isinstance(original, dict) else None
+
+
 def path_of(pointer: str, value: Any) -> Path:
     """The steps to what a JSON pointer names. Raises `LookupError` if it names nothing."""
     if not re.fullmatch(r"(/([^/~]|~[01])*)*", pointer):

@@ -5,13 +5,17 @@ from typing import Any
 from approvals.models import Approval
 from approvals.policy.definition import OnDeadline, Policy
 from approvals.problems import Fault, Invalid, pointer_to, suggestion
-from approvals.schemas import forms, inputs
+from approvals.schemas import forms, inputs, misfits
 from approvals.schemas.checking import MOST_FAULTS, faults_in
 from approvals.schemas.reading import Reader, Schema
 
 
 def vet(form: dict[str, Any]) -> None:
     forms.vet(Reader().vet(form, ("form",)))
+
+
+def warnings(form: dict[str, Any] | None) -> list[str]:
+    return misfits.warnings([(("answers",), Reader().read(form), None)]) if form else []
 
 
 def check_silence_can_approve(form: dict[str, Any] | None, policy: Policy) -> None:

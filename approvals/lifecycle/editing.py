@@ -11,7 +11,7 @@ from approvals.documents import Document, fold
 from approvals.jsonvalues import Path, same, type_of
 from approvals.models import Approval
 from approvals.problems import EditNotAllowed, Fault, Invalid, pointer_to
-from approvals.schemas import reading
+from approvals.schemas import misfits, patterns, reading
 from approvals.schemas.checking import MOST_FAULTS, TYPE_NAMES, faults_in
 from approvals.schemas.reading import Reader, Schema
 
@@ -34,6 +34,10 @@ class Edit(Document):
         return {"text": value} if isinstance(value, str) else value
 
 
+class _Oversized(dict[str, Any]):
+    """An edit that was found too large, so that `check` need not count its values again."""
+
+
 def vet(editable: bool | dict[str, Any], draft: dict[str, Any] | None) -> None:
     """Refuse a registration's `editable` unless every part of it can be honoured."""
     if editable and draft is None:
@@ -52,13 +56,26 @@ def vet(editable: bool | dict[str, Any], draft: dict[str, Any] | None) -> None:
         reader.vet(schema, ("editable", pointer))
 
 
+def warnings(approval: Approval) -> list[str]:
+    """What its service should know about the edits that it allowed."""
+    if is_too_large_to_edit(approval):
+        return [TOO_MANY]
+    return misfits.warnings(
+        [
+            (("draft", *path), schema, jsonvalues.at(approval.draft, path))
+            for path, schema in unlocked(approval).items()
+            if schema
+        ]
+    )
+
+
 def is_too_large_to_edit(approval: Approval) -> bool:
     """Though its service allowed that."""
     return bool(approval.editable) and _has_too_many(approval.draft, approval.edited_draft)
 
 
 def _has_too_many(*drafts: Any) -> bool:
-    return any(jsonvalues.count(draft) > MOST_VALUES for draft in drafts)
+    return any(jsonvalues.has_more_than(MOST_VALUES, draft) for draft in drafts)
 
 
 def unlocked(approval: Approval) -> dict[Path, Schema]:
@@ -79,7 +96,9 @@ def edited_draft(approval: Approval, edit: Edit | None) -> dict[str, Any] | None
     if same(original, wanted):
         return None
     # `check` refuses one that is too large, unless it changes nothing.
-    return wanted if _has_too_many(original, wanted) else dict(_spelled_as(original, wanted))
+    if _has_too_many(original, wanted):
+        return _Oversized(wanted)
+    return dict(_spelled_as(original, wanted))
 
 
 def _spelled_as(old: Any, new: Any) -> Any:
@@ -98,12 +117,14 @@ def _spelled_as(old: Any, new: Any) -> Any:
 
 
 def check(approval: Approval, draft: dict[str, Any]) -> None:
-    """Raise `EditNotAllowed` unless the service allowed this edited draft."""
+    """Raise `EditNotAllowed` unless the service allowed this result of `edited_draft`."""
     if not approval.editable:
         raise EditNotAllowed.at("/draft", "This approval's draft is not editable.")
-    if _has_too_many(approval.draft, draft):
+    if isinstance(draft, _Oversized):
         raise EditNotAllowed.at("/draft", TOO_MANY)
-    if faults := list(islice(_faults(approval.draft, draft, unlocked(approval)), MOST_FAULTS)):
+    with patterns.one_allowance():
+        faults = list(islice(_faults(approval.draft, draft, unlocked(approval)), MOST_FAULTS))
+    if faults:
         raise EditNotAllowed.of(faults)
     target = target_of(approval)
     if target and target.largest_draft and (size := jsontext.size(draft)) > target.largest_draft:
@@ -142,7 +163,7 @@ def _faults(old: dict[str, Any], new: dict[str, Any], open_: dict[Path, Schema])
             continue
         if same(before, after):
             continue
-        faults = faults_in(after, schema, ("draft", *path))
+        faults = faults_in(after, schema, ("draft", *path), original=before)
         yield from faults
         if not faults and not any(path[:n] in open_ for n in range(len(path))):
             yield from _changed_types(before, after, path, [], open_)
@@ -173,4 +194,4 @@ def _counterparts(old: Any, new: Any) -> Iterator[tuple[str | int, Any, Any]]:
         shifted = set() if len(old) == len(new) else {*map(jsonvalues.identity, old)}
         for index, entry in enumerate(new):
             if not shifted or jsonvalues.identity(entry) not in shifted:
-                yield index, old[min(index, len(old) - 1)], entry
+                yield index, jsonvalues.counterpart(old, index), entry

@@ -1,18 +1,19 @@
 """Checking a value against a schema that has been read, with exact numbers and in plain words."""
 
-from collections.abc import Iterator
-from datetime import datetime
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from itertools import islice
 from typing import Any
 
-from jsonschema import Draft202012Validator, FormatChecker, ValidationError, validators
+from jsonschema import Draft202012Validator, ValidationError, validators
 
 from approvals import jsontext, jsonvalues
 from approvals.jsonvalues import Path
 from approvals.problems import Fault, pointer_to
 from approvals.schemas import patterns
+from approvals.schemas.formats import format_of
 from approvals.schemas.reading import Schema
+from approvals.schemas.terms import LIMITS, NUMERIC, Terms, is_decimal, is_for_decimals, worded
 
 MOST_FAULTS = 20
 # Without references, each part of a schema meets each part of a value once at most.
@@ -27,30 +28,18 @@ TYPE_NAMES = {
     "array": "a list",
     "null": "null",
 }
-_FORMAT_NAMES = {
-    "date": "a date, such as 2026-01-31",
-    "date-time": "a time with its zone, such as 2026-01-31T09:00:00Z",
-    "email": "an email address",
-    "uuid": "a UUID",
-}
 _WORDING = {
-    "minimum": "Must be at least {}.",
-    "maximum": "Must be at most {}.",
-    "exclusiveMinimum": "Must be more than {}.",
-    "exclusiveMaximum": "Must be less than {}.",
-    "multipleOf": "Must be a multiple of {}.",
-    "minLength": "Must be at least {} characters long.",
-    "maxLength": "Must be at most {} characters long.",
-    "minItems": "Must have at least {} entries.",
-    "maxItems": "Must have at most {} entries.",
-    "minProperties": "Must have at least {} fields.",
-    "maxProperties": "Must have at most {} fields.",
     "pattern": "Must match the pattern {}.",
     "enum": "Must be one of {}.",
     "const": "Must be {}.",
     "uniqueItems": "Must not hold the same entry twice.",
     "required": "This field is required.",
 }
+NOT_A_NUMBER = "Must be a number, such as 1200 or 12.5, with no currency or unit."
+_TOO_MANY_DIGITS = "Has too many digits, before or after its point."
+_TOO_SLOW = "Takes too long to check against its pattern."
+_STANDARD = Draft202012Validator.VALIDATORS
+_Errors = Iterator[ValidationError]
 
 
 def _digits_and_exponent(number: int | Decimal) -> tuple[int, int]:
@@ -73,60 +62,116 @@ def _is_integer(_: Any, value: Any) -> bool:
     return type(value) is int
 
 
-def _multiple_of(validator: Any, unit: Any, value: Any, _: Any) -> Iterator[ValidationError]:
+def _multiple_of(validator: Any, unit: Any, value: Any, _: Any) -> _Errors:
     if validator.is_type(value, "number") and not (
         len(str(value)) <= jsontext.LONGEST_INT and _is_multiple(value, unit)
     ):
         yield ValidationError("")
 
 
-def _pattern(validator: Any, pattern: str, value: Any, _: Any) -> Iterator[ValidationError]:
+def _pattern(validator: Any, pattern: str, value: Any, _: Any) -> _Errors:
     if isinstance(value, str) and not patterns.matches(pattern, value):
         yield ValidationError("")
 
 
-def _unique_items(validator: Any, wanted: bool, value: Any, _: Any) -> Iterator[ValidationError]:
+def _unique_items(validator: Any, wanted: bool, value: Any, _: Any) -> _Errors:
     # The library's own compares every pair.
     if wanted and isinstance(value, list) and len({*map(jsonvalues.identity, value)}) < len(value):
         yield ValidationError("")
 
 
-def _required(validator: Any, names: list[str], value: Any, _: Any) -> Iterator[ValidationError]:
+def _required(validator: Any, names: list[str], value: Any, _: Any) -> _Errors:
     # The library's own points at the object, not at the field that is missing.
     if isinstance(value, dict):
         yield from (ValidationError("", path=[name]) for name in names if name not in value)
 
 
-_formats = FormatChecker(["date", "email", "uuid"])
+def _format(validator: Any, _: Any, value: Any, part: Schema) -> _Errors:
+    if isinstance(value, str) and (format := format_of(part)) and not format.fits(value):
+        yield ValidationError(f"Must be {format.words}.")
 
 
-@_formats.checks("date-time", raises=ValueError)
-def _is_moment(value: object) -> bool:
-    return not isinstance(value, str) or datetime.fromisoformat(value).tzinfo is not None
+def _binding_text(check: Callable[..., _Errors]) -> Callable[..., _Errors]:
+    """A rule for numbers, which then also holds for one that is written as text."""
+
+    def checked(validator: Any, rule: Any, value: Any, part: Schema) -> _Errors:
+        return check(validator, rule, Decimal(value) if is_decimal(value) else value, part)
+
+    return checked
 
 
+def _union(keyword: str) -> Callable[..., _Errors]:
+    """Pydantic writes a Decimal as a number with limits, or any text. That is no way round them."""
+
+    def checked(validator: Any, branches: list[Schema], value: Any, part: Schema) -> _Errors:
+        errors = list(_STANDARD[keyword](validator, branches, value, part))
+        yield from errors
+        if not errors and is_decimal(value):
+            terms = Terms({keyword: branches})
+            if not terms.lists(value):
+                for limit, rule in terms.limits("number"):
+                    yield from validator.descend(value, {limit: rule})
+
+    return checked
+
+
+_OWN = {
+    "multipleOf": _multiple_of,
+    "pattern": _pattern,
+    "format": _format,
+    "uniqueItems": _unique_items,
+    "required": _required,
+    "anyOf": _union("anyOf"),
+    "oneOf": _union("oneOf"),
+}
 _Validator = validators.extend(  # type: ignore[no-untyped-call]
     Draft202012Validator,
-    {
-        "multipleOf": _multiple_of,
-        "pattern": _pattern,
-        "uniqueItems": _unique_items,
-        "required": _required,
-    },
+    _OWN | {keyword: _binding_text((_STANDARD | _OWN)[keyword]) for keyword in NUMERIC},
     type_checker=Draft202012Validator.TYPE_CHECKER.redefine("integer", _is_integer),
 )
 
 
-def faults_in(value: Any, schema: Schema, where: Path, *, complete: bool = True) -> list[Fault]:
-    """What is wrong with a value. An object that need not be `complete` may lack any field."""
-    if jsonvalues.count(value) * jsonvalues.count(schema) > _MOST_COMPARISONS:
+def faults_in(
+    value: Any, schema: Schema, where: Path, *, original: Any = None, complete: bool = True
+) -> list[Fault]:
+    """What is wrong with a value, which may be an edit of an `original`.
+
+    An object that need not be `complete` may lack any field.
+    """
+    if not schema:
+        return []
+    if jsonvalues.has_more_than(_MOST_COMPARISONS // jsonvalues.count(schema), value):
         return [Fault(pointer_to(where), "Has too many parts to check against its schema.")]
-    causes = map(_cause, _Validator(schema, format_checker=_formats).iter_errors(value))
-    errors = (error for error in causes if complete or _is_about_a_given_field(error))
-    return [
+    causes = map(_cause, _Validator(schema).iter_errors(value))
+    faults = (
         Fault(pointer_to([*where, *error.absolute_path]), _in_plain_words(error))
-        for error in islice(errors, MOST_FAULTS)
-    ]
+        for error in causes
+        if complete or _is_about_a_given_field(error)
+    )
+    try:
+        with patterns.one_allowance():
+            decimals = _faults_in_decimals(value, original, Terms(schema, original), where)
+            found = [*islice(decimals, MOST_FAULTS)]
+            known = {fault.pointer for fault in found}
+            found += islice((f for f in faults if f.pointer not in known), MOST_FAULTS - len(found))
+    except patterns.TooSlow:
+        # Not a mere mismatch, which under `not` would let the value through.
+        return [Fault(pointer_to(where), _TOO_SLOW)]
+    return found
+
+
+def _faults_in_decimals(value: Any, original: Any, terms: Terms, path: Path) -> Iterator[Fault]:
+    """What JSON Schema cannot say: that text such as "99,50 eur" is no way round a limit."""
+    if jsonvalues.same(value, original):
+        return
+    if isinstance(value, str) and terms.refuses_as_a_number(value):
+        yield Fault(pointer_to(path), NOT_A_NUMBER)
+    elif jsonvalues.type_of(value) == "number" and not terms.has_room_for(value):
+        yield Fault(pointer_to(path), _TOO_MANY_DIGITS)
+    for step, member in jsonvalues.members(value):
+        before = jsonvalues.counterpart(original, step)
+        if inner := terms.of_member(step, before):
+            yield from _faults_in_decimals(member, before, inner, (*path, step))
 
 
 def _is_about_a_given_field(error: ValidationError) -> bool:
@@ -154,7 +199,11 @@ def _in_plain_words(error: ValidationError) -> str:
         names = rule if isinstance(rule, list) else [rule]
         return f"Must be {' or '.join(TYPE_NAMES[str(name)] for name in names)}."
     if keyword == "format":
-        return f"Must be {_FORMAT_NAMES[str(rule)]}."
+        return error.message
+    if keyword in LIMITS:
+        return f"Must {LIMITS[keyword].verb} {worded(keyword, rule)}."
+    if keyword == "pattern" and is_for_decimals(str(rule)):
+        return _TOO_MANY_DIGITS
     if keyword == "not" and not rule:
         return "Nothing is expected here."
     if wording := _WORDING.get(keyword):

@@ -14,8 +14,9 @@ MOST_CHOICES = 5000
 MOST_BOXES = 300
 # With this at its top, a form takes typed JSON wherever it has no better input.
 JSON_BOXES = "x-json-boxes"
-_SHOWN = "A form can show text, numbers, choices, booleans, dates, lists of choices, and objects "
-_SHOWN += f'of those. To have reviewers type JSON instead, add "{JSON_BOXES}": true to the form.'
+_SHOWN = "A form can show text, numbers, choices, booleans, dates, lists of text, numbers or "
+_SHOWN += "choices, and objects of those. "
+_SHOWN += f'To have reviewers type JSON instead, add "{JSON_BOXES}": true to the form.'
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def vet(form: Schema) -> None:
         raise Invalid.at("/form/properties", f"May have {MOST_QUESTIONS} questions at most.")
     if sum(len(inputs.choices(each.schema)) for each in asked) > MOST_CHOICES:
         raise Invalid.at("/form/properties", f"May offer {MOST_CHOICES:,} choices in all, at most.")
-    if sum(len(inputs.choices(inputs.entries(each.schema))) for each in asked) > MOST_BOXES:
+    if sum(len(inputs.boxes(each.schema)) for each in asked) > MOST_BOXES:
         detail = f"Its lists of choices may offer {MOST_BOXES} choices in all, at most."
         raise Invalid.at("/form/properties", detail)
     if form.get(JSON_BOXES) is True:
@@ -79,7 +80,7 @@ def vet(form: Schema) -> None:
 def _why_not(schema: Schema) -> str:
     types = named_types(schema) - {"null"}
     if types == {"array"}:
-        return "This is a list whose 'items' have no 'enum' to choose from."
+        return "This is a list whose 'items' are not text or numbers, and have no 'enum'."
     if not inputs.has_one_shape(schema):
         return "This is a choice between objects with different fields."
     if types == {"object"}:

@@ -5,8 +5,8 @@ from typing import Any
 
 from approvals.jsonvalues import identity
 from approvals.schemas.reading import Schema, alternatives, below, listed_values, named_types
-
-_ABOUT_NUMBERS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+from approvals.schemas.screening import ANNOTATIONS
+from approvals.schemas.terms import NUMERIC, Terms
 
 
 class Asks(StrEnum):
@@ -14,6 +14,8 @@ class Asks(StrEnum):
     NUMBER = "number"
     CHOICE = "choice"
     CHOICES = "choices"
+    # Of text or numbers, with an input for each entry.
+    LIST = "list"
     # An object with named properties, each of which gets an input.
     GROUP = "group"
 
@@ -24,11 +26,13 @@ def asks(schema: Schema) -> Asks | None:
     if choices(schema) or types == {"boolean"}:
         return Asks.CHOICE
     if types == {"array"}:
-        return Asks.CHOICES if choices(entries(schema)) else None
+        if boxes(schema):
+            return Asks.CHOICES
+        return Asks.LIST if all(map(_is_typed, places(schema) or [{}])) else None
     if types <= {"object"} and properties(schema):
         return Asks.GROUP if has_one_shape(schema) else None
     if not types:
-        is_number = any(said(schema, keyword) is not None for keyword in _ABOUT_NUMBERS)
+        is_number = any(said(schema, keyword) is not None for keyword in NUMERIC)
         return Asks.NUMBER if is_number else Asks.TEXT
     # Pydantic writes a Decimal as a number or text.
     if "number" in types and types <= {"number", "string"}:
@@ -36,13 +40,25 @@ def asks(schema: Schema) -> Asks | None:
     return Asks.TEXT if types == {"string"} else None
 
 
+def _is_typed(entry: Schema) -> bool:
+    return bool(named_types(entry)) and asks(entry) in (Asks.TEXT, Asks.NUMBER)
+
+
 def properties(schema: Schema) -> dict[str, Schema]:
     """The schema of each field that an object's schema names, in any of its branches."""
     named: dict[str, Schema] = {}
+    unconditional = {*map(id, alternatives(schema))}
     for part in _parts(schema):
         for name, each in part.get("properties", {}).items():
-            named.setdefault(name, each)
+            named.setdefault(name, each if id(part) in unconditional else _perhaps(each))
     return named | {name: {} for name in required(schema) if name not in named}
+
+
+def _perhaps(schema: Schema) -> Schema:
+    """A schema that holds only under some condition picks the input, but promises no limit."""
+    if schema == {"not": {}} or "properties" in schema:
+        return schema
+    return {key: schema[key] for key in ANNOTATIONS & schema.keys()} | {"anyOf": [schema, {}]}
 
 
 def _parts(schema: Schema) -> list[Schema]:
@@ -74,8 +90,20 @@ def required(schema: Schema) -> list[str]:
     return [*schema.get("required", []), *(name for each in certain for name in required(each))]
 
 
-def entries(schema: Schema) -> Schema:
-    return {"allOf": below([schema], 0)}
+def entries(schema: Schema, index: int = 0) -> Schema:
+    return {"allOf": below([schema], index)}
+
+
+def places(schema: Schema) -> list[Schema]:
+    """The schema of each fixed place in a list, and then that of the rest, if there may be more."""
+    fixed = Terms(schema).fixed_places
+    is_full = Terms(schema).bound("maxItems") == fixed or {"not": {}} in below([schema], fixed)
+    return [entries(schema, index) for index in range(fixed + (not is_full))]
+
+
+def boxes(schema: Schema) -> list[Any]:
+    """The choices of a list whose entries are ticked."""
+    return [] if Terms(schema).fixed_places else choices(entries(schema))
 
 
 def choices(schema: Schema) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from decimal import Decimal
 from difflib import get_close_matches
 from itertools import islice
 from typing import Any
@@ -33,8 +34,31 @@ ANNOTATIONS = {"title", "description", "default", "examples", "deprecated", "$co
 _REFUSED = {"patternProperties", "unevaluatedProperties", "unevaluatedItems", "$dynamicRef"}
 _REFUSED |= {"$recursiveRef", "dependencies", "additionalItems"}
 _RULES = {*Draft202012Validator.VALIDATORS, "minContains", "maxContains"}
+_COUNTS = {
+    end + what for end in ("min", "max") for what in ("Length", "Items", "Properties", "Contains")
+}
+_LARGEST_COUNT = 10**18
 _SHORTENED = {"min": ["minimum"], "max": ["maximum"]}
 _METASCHEMA = Draft202012Validator(Draft202012Validator.META_SCHEMA)
+
+
+def in_todays_terms(part: dict[str, Any]) -> dict[str, Any]:
+    """A copy of one part, with a draft-07 tuple as 2020-12 writes it, and a count of 5.0 as 5."""
+    part = {
+        keyword: int(rule) if keyword in _COUNTS and _is_count(rule) else rule
+        for keyword, rule in part.items()
+    }
+    if isinstance(part.get("items"), list) and "prefixItems" not in part:
+        if first := part.pop("items"):
+            part["prefixItems"] = first
+        if "additionalItems" in part:
+            part["items"] = part.pop("additionalItems")
+    return part
+
+
+def _is_count(rule: Any) -> bool:
+    is_in_range = isinstance(rule, Decimal) and 0 <= rule <= _LARGEST_COUNT
+    return is_in_range and bool(rule == rule.to_integral_value())
 
 
 class Screening:
@@ -46,11 +70,13 @@ class Screening:
         self._pattern_seconds = 0.0
 
     def screen(self, schema: Any, where: Path) -> None:
+        """It rewrites the schema in today's terms as it goes, so give it a copy."""
         # The metaschema comes last, because it is slow on just what this walk refuses.
-        for part, path in self._parts_of(schema, where, where, 0):
-            for keyword, rule in part.items():
-                if detail := self._fault_in(keyword, rule):
-                    raise Invalid.at(pointer_to([*path, keyword]), detail)
+        with patterns.one_allowance():
+            for part, path in self._parts_of(schema, where, where, 0):
+                for keyword, rule in part.items():
+                    if detail := self._fault_in(keyword, rule):
+                        raise Invalid.at(pointer_to([*path, keyword]), detail)
         if error := best_match(islice(_METASCHEMA.iter_errors(schema), 20)):
             detail = f"Not valid JSON Schema (2020-12): {error.message[:200]}."
             raise Invalid.at(pointer_to([*where, *error.absolute_path]), detail)
@@ -63,6 +89,9 @@ class Screening:
             raise Invalid.at(pointer_to(where), TOO_MANY_PARTS)
         if not isinstance(schema, dict):
             return
+        rewritten = in_todays_terms(schema)
+        schema.clear()
+        schema.update(rewritten)
         yield schema, path
         for keyword, value in schema.items():
             if keyword in ONE_SCHEMA or keyword == "contentSchema":
@@ -95,10 +124,7 @@ class Screening:
         self._pattern_seconds += time.thread_time() - started
         if is_usable and self._pattern_seconds <= _PATTERN_CPU_SECONDS:
             return None
-        return (
-            "Must be a regular expression of modest size, without look-around or "
-            "back-references, which can take exponential time."
-        )
+        return "Must be a valid regular expression (ECMAScript) of modest size."
 
 
 def _names_in(keyword: str, rule: Any) -> list[Any]:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import count
 from typing import Any
 
 from approvals.jsonvalues import same
@@ -12,6 +11,7 @@ from approvals.pages.rendering.labels import in_words
 from approvals.schemas import forms
 from approvals.schemas.forms import Question
 from approvals.schemas.reading import Reader, named_types
+from approvals.schemas.terms import Terms
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,14 @@ class Group:
         return None if self.value is None or self.is_required else UNANSWERED
 
 
+@dataclass
+class _Page:
+    """What the questions so far have taken."""
+
+    inputs: int = 0
+    entries: int = 0
+
+
 def _says_anything(value: Any) -> bool:
     if isinstance(value, dict):
         return any(map(_says_anything, value.values()))
@@ -62,12 +70,12 @@ def form_of(schema: Any, answers: dict[str, Any], *, with_defaults: bool) -> Gro
         return Control(
             "answers", ("answers",), "Answers", {"type": "object"}, answers or UNANSWERED
         )
-    members = _members(forms.questions_in(form), answers, with_defaults, count())
+    members = _members(forms.questions_in(form), answers, with_defaults, _Page())
     return Group(form.get("title", ""), form.get("description", ""), members, answers)
 
 
 def _members(
-    questions: list[Question], given: Any, with_defaults: bool, numbers: Iterator[int]
+    questions: list[Question], given: Any, with_defaults: bool, page: _Page
 ) -> dict[str, Control | Group]:
     members: dict[str, Control | Group] = {}
     for question, label in zip(questions, _labels(questions), strict=True):
@@ -80,12 +88,15 @@ def _members(
             may_be_null = "null" in named_types(schema)
             # A default inside an optional object would begin it, and so require the rest of it.
             is_begun = isinstance(value, dict) or (is_required and not may_be_null)
-            inner = _members(question.members, value, with_defaults and is_begun, numbers)
+            inner = _members(question.members, value, with_defaults and is_begun, page)
             description = schema.get("description", "")
             members[key] = Group(label, description, inner, value, is_required, may_be_null)
         else:
-            name, path = f"answer-{next(numbers)}", ("answers", *question.path)
-            members[key] = Control(name, path, label, schema, value, is_required)
+            name, path = f"answer-{page.inputs}", ("answers", *question.path)
+            page.inputs += 1
+            page.entries += len(value) if isinstance(value, list) else Terms(schema).fixed_places
+            has_room = page.entries <= forms.MOST_BOXES
+            members[key] = Control(name, path, label, schema, value, is_required, has_room=has_room)
     return members
 
 

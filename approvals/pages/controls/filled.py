@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from approvals.pages.controls.asking import Group
-from approvals.pages.controls.control import Control, Kind
+from approvals.pages.controls.control import MOST_ENTRIES, Control, Kind
 
 
 @dataclass(frozen=True)
@@ -12,6 +12,8 @@ class Filled:
     sent: list[str]
     faults: list[str]
     has_focus: bool
+    # In a list, the entry that takes the focus.
+    focused_entry: int = 0
 
     @property
     def typed(self) -> str:
@@ -20,6 +22,19 @@ class Filled:
     @property
     def rows(self) -> int:
         return min(max(self.typed.count("\n") + 1 + len(self.typed) // 80, 3), 16)
+
+    @property
+    def entries(self) -> list[tuple[str, bool]]:
+        """The typing in each input of a list, and whether it needs more than a line."""
+        return [
+            (typed, "\n" in typed or self.control.entry(index).kind is Kind.TEXT)
+            for index, typed in enumerate(self.sent[:MOST_ENTRIES] or [""])
+        ]
+
+    @property
+    def may_grow(self) -> bool:
+        """A tuple with no more than its fixed places has no Add or Remove."""
+        return self.control.most_entries > self.control.terms.fixed_places
 
     @property
     def options(self) -> list[tuple[str, str, bool]]:

@@ -1,7 +1,7 @@
 """The inputs as a reviewer filled them in: the vote that they make, and what is wrong with it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
@@ -9,13 +9,15 @@ from django.http import QueryDict
 
 from approvals import jsonvalues
 from approvals.lifecycle import answering, editing
+from approvals.lifecycle.editing import Edit
 from approvals.models import Approval
 from approvals.pages.controls import spelling
 from approvals.pages.controls.asking import Group, form_of
 from approvals.pages.controls.control import UNANSWERED, Control, Kind
 from approvals.pages.controls.filled import Filled, FilledGroup
+from approvals.pages.controls.lists import ListButton
 from approvals.pages.controls.offering import offer
-from approvals.problems import Fault, Problem, pointer_to
+from approvals.problems import Fault, Problem, pointer_to, quoted
 
 
 class Filling:
@@ -23,6 +25,7 @@ class Filling:
 
     def __init__(self, approval: Approval, posted: QueryDict | None = None) -> None:
         self.approval, self._posted = approval, posted or QueryDict()
+        self._pressed = ListButton.named(self._posted.get("show", ""))
         self.offer = offer(approval)
         # After anyone has voted, a default would add an answer that they chose not to give.
         is_first = approval.form is not None and not approval.cast_votes
@@ -35,9 +38,8 @@ class Filling:
     def read(self) -> dict[str, Any]:
         """The vote's `draft` and `answers`. Whatever is wrong with them is left in `faults`."""
         values = {control.name: self._value_of(control) for control in self.controls}
-        if self.offer.obstacle and any(name.startswith("edit-") for name in self._posted):
-            # An earlier release drew the page, and its typing must not be dropped unseen.
-            self.faults.append(Fault("", f"{self.offer.obstacle} Reload the page."))
+        if reason := self._why_outdated():
+            self.faults.append(Fault("", f"{reason} Reload the page."))
         for control in self.offer.edits:
             self.draft = jsonvalues.replaced(self.draft, control.path[1:], values[control.name])
         if self.form:
@@ -48,6 +50,15 @@ class Filling:
             "draft": self.draft if self.offer.edits else None,
             "answers": withdrawn | self.answers,
         }
+
+    def _why_outdated(self) -> str:
+        """If an earlier release drew the page, its typing must not be dropped unseen."""
+        if self.offer.obstacle and any(name.startswith("edit-") for name in self._posted):
+            return self.offer.obstacle
+        lists = [control.name for control in self.controls if control.kind is Kind.LIST]
+        if any(name in self._posted and f"{name}-shown" not in self._posted for name in lists):
+            return "This page is out of date."
+        return ""
 
     def _value_of(self, control: Control) -> Any:
         try:
@@ -73,9 +84,9 @@ class Filling:
     def _add_other_faults(self) -> None:
         """Voting would find these too, but only some at each attempt."""
         changes_draft = not jsonvalues.same(self.draft, self.approval.current_draft)
-        if changes_draft:
+        if changes_draft and (edited := editing.edited_draft(self.approval, Edit(**self.draft))):
             with self._noting_faults():
-                editing.check(self.approval, self.draft)
+                editing.check(self.approval, edited)
         with self._noting_faults():
             answering.check(self.approval, self.answers, approving=True)
 
@@ -105,12 +116,13 @@ class Filling:
     @property
     def typing(self) -> list[str]:
         """The words and numbers that were sent, and that the page would not otherwise show."""
-        shown = {control.initial[0] for control in self.controls if not control.choices}
+        shown = {text for c in self.controls if not c.choices for text in c.initial}
         chosen = {control.name for control in self.controls if control.choices}
         sent = (
             spelling.with_plain_line_ends(str(text))
-            for name, text in self._posted.items()
+            for name, texts in self._posted.lists()
             if name.startswith(("edit-", "answer")) and name not in chosen
+            for text in texts
         )
         return [text for text in sent if text.strip() and text not in shown]
 
@@ -119,8 +131,13 @@ class Filling:
         """By name. Not to be asked for before `read`."""
         faults = {control.name: self._faults_of(control) for control in self.controls}
         wanted = self.offer.edits if self._posted.get("show") == "editor" else []
-        first = next(iter([c for c in self.controls if faults[c.name]] + wanted), None)
-        return {c.name: Filled(c, self._sent(c), faults[c.name], c is first) for c in self.controls}
+        resized = [c for c in self.controls if c.name == self._pressed.name]
+        first = next(iter(resized + [c for c in self.controls if faults[c.name]] + wanted), None)
+        return {c.name: self._filled(c, faults[c.name], c is first) for c in self.controls}
+
+    def _filled(self, control: Control, faults: list[str], has_focus: bool) -> Filled:
+        sent = self._sent(control)
+        return Filled(control, sent, faults, has_focus, self._pressed.focus(control, sent))
 
     @property
     def questions(self) -> FilledGroup | Filled | None:
@@ -139,20 +156,29 @@ class Filling:
     def _faults_of(self, control: Control) -> list[str]:
         pointer = pointer_to(control.path)
         return [
-            str(Fault(fault.pointer.removeprefix(pointer).removeprefix("/"), fault.detail))
+            str(Fault(self._place_in(control, fault.pointer.removeprefix(pointer)), fault.detail))
             for fault in self.faults
             if _is_about(fault, control)
         ]
+
+    def _place_in(self, control: Control, pointer: str) -> str:
+        """An entry is named by its text, since empty inputs have no place in the list."""
+        if pointer and control.kind is Kind.LIST:
+            with suppress(ValueError, LookupError):
+                return quoted(control.read(self._sent(control))[int(pointer[1:])])
+        return pointer.removeprefix("/")
 
     def _is_touched(self, control: Control) -> bool:
         return self._sent(control) != control.initial
 
     def _sent(self, control: Control) -> list[str]:
         # Boxes that are all unticked send nothing, so a marker says that they were on the page.
-        marker = f"{control.name}-shown" if control.kind is Kind.CHOICES else control.name
+        has_several = control.kind in (Kind.CHOICES, Kind.LIST)
+        marker = f"{control.name}-shown" if has_several else control.name
         if marker not in self._posted:
             return control.initial
-        return [spelling.with_plain_line_ends(each) for each in self._posted.getlist(control.name)]
+        sent = [spelling.with_plain_line_ends(each) for each in self._posted.getlist(control.name)]
+        return self._pressed.applied(control, sent)
 
 
 def _is_about(fault: Fault, control: Control) -> bool:

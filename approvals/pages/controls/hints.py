@@ -1,34 +1,22 @@
-"""What a schema allows, in a few words under its input."""
+"""What a schema allows, in a few words under its input. Each is a term that is checked."""
 
-from approvals import jsontext
-from approvals.schemas.inputs import said
-from approvals.schemas.reading import Schema
-
-_BOUNDS = {
-    "minimum": "at least {}",
-    "exclusiveMinimum": "more than {}",
-    "maximum": "at most {}",
-    "exclusiveMaximum": "less than {}",
-    "multipleOf": "in steps of {}",
-    "minLength": "at least {} characters",
-    "maxLength": "at most {} characters",
-    "minItems": "at least {} of these",
-    "maxItems": "at most {} of these",
-}
-_FORMATS = {
-    "date": "A date, such as 31 Jan 2026",
-    "date-time": "A time with its zone, such as 2026-01-31T09:00:00Z",
-    "email": "An email address",
-    "uuid": "A UUID",
-}
+from approvals.schemas.checking import TYPE_NAMES
+from approvals.schemas.terms import NUMERIC, Terms, worded
 
 
-def hints(schema: Schema) -> list[str]:
-    bounds = [
-        words.format(jsontext.dumps(bound)).replace(" 1 characters", " 1 character")
-        for keyword, words in _BOUNDS.items()
-        if (bound := said(schema, keyword)) is not None
-    ]
-    format = _FORMATS.get(said(schema, "format"))
-    notes = [said(schema, "description"), format, " and ".join(bounds).capitalize()]
-    return [note for note in notes if note]
+def hints(terms: Terms, types: set[str]) -> list[str]:
+    """For an input that gives values of these JSON types."""
+    limits = {name: terms.limits(name) for name in sorted(types)}
+    if "string" in types:
+        if terms.text_may_be_a_number and "number" not in types:
+            limits["number"] = [limit for limit in limits["string"] if limit[0] in NUMERIC]
+        limits["string"] = [limit for limit in limits["string"] if limit[0] not in NUMERIC]
+    notes = []
+    for name, found in limits.items():
+        words = [" and ".join(worded(*limit) for limit in found)]
+        if name == "string" and terms.format:
+            words.insert(0, terms.format.words)
+        # Where there is a choice of types, a limit binds only its own.
+        is_sure = types == {name} or (name == "number" and terms.text_is_a_number)
+        notes += [each if is_sure else f"as {TYPE_NAMES[name]}, {each}" for each in words if each]
+    return [note[0].upper() + note[1:] for note in notes]

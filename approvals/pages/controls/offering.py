@@ -31,9 +31,12 @@ def offer(approval: Approval) -> Offer:
         return Offer([], is_partial=False, obstacle=editing.TOO_MANY)
     edits: list[Control] = []
     room, boxes, choices, is_partial = _MOST_BYTES, MOST_BOXES, MOST_CHOICES, False
-    for number, control in enumerate(_edits(approval.current_draft, editing.unlocked(approval))):
+    used = 0
+    for control in _edits(approval):
+        # Each entry of a list has a number, so that typing from an older page keeps its place.
+        number, used = used, used + (len(control.initial) if control.kind is Kind.LIST else 1)
         choices -= len(control.choices)
-        if number == _MOST_EDITS or choices < 0:
+        if used > _MOST_EDITS or choices < 0:
             return Offer(edits, is_partial=True)
         sent = quote_plus("".join(control.initial).replace("\n", "\r\n"))
         size = len(sent) + len(control.label) + len(control.hint)
@@ -46,25 +49,37 @@ def offer(approval: Approval) -> Offer:
     return Offer(edits, is_partial)
 
 
-def _edits(draft: object, unlocked: dict[Path, Schema]) -> Iterator[Control]:
+def _edits(approval: Approval) -> Iterator[Control]:
     """An input for each value that may be edited, in the draft's own order."""
+    unlocked = editing.unlocked(approval)
     on_the_way = {place[:n] for place in unlocked for n in range(len(place))}
 
-    def walk(value: object, path: Path, schemas: list[Schema], is_open: bool) -> Iterator[Control]:
+    def walk(
+        value: object, original: object, path: Path, schemas: list[Schema], is_open: bool
+    ) -> Iterator[Control]:
         if path in unlocked:
             schemas, is_open = [*schemas, unlocked[path]], True
         if path == ("format",) or not (is_open or path in on_the_way):
             return
-        control = Control("", ("draft", *path), _label(path), {"allOf": schemas}, value)
-        is_ticked = is_open and isinstance(value, list) and control.choices
-        if isinstance(value, dict | list) and value and not is_ticked:
+        control = Control(
+            "",
+            ("draft", *path),
+            _label(path),
+            {"allOf": schemas},
+            value,
+            original=original,
+            has_room=path not in on_the_way,
+        )
+        is_whole = is_open and isinstance(value, list) and control.kind is not Kind.JSON
+        if isinstance(value, dict | list) and value and not is_whole:
             for step, member in jsonvalues.members(value):
-                yield from walk(member, (*path, step), below(schemas, step), is_open)
+                before = jsonvalues.counterpart(original, step)
+                yield from walk(member, before, (*path, step), below(schemas, step), is_open)
         # A null stays null unless its schema names another type.
         elif value is not None or named_types(control.schema) - {"null"}:
             yield control
 
-    return walk(draft, (), [], is_open=False)
+    return walk(approval.current_draft, approval.draft, (), [], is_open=False)
 
 
 def _label(path: Path) -> str:
