@@ -7,7 +7,8 @@ LangGraph gives a repeated answer to a node's first interrupt to that node's nex
 is sent to a node that may have it already.
 """
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +16,9 @@ from langgraph.types import Command, StateSnapshot
 
 from waypost_client import parking
 from waypost_client.exchanging import Call
+from waypost_client.langgraph import local_times
 from waypost_client.langgraph.keys import approvals_for
+from waypost_client.langgraph.local_times import LocalTime
 from waypost_client.langgraph.pauses import Pause, pauses_in
 from waypost_client.langgraph.questions import CannotResume, NoAnswer
 from waypost_client.progress import Progress
@@ -25,11 +28,22 @@ from waypost_client.records import Approval, Json
 _ACTED_ON = "waypost_acted_on"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Run:
     # None goes on with no new answer.
     command: Command[Any] | None
     metadata: dict[str, Any]
+    # A node's refusal of its answer, of a kind that can be mended.
+    refusal: Exception | None = None
+
+    @contextmanager
+    def noting_refusal(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if not local_times.refuses_a_zone(error):
+                raise
+            self.refusal = error
 
 
 Steps = Generator[Run | Call[Any], Any, Progress]
@@ -50,6 +64,7 @@ def advance(state: StateSnapshot, thread: str, fields: Json) -> Steps:
 def _go_on(state: StateSnapshot, fields: Json, acted_on: set[str]) -> Steps:
     """Adds to `acted_on` the key of each decision that has had its effect."""
     has_run = False
+    local: set[LocalTime] = set()
     while state.tasks:
         pauses = pauses_in(state)
         if has_run and not pauses:
@@ -68,12 +83,21 @@ def _go_on(state: StateSnapshot, fields: Json, acted_on: set[str]) -> Steps:
         if refusals and not answers:
             return Progress("stopped", reason=refusals[0].reason)
 
+        for time in local:
+            if time.interrupt_id in answers:
+                answers[time.interrupt_id] = time.put_in(answers[time.interrupt_id])
         if not has_run and any(pause.may_be_answered for pause in pauses):
             # A run with no answers brings the state up to date with what the nodes already have.
             answers = {}
         command: Command[Any] | None = Command(resume=answers) if answers else None
-        state, has_run = (yield Run(command, {_ACTED_ON: " ".join(sorted(acted_on))})), True
-        if any(pause.interrupt_id in answers for pause in pauses_in(state)):
+        run = Run(command, {_ACTED_ON: " ".join(sorted(acted_on))})
+        state, has_run = (yield run), True
+        if run.refusal:
+            if (wanted := local_times.wanted_by(run.refusal, state)) <= local:
+                raise run.refusal
+            # As after any failure, other nodes may have taken their answers.
+            local, has_run = local | wanted, False
+        elif any(pause.interrupt_id in answers for pause in pauses_in(state)):
             raise CannotResume("The graph asked again for an answer that it had been given.")
     return Progress("finished", result=state.values)
 

@@ -60,7 +60,8 @@ class ReviewedGraph:
                 return progress
             if isinstance(step, resuming.Run):
                 noted = merge_configs(config, {"metadata": step.metadata})
-                self._graph.invoke(step.command, noted, context=context, durability="sync")
+                with step.noting_refusal():
+                    self._graph.invoke(step.command, noted, context=context, durability="sync")
                 outcome = self._state(config)
             else:
                 outcome = self._client.perform(step)
@@ -104,7 +105,10 @@ class AsyncReviewedGraph:
                 return progress
             if isinstance(step, resuming.Run):
                 noted = merge_configs(config, {"metadata": step.metadata})
-                await self._graph.ainvoke(step.command, noted, context=context, durability="sync")
+                with step.noting_refusal():
+                    await self._graph.ainvoke(
+                        step.command, noted, context=context, durability="sync"
+                    )
                 outcome = await self._state(config)
             else:
                 outcome = await self._client.perform(step)
