@@ -11,6 +11,8 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.utils.html import format_html
+from django.utils.text import Truncator
 
 from approvals.access import company_accounts, groups, people
 from approvals.admin import people_warnings, prompts
@@ -20,6 +22,8 @@ from approvals.documents import fold
 from approvals.localtime import local
 from approvals.models import Group, Person, Role
 from approvals.policy.durations import spell
+
+_LONGEST_LISTED_NAME = 60
 
 
 class _Consent(forms.BooleanField):
@@ -65,7 +69,7 @@ class PersonAdmin(EditableAdmin[Person]):
     permanent_name = "username"
     fields = ["username", "name", "email", "role", "groups", "is_active", "last_login"]
     readonly_fields = ["is_active", "last_login", "company_account"]
-    list_display = ["username", "name", "email", "role", "member_of", "is_active"]
+    list_display = ["username", "name_and_email", "role", "member_of", "is_active"]
     list_filter = ["is_active", "role", "groups"]
     search_fields = ["username", "name", "email"]
     ordering = ["username"]
@@ -102,6 +106,11 @@ class PersonAdmin(EditableAdmin[Person]):
         if action == "unlink_company_account":
             return bool(company_accounts.links(record))
         return record.is_active != (action == "reactivate")
+
+    @admin.display(ordering="name")
+    def name_and_email(self, person: Person) -> str:
+        name = Truncator(person.name).chars(_LONGEST_LISTED_NAME)
+        return format_html("<span>{}</span> <span>{}</span>", name, person.email)
 
     @admin.display(description="groups")
     def member_of(self, person: Person) -> str:
