@@ -1,4 +1,5 @@
 import re
+from copy import deepcopy
 from datetime import timedelta
 
 import pytest
@@ -13,6 +14,7 @@ from approvals.models.events import SYSTEM
 from approvals.notices import failures
 from approvals.notices.mail import Mail
 from approvals.work.drainer import Drainer
+from tests.admin.staff import fields_of
 from tests.pages.reading import signed_in, words
 from tests.support import cast
 from tests.support.mail import MailServer
@@ -228,3 +230,29 @@ def test_changing_an_address_and_changing_it_back_revives_no_link(reviewer_1):
         people.save_details(reviewer_1, ["email"], by=SYSTEM)
 
     assert DEAD_LINK in words(follow(link))
+
+
+def test_a_double_click_on_a_links_form_signs_in_both_times(reviewer_1):
+    browser = Client(enforce_csrf_checks=True)
+    page = browser.get(people.password_link(reviewer_1), follow=True)
+    cookies, form = deepcopy(browser.cookies), {**fields_of(page), **NEW}
+
+    for _ in range(2):
+        browser.cookies = deepcopy(cookies)
+        answer = browser.post(page.request["PATH_INFO"], form, follow=True)
+
+    assert "Your new password is set" in words(answer)
+    assert get_user(browser) == reviewer_1
+
+
+def test_sending_a_reset_again_much_later_does_not_tell_who_has_an_account(
+    smtp, reviewer_1, time_machine
+):
+    def second_answer(email):
+        browser, url = Client(), "/accounts/password/reset/"
+        form = {**fields_of(browser.get(url)), "email": email}
+        browser.post(url, form)
+        time_machine.move_to(clock.now() + timedelta(minutes=11))
+        return browser.post(url, form).status_code
+
+    assert second_answer(reviewer_1.email) == second_answer("nobody@example.com")
