@@ -7,7 +7,7 @@ from django.db import connection
 from django.test import Client
 
 from approvals import clock
-from approvals.access import kept_forms
+from approvals.access import kept_forms, people
 from approvals.models import Group, NamedPolicy, Person, Token
 from tests.pages.reading import elements, path, words
 from tests.support import cast
@@ -189,3 +189,18 @@ def test_a_stale_sign_in_form_signs_nobody_in_and_leads_to_no_other_site(browser
     page = browser.post("/accounts/login/", {**stale, "next": "//elsewhere.example"}, follow=True)
 
     assert (page.redirect_chain[-1][0], get_user(browser).username) == ("/", "admin-1")
+
+
+def test_the_reason_for_a_fix_on_the_stuck_page_is_kept(browser, shop, reviewer_1):
+    approval = shop.register(policy=cast.policy("user:reviewer-1"))
+    people.deactivate(reviewer_1)
+    url = f"/admin/stuck/mend/?cause=too_few_reviewers&fix=cancel_approval&row={approval['id']}"
+    form = browser.open(url)
+    lapse()
+
+    page = browser.sign_in(page=browser.send(form, url, reason="They have left."))
+
+    assert "They have left." in words(page)
+    assert shop.read(approval)["status"] == "pending"
+    browser.send(page)
+    assert shop.read(approval)["status"] == "cancelled"
