@@ -122,7 +122,7 @@ class Tree(BaseModel):
     ("schema", "cause"),
     [
         (Tree, "may not refer to itself"),
-        ({"type": "string", "pattern": "^(?!x)"}, "look-around"),
+        ({"type": "string", "pattern": "^(x"}, "regular expression"),
         ({"type": "object", "patternProperties": {"^a": {}}}, "patternProperties"),
     ],
 )

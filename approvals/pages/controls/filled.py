@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from approvals.pages.controls.asking import Group
-from approvals.pages.controls.control import MOST_ENTRIES, Control, Kind
+from approvals.pages.controls.control import Control, Kind
 
 
 @dataclass(frozen=True)
@@ -24,17 +24,15 @@ class Filled:
         return min(max(self.typed.count("\n") + 1 + len(self.typed) // 80, 3), 16)
 
     @property
-    def entries(self) -> list[tuple[str, bool]]:
-        """The typing in each input of a list, and whether it needs more than a line."""
-        return [
-            (typed, "\n" in typed or self.control.entry(index).kind is Kind.TEXT)
-            for index, typed in enumerate(self.sent[:MOST_ENTRIES] or [""])
-        ]
+    def entries(self) -> list[str]:
+        """The typing in each input of a list."""
+        return self.sent or [""]
 
     @property
-    def may_grow(self) -> bool:
-        """A tuple with no more than its fixed places has no Add or Remove."""
-        return self.control.most_entries > self.control.terms.fixed_places
+    def has_long_entries(self) -> bool:
+        """Then all get a taller box, since kept typing may come back in another row."""
+        each = map(self.control.entries.at, range(max(len(self.control.entries.values), 1)))
+        return "\n" in "".join(self.sent) or any(entry.kind is Kind.TEXT for entry in each)
 
     @property
     def options(self) -> list[tuple[str, str, bool]]:

@@ -15,7 +15,7 @@ from approvals.pages.controls import spelling
 from approvals.pages.controls.asking import Group, form_of
 from approvals.pages.controls.control import UNANSWERED, Control, Kind
 from approvals.pages.controls.filled import Filled, FilledGroup
-from approvals.pages.controls.lists import ListButton
+from approvals.pages.controls.list_buttons import ListButton
 from approvals.pages.controls.offering import offer
 from approvals.problems import Fault, Problem, pointer_to, quoted
 

@@ -83,3 +83,10 @@ def test_an_edit_to_something_that_is_not_one_address_is_marked(shop, tab):
     for wrong in ("@", "a@example.com, b@example.com"):
         page = submit(tab, approval, **{"edit-0": wrong})
         assert (marked(page), "Must be an email address." in words(page)) == (["edit-0"], True)
+
+
+def test_a_word_that_the_schema_lists_may_replace_an_amount(shop, tab):
+    editable = {"/data": LIMITS | {"anyOf": [{"type": "string"}, {"const": "all"}]}}
+    approval = shop.register(draft={"data": "120.00"}, editable=editable)
+    submit(tab, approval, **{"edit-0": "all"})
+    assert shop.read(approval)["decision"]["draft"]["data"] == "all"

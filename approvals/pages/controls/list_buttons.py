@@ -25,7 +25,7 @@ class ListButton:
         if control.name != self.name or control.kind is not Kind.LIST:
             return sent
         if self.removes is None:
-            return [*sent, ""] if len(sent) < control.most_entries else sent
+            return [*sent, ""] if len(sent) < control.entries.most else sent
         return [typed for index, typed in enumerate(sent) if index != self.removes]
 
     def focus(self, control: Control, sent: list[str]) -> int:
