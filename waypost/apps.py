@@ -1,9 +1,12 @@
 """Django's entry for the wiring."""
 
+from datetime import datetime
 from typing import Any
+from uuid import UUID
 
 from django.apps import AppConfig
 from django.conf import settings
+from django.db.models import QuerySet
 
 from waypost.telemetry import logs
 
@@ -24,8 +27,8 @@ class WaypostConfig(AppConfig):
             wake_through(Publisher(Broker(settings.CELERY_BROKER_URL)).wake)
 
 
-def _diagnose(*arguments: Any) -> Any:
+def _diagnose(approvals: QuerySet[Any], now: datetime) -> dict[UUID, str]:
     """Imported at first use, so that commands do not load the pages' code."""
     from waypost.operations import diagnosis
 
-    return diagnosis.of_approvals(*arguments)
+    return diagnosis.of_approvals(approvals, now)

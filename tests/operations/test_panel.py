@@ -52,7 +52,7 @@ def test_an_auditor_reads_the_panel_and_can_press_nothing(operator, strand):
 
     assert list(auditor.sees()) == [SHORT]
     assert 'name="fix"' not in auditor.get("/admin/stuck/").text
-    assert auditor.confirms(page).status_code == 403
+    assert auditor.confirms(page, form_author="").status_code == 403
     assert Approval.objects.get().is_pending
 
 
@@ -72,7 +72,7 @@ def test_a_fix_reaches_only_what_was_shown_and_is_still_stuck(operator, shop, st
     operator.confirms(operator.opens(SHORT, "Add reviewers", row=mended["id"]), to="lead-1")
     [later] = strand()
 
-    operator.confirms(page)
+    assert "Left 1 alone: no longer listed" in operator.confirms(page).text
 
     statuses = [shop.read(each)["status"] for each in (mended, shown, later)]
     assert statuses == ["pending", "cancelled", "pending"]

@@ -193,9 +193,10 @@ def test_a_second_press_does_not_retry_the_next_failure(operator, decide, receiv
 
     for page in tabs:
         work(1)
-        operator.confirms(page)
+        answer = operator.confirms(page)
     work(1)
 
+    assert "Left 1 alone: retried since you opened the page" in answer.text
     assert len(receiver.requests) == 2
 
 

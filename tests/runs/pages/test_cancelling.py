@@ -36,7 +36,7 @@ def test_it_takes_a_reason_and_is_not_offered_to_an_auditor(flows, run, operator
     page = operator.get(run["url"])
 
     assert "Say why" in press(operator, run, page, " ").text
-    assert press(auditor, run, page).status_code == 403
+    assert auditor.post(f"{run['url']}/cancel", {"reason": "A duplicate."}).status_code == 403
     assert "Cancel the run" not in auditor.get(run["url"]).text
     assert flows.read(run)["status"] == "waiting"
 

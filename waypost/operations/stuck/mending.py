@@ -32,11 +32,15 @@ def mend(request: HttpRequest) -> HttpResponse:
         raise Http404
     now, fix = clock.now(), FIXES[Remedy(remedy)]
     # Looked for again at each step, so that nothing is done to a row that has since been mended.
-    findings = _selected(request, cause.find(now))
-    if not findings:
-        chose = request.method == "POST" or {"row", "all"} & set(request.GET)
-        news = "That has changed since, so nothing was done." if chose else "Select a row first."
+    listed = cause.find(now)
+    findings = _selected(request, listed)
+    if request.method == "POST":
+        _tell_of_changed_rows(request, listed, findings)
+    elif not findings:
+        chose = {"row", "all"} & set(request.GET)
+        news = "That is no longer listed there." if chose else "Select a row first."
         messages.warning(request, news)
+    if not findings:
         return redirect("stuck")
 
     # A row that cannot take the fix is shown with the reason, and is never among those chosen.
@@ -75,6 +79,19 @@ def _selected(request: HttpRequest, findings: list[Finding]) -> list[Finding]:
         in_scope = (each for each in findings if each.scope == request.GET["all"])
         return [each for each in in_scope if each.key not in unticked]
     return [each for each in findings if each.key in ticked]
+
+
+def _tell_of_changed_rows(request: HttpRequest, listed: list[Finding], kept: list[Finding]) -> None:
+    """Those that the operator confirmed, and that are no longer as they were shown."""
+    changed = set(request.POST.get("chosen", "").split()) - {each.sighting for each in kept}
+    keys = {sighting.rpartition("@")[0] for sighting in changed}
+    renewed = len(keys & {each.key for each in listed})
+    for count, reason in (
+        (renewed, "retried since you opened the page. Look again before you mend it"),
+        (len(changed) - renewed, "no longer listed under that cause"),
+    ):
+        if count:
+            messages.warning(request, f"Left {count} alone: {reason}.")
 
 
 def _apply(
