@@ -83,10 +83,10 @@ def test_a_reviewer_edits_approves_and_rejects(site, desk, firefox):
     firefox.press("Sign in")
     firefox.press("Start reviewing")
     firefox.press("Edit")
-    firefox.fill("Amount", "5000")
+    firefox.fill("amount", "5000")
     firefox.press("Approve")
-    firefox.until(lambda: firefox.box("Amount").get_attribute("aria-invalid"))
-    firefox.fill("Amount", "80.00")
+    firefox.until(lambda: firefox.box("amount").get_attribute("aria-invalid"))
+    firefox.fill("amount", "80.00")
     firefox.press("Approve")
     firefox.shows("You approved")
 
