@@ -48,7 +48,7 @@ class Firefox(webdriver.Firefox):
         self.box(label).send_keys(text)
 
     def press(self, label):
-        path = f"//*[self::a or self::button][starts-with(normalize-space(), '{label}')]"
+        path = f"//main//*[self::a or self::button][starts-with(normalize-space(), '{label}')]"
         self.until(lambda: self.find_element(By.XPATH, path).click() or True)
 
     def shows(self, text):

@@ -1,0 +1,109 @@
+"""An admin follows every kind of link in the demo, after long names have been added to it."""
+
+import os
+import re
+import shlex
+import sys
+from collections import deque
+from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+
+from tests.support.api import Api
+from tests.support.axe import violations
+from tests.support.installation import Installation
+
+pytestmark = pytest.mark.sqlite
+
+LONG = "Wolfeschlegelsteinhausenbergerdorff" * 3
+VIEWS = [("light", 1280), ("dark", 390)]
+# To look at the pages as well: TEST_SCREENSHOTS=folder pytest tests/browser/test_every_page.py
+SCREENSHOTS = os.environ.get("TEST_SCREENSHOTS")
+if SCREENSHOTS:
+    VIEWS += [("dark", 1280), ("light", 390)]
+# Downloads, and pages that are a library's own.
+_NOT_FOLLOWED = re.compile(r"^/api/|^/metrics|/artifacts/")
+_NEW_PAGES = ("tab", "cause")
+
+
+@pytest.fixture
+def demo(tmp_path):
+    with Installation(tmp_path) as demo:
+        demo.spawn("web", [sys.executable, "-m", "waypost", "demo"])
+        demo.wait_until_ready()
+        yield demo
+
+
+def kind_of(url):
+    """Pages that differ only in the record that they show, or in a filter, are of one kind."""
+    parts = urlsplit(url)
+    query = parse_qs(parts.query)
+    path = re.sub(r"/(?:[0-9a-f-]{32,}|\d+)(?=/|$)", "/ID", parts.path)
+    chosen = [query[name][0] for name in _NEW_PAGES if name in query and "/ID" not in path]
+    return " ".join([path, *chosen])
+
+
+def add_long_names(page, demo):
+    """The first pages to visit, so that each kind is seen with its longest names."""
+    _, url, _, header, _, _ = shlex.split(re.search("^curl .*", demo.log("web"), re.M)[0])
+    service = Api(header.split()[-1], url.removesuffix("/api/v1/approvals"))
+    draft = {"text": f"{LONG} {LONG}", "data": {LONG: LONG, "tags": [LONG]}}
+    approval = service.register(title=LONG, key=LONG, run=LONG, draft=draft, editable=True)
+    records = []
+    for model, fields in [
+        ("group", {"name": LONG[:60]}),
+        ("service", {"name": LONG[:60]}),
+        ("person", {"username": LONG[:60], "name": LONG, "email": f"{LONG[:60]}@example.com"}),
+    ]:
+        page.goto(f"{demo.url}/admin/approvals/{model}/add/")
+        for name, value in fields.items():
+            page.locator(f"#id_{name}").fill(value)
+        page.get_by_role("button", name="Save", exact=True).click()
+        page.goto(f"{demo.url}/admin/approvals/{model}/?q={LONG[:20]}")
+        records.append(page.locator("#result_list tbody a").first.evaluate("link => link.href"))
+    page.goto(f"{demo.url}/admin/approvals/person/1/change/")
+    page.locator("#id_name").fill(LONG)
+    page.get_by_role("option", name="reviewers").dblclick()
+    page.get_by_role("button", name="Save", exact=True).click()
+    return [
+        approval["url"],
+        f"{demo.url}/admin/approvals/approval/{approval['id']}/change/",
+        *records,
+    ]
+
+
+def faults_of(page, kind):
+    found = {}
+    for scheme, width in VIEWS:
+        page.emulate_media(color_scheme=scheme)
+        page.set_viewport_size({"width": width, "height": 800})
+        found |= {(kind, scheme, rule): nodes[:2] for rule, nodes in violations(page).items()}
+        if (wide := page.evaluate("document.documentElement.scrollWidth")) > width:
+            found[kind, width, "scrolls sideways"] = wide
+        if SCREENSHOTS:
+            name = re.sub(r"\W+", "-", f"{scheme} {width} {kind}")
+            page.screenshot(path=Path(SCREENSHOTS, f"{name}.png"), full_page=True)
+    return found
+
+
+def test_no_page_fails_axe_or_is_wider_than_the_screen(demo, page):
+    page.goto(demo.url)
+    page.get_by_label("Username or email").fill("admin-1")
+    page.get_by_label("Password").fill(re.search(r"Password: (\S+)", demo.log("web"))[1])
+    page.get_by_role("button", name="Sign in").click()
+    waiting = deque([*add_long_names(page, demo), f"{demo.url}/admin/start/"])
+    seen, found = set(), {}
+
+    while waiting:
+        url = waiting.popleft()
+        kind = kind_of(url)
+        if kind in seen or not url.startswith(demo.url) or _NOT_FOLLOWED.search(kind):
+            continue
+        seen.add(kind)
+        assert page.goto(url.partition("#")[0]).ok, url
+        waiting += page.locator("a[href]").evaluate_all("links => links.map(link => link.href)")
+        found |= faults_of(page, kind)
+
+    assert not found, "\n".join(map(str, found.items()))
+    assert {"/runs/ID", "/settings", "/admin/audit/", "/admin/approvals/namedpolicy/add/"} <= seen
