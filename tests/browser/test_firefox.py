@@ -1,4 +1,4 @@
-"""The main job in the system's own Firefox. Playwright drives only its own build, so Selenium does."""
+"""The main job in the system's Firefox, through Selenium: Playwright drives only its own build."""
 
 import shutil
 

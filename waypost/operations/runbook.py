@@ -1,4 +1,7 @@
-"""The runbook, served by Waypost itself so that it is there without the internet."""
+"""The runbook, served by Waypost itself so that it is there without the internet.
+
+No other doc is served, so the runbook links to none.
+"""
 
 from itertools import pairwise
 
