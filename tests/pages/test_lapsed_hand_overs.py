@@ -1,0 +1,16 @@
+from tests.pages.reading import listed, part, path
+from tests.support import cast
+
+
+def test_the_pages_say_that_a_hand_over_is_back_once_its_assignee_cannot_vote(shop, tab, reviewer):
+    assignee, approval = cast.person("reviewer-2", "reviewers"), shop.register()
+    reviewer.post(f"{path(approval)}/reassign", {"to": "reviewer-2"})
+    assert "Handed over" in part(tab.get("/?tab=all"), "rows")
+    assert "Handed to reviewer-2" in part(tab.get(path(approval)), "reviewers")
+
+    assignee.groups.clear()
+
+    page = tab.get(path(approval))
+    assert listed(page) == [approval["id"]]
+    assert "Handed over" not in part(page, "rows")
+    assert "is away or can no longer vote" in part(page, "reviewers")
