@@ -141,9 +141,9 @@ def test_an_extension_stops_short_of_the_workflow_s_own_wait(operator, work, sho
     assert length_of(shop.read(approval)) == timedelta(minutes=119)
 
     work(HOUR - 60)
-    page = operator.confirms(operator.opens(NEAR, "Extend"))
 
-    assert "waits no longer than the present deadline" in page.text
+    assert "waits no longer than the present deadline" in operator.reads(NEAR)
+    assert "Extend…" not in operator.reads(NEAR)
     assert length_of(shop.read(approval)) == timedelta(minutes=119)
 
 
