@@ -1,7 +1,7 @@
 """One input: which kind suits a value and its schema, and what its typing means."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from enum import StrEnum
 from functools import cached_property
@@ -9,7 +9,7 @@ from typing import Any
 
 from approvals import jsontext
 from approvals.dates import is_iso_date, read_date
-from approvals.jsonvalues import Path, identity, type_of
+from approvals.jsonvalues import Path, counterpart, identity, type_of
 from approvals.pages.controls import spelling
 from approvals.pages.controls.entries import Entries
 from approvals.pages.controls.hints import hints
@@ -60,7 +60,20 @@ class Control:
 
     @cached_property
     def entries(self) -> Entries:
-        return Entries(self)
+        values = self.value if isinstance(self.value, list) else []
+        return Entries(values, self.terms, self.path[0] == "answers", self.entry)
+
+    def entry(self, index: int) -> "Control":
+        """Past the end of a list, an entry is of the same kind as the last, except in a tuple."""
+        values = self.entries.values
+        is_new_place = self.terms.fixed_places and index >= len(values)
+        return replace(
+            self,
+            path=(*self.path, index),
+            schema=inputs.entries(self.schema, index),
+            value=None if is_new_place else counterpart(values, index),
+            original=counterpart(self.original, index),
+        )
 
     @cached_property
     def kind(self) -> Kind:

@@ -1,30 +1,41 @@
 """A list of text or numbers, which has an input for each entry."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
-from approvals.jsonvalues import counterpart, type_of
+from approvals.jsonvalues import type_of
 from approvals.problems import quoted
 from approvals.schemas import inputs
 from approvals.schemas.checking import TYPE_NAMES
 from approvals.schemas.inputs import Asks
-
-if TYPE_CHECKING:
-    from approvals.pages.controls.control import Control
+from approvals.schemas.terms import Terms
 
 # A browser sends a field for each entry, and a request may have only so many.
 MOST_ENTRIES = 100
 
 
-@dataclass(frozen=True)
-class Entries:
-    whole: "Control"
+class Entry(Protocol):
+    """The input for one entry."""
 
     @property
-    def values(self) -> list[Any]:
-        return self.whole.value if isinstance(self.whole.value, list) else []
+    def hint(self) -> str: ...
+    @property
+    def sends(self) -> set[str]: ...
+    @property
+    def initial(self) -> list[str]: ...
+    def read_changed(self, typed: str, before: str) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Entries:
+    values: list[Any]
+    terms: Terms
+    is_answer: bool
+    # The input at an index.
+    at: Callable[[int], Entry]
 
     @property
     def are_plain(self) -> bool:
@@ -32,8 +43,8 @@ class Entries:
         if len(self.values) > MOST_ENTRIES:
             return False
         held = {*map(type_of, self.values)}
-        is_declared = inputs.asks({"type": "array", "allOf": [self.whole.schema]}) is Asks.LIST
-        if self.whole.path[0] == "answers":
+        is_declared = inputs.asks({"type": "array", "allOf": [self.terms.schema]}) is Asks.LIST
+        if self.is_answer:
             return is_declared and held <= {"number", "string"}
         # An edit keeps each entry's type, which it could not in a mixed list whose entries move.
         is_uniform = held in ({"number"}, {"string"}) or (not held and is_declared)
@@ -41,7 +52,7 @@ class Entries:
 
     @cached_property
     def most(self) -> int:
-        most = self.whole.terms.bound("maxItems")
+        most = self.terms.bound("maxItems")
         return MOST_ENTRIES if most is None else min(most, MOST_ENTRIES)
 
     @property
@@ -63,18 +74,6 @@ class Entries:
     def initial(self) -> list[str]:
         typed = [self.at(index).initial[0] for index in range(len(self.values))]
         return typed or [""] * max(self._fixed, 1)
-
-    def at(self, index: int) -> "Control":
-        """Past the end of the list, an entry is of the same kind as the last."""
-        whole = self.whole
-        is_new_place = self._fixed and index >= len(self.values)
-        return replace(
-            whole,
-            path=(*whole.path, index),
-            schema=inputs.entries(whole.schema, index),
-            value=None if is_new_place else counterpart(self.values, index),
-            original=counterpart(whole.original, index),
-        )
 
     def read(self, sent: list[str]) -> list[Any]:
         if len(sent) > MOST_ENTRIES:
@@ -105,4 +104,4 @@ class Entries:
 
     @property
     def _fixed(self) -> int:
-        return self.whole.terms.fixed_places
+        return self.terms.fixed_places

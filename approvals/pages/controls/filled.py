@@ -31,7 +31,7 @@ class Filled:
     @property
     def has_long_entries(self) -> bool:
         """Then all get a taller box, since kept typing may come back in another row."""
-        each = map(self.control.entries.at, range(max(len(self.control.entries.values), 1)))
+        each = map(self.control.entry, range(max(len(self.control.entries.values), 1)))
         return "\n" in "".join(self.sent) or any(entry.kind is Kind.TEXT for entry in each)
 
     @property
