@@ -13,7 +13,11 @@ class Watch:
         self.page, self.sent = page, []
         self.clock = page.context.new_cdp_session(page)
         self.clock.send("Animation.enable")
-        page.on("request", lambda sent: sent.method == "POST" and self.sent.append(sent.post_data))
+        page.on("request", self.note)
+
+    def note(self, request):
+        if "action=" in (request.post_data or ""):
+            self.sent.append(request.post_data)
 
     def stop(self):
         self.clock.send("Animation.setPlaybackRate", {"playbackRate": 0})
@@ -107,3 +111,19 @@ def test_when_the_bar_for_a_selection_appears(desk, open_page):
     page.get_by_label("Select Refund").tap()
 
     watch.assert_held_back("#approve-selected", "#reject-selected")
+
+
+def test_after_a_warning_that_a_second_press_would_overrule(desk, page):
+    approval = desk.register(draft="120", editable=True, revisable=True)
+    desk.sign_in(page, approval["url"])
+    page.get_by_role("button", name="Edit", exact=True).click()
+    page.get_by_label("Text", exact=True).fill("90")
+    expect(page.locator("#unsent")).to_contain_text("Approving sends")
+    watch = Watch(page)
+    page.locator("#request-changes").hover()
+
+    watch.stop()
+    page.locator("#request-changes").click()
+    expect(page.get_by_role("alert")).to_contain_text("but not your edits")
+
+    watch.assert_held_back("#request-changes")
