@@ -162,6 +162,19 @@ def test_a_selection_outlives_a_search_and_its_results_outlive_back(site, desk, 
     assert statuses(site, approvals) == ["approved", "approved", "pending", "pending"]
 
 
+def test_a_selection_outlives_turning_the_page(desk, page):
+    for number in range(51):
+        desk.register_for_bulk(title=f"Order {number}.")
+    desk.sign_in(page)
+    page.get_by_label("Select Order 0.").check()
+
+    page.get_by_role("link", name="More", exact=True).click()
+    page.get_by_label("Select Order 50.").check()
+    page.get_by_role("button", name="Reject selected").click()
+
+    expect(page.locator("#results li")).to_contain_text(["Order 50.", "Order 0."])
+
+
 def test_page_down_scrolls_a_draft_that_was_opened_by_keys(desk, page):
     approval = desk.register(draft="A paragraph.\n\n" * 200)
     desk.sign_in(page)

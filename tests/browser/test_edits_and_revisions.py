@@ -188,7 +188,7 @@ def test_merely_approving_is_never_an_edit(site, desk, open_page, scripts):
     page = open_page(java_script_enabled=scripts)
     approval = desk.register(draft=AWKWARD, editable=AWKWARD_SCHEMAS)
     desk.sign_in(page, approval["url"])
-    expect(page.get_by_label("strings / 2")).to_have_value(" padded ")
+    expect(page.get_by_label("strings / 2", exact=True)).to_have_value(" padded ")
     press(page, "Approve")
     page.wait_for_url("**/?decided=*")
 

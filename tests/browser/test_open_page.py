@@ -117,17 +117,23 @@ def test_a_comment_stays_with_its_approval(desk, page):
         expect(page.get_by_label("Comment")).to_have_value(comment)
 
 
-@pytest.mark.parametrize("where", ["/", "/settings"])
-def test_signing_out_from_any_page_clears_what_was_not_sent(desk, page, where):
-    desk.sign_in(page, desk.register_for_bulk()["url"])
-    page.get_by_label("Comment").fill("My reasons")
-    page.get_by_label("Select Refund").check()
+def test_signing_out_from_any_page_clears_what_was_not_sent(site, desk, page):
+    promote = f"Person.objects.filter(username={desk.username!r}).update(role='auditor')"
+    site.installation.run("shell", "--command", promote)
+    approval = desk.register_for_bulk()
+    stored = "JSON.stringify([localStorage, sessionStorage])"
 
-    page.goto(where)
-    page.locator("#sign-out button").dispatch_event("click")
+    for where in (approval["url"], "/settings", "/admin/", "/accounts/logout/"):
+        desk.sign_in(page, approval["url"])
+        page.locator("#comment").fill("My reasons")
+        page.locator(f"#pick-{approval['id']}").check()
+        page.goto(where)
+        assert "My reasons" in page.evaluate(stored)
 
-    page.wait_for_url("/accounts/login/")
-    assert "waypost." not in page.evaluate("JSON.stringify([localStorage, sessionStorage])")
+        page.locator("#sign-out button").dispatch_event("click")
+
+        page.wait_for_url("/accounts/login/")
+        assert "waypost." not in page.evaluate(stored), where
 
 
 def test_a_long_title_leaves_the_phones_confirmation_small(desk, open_page):
