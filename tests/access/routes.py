@@ -80,6 +80,7 @@ PAGES = {
     "runs/<hex:id>/retry": Route(
         STEERERS, STEERERS, {"sequence": "1", "reason": "It is mended."}, "runs/{failed}/retry"
     ),
+    "runs/<hex:id>/cancel": Route(STEERERS, STEERERS, {"reason": "A duplicate."}),
     "settings": Route(PEOPLE, PEOPLE, {"do": "add_token", "name": "laptop"}),
 }
 
