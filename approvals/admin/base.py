@@ -12,6 +12,7 @@ from django.core.validators import ProhibitNullCharactersValidator
 from django.db.models import ForeignKey, Model, QuerySet, UUIDField
 from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html
+from django.utils.text import capfirst
 
 from approvals.admin import buttons
 from approvals.models import Person
@@ -65,7 +66,8 @@ class RecordAdmin(admin.ModelAdmin[M]):
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         if buttons.BUTTON in request.POST and (page := buttons.press(self.admin_site, request)):
             return page
-        return super().changelist_view(request, extra_context)
+        title = {"title": capfirst(self.opts.verbose_name_plural)}
+        return super().changelist_view(request, title | (extra_context or {}))
 
     def page_with_edits(self, request: HttpRequest, object_id: str) -> HttpResponse | None:
         """The record's page as it was posted, if that is not what is stored. Nothing is saved."""

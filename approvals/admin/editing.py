@@ -43,7 +43,8 @@ class RecordForm(forms.ModelForm[M]):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.initial["shown"] = jsontext.digest(self.stored_state()) if self.instance.pk else ""
+        self.is_new = not self.instance.pk
+        self.initial["shown"] = "" if self.is_new else jsontext.digest(self.stored_state())
 
     def stored_state(self) -> list[Any]:
         """Everything that saving this form could overwrite."""
@@ -60,7 +61,8 @@ class RecordForm(forms.ModelForm[M]):
     def describe_change(self, name: str) -> str:
         before, after = self[name].initial, self.cleaned_data[name]
         if not isinstance(self.fields[name], RecordsField):
-            return f"{self[name].label} (from {before!r} to {after!r})"
+            change = repr(after) if self.is_new else f"(from {before!r} to {after!r})"
+            return f"{self[name].label} {change}"
         changes = [f"{verb} {_name(each)}" for verb, each in self.moves(name)]
         return f"{self[name].label} ({', '.join(sorted(changes))})"
 
@@ -142,13 +144,14 @@ class EditableAdmin(RecordAdmin[M]):
 
     def construct_change_message(
         self, request: HttpRequest, form: Any, formsets: Any, add: bool = False
-    ) -> list[dict[str, Any]]:
+    ) -> Any:
         """Say which role, group or grant was given, where Django only names the field."""
         changes = list(map(form.describe_change, form.changed_data))
         changes += [formset.describe_change() for formset in formsets if formset.has_changed()]
         self._log_other_sides(request, form)
-        entries: list[dict[str, Any]] = [{"added": {}}] if add else []
-        return [*entries, {"changed": {"fields": changes}}] if changes else entries
+        if add:
+            return f"Added, with {', '.join(changes)}."
+        return [{"changed": {"fields": changes}}] if changes else []
 
     def _log_other_sides(self, request: HttpRequest, form: RecordForm[M]) -> None:
         label = "Members" if isinstance(form.instance, Person) else "Groups"

@@ -125,6 +125,17 @@ def test_a_question_names_a_person_in_full(admin):
     assert "Finance Lead (finance-1)" in words(admin.act("deactivate", person))
 
 
+def test_a_list_has_its_plural_for_a_title(admin):
+    assert "<h1>Groups</h1>" in admin.get(list_of(Group)).text
+
+
+def test_history_says_what_a_record_was_added_with(admin):
+    admin.add(Group, name="legal", members=[admin.person.pk])
+
+    added = "Added, with Name 'legal', Members (added admin-1)."
+    assert history(Group.objects.get(name="legal")) == [("admin-1", added)]
+
+
 def test_history_has_a_grants_old_value(admin):
     service = grants.add_service("shop", [(GrantKind.POLICY, "a"), (GrantKind.FLOW, "b")])
     rows = {"grants-0-value": "c", "grants-1-DELETE": "on", "grants-2-kind": "flow"}
