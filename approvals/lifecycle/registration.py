@@ -155,8 +155,7 @@ def _prepare(
     approval.requester = roll.requester
     approval.seating = roll.seating
     approval.warnings = warnings + spell_doubts(policy, approval.draft) + roll.warnings
-    if editing.is_too_large_to_edit(approval):
-        approval.warnings.append(editing.TOO_MANY)
+    approval.warnings += editing.warnings(approval) + answering.warnings(approval.form)
     return approval
 
 
