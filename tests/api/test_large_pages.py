@@ -77,7 +77,12 @@ def test_the_rows_past_the_end_of_a_page_are_never_loaded(shop, monkeypatch):
         assert shop.get("/approvals?limit=200").json()["next"]
 
 
-def test_the_drafts_that_votes_left_behind_are_not_loaded(shop, reviewer):
+def reads_of_a_votes_draft(queries):
+    column, statements = '"approvals_vote"."draft"', (query["sql"] for query in queries)
+    return [sql for sql in statements if column in sql.replace(f"{column} IS NOT", "")]
+
+
+def test_of_the_drafts_that_votes_left_behind_only_one_is_loaded_to_compare(shop, reviewer):
     other = cast.api_of(cast.person("reviewer-2", "reviewers"))
     tab = signed_in(cast.person("admin-1", "reviewers", role="admin"))
     policy = {"stages": [cast.stage("group:reviewers", quorum=2)]}
@@ -88,11 +93,14 @@ def test_the_drafts_that_votes_left_behind_are_not_loaded(shop, reviewer):
         assert other.vote(approval, draft="Dear friend").status_code == 200
         assert len(shop.read(approval)["votes"]) == 2
         assert len(shop.get("/approvals").json()["results"][0]["votes"]) == 2
-        assert "What reviewer-1 and reviewer-2 changed" in words(tab.get(path(approval)))
         assert tab.get(f"/admin/approvals/approval/{approval['id']}/change/").status_code == 200
+        assert tab.get(f"{path(approval)}/live").status_code == 200
+    assert reads_of_a_votes_draft(queries) == []
+    with CaptureQueriesContext(connection) as queries:
+        assert "What reviewer-1 and reviewer-2 changed" in words(tab.get(path(approval)))
 
-    sql = " ".join(query["sql"] for query in queries)
-    assert sql.count('"approvals_vote"."draft"') == sql.count('"approvals_vote"."draft" IS NOT')
+    [read] = reads_of_a_votes_draft(queries)
+    assert f'"approvals_vote"."id" = {Vote.objects.first().pk}' in read
     assert [vote.draft["text"] for vote in Vote.objects.all()] == ["Dear reader", "Dear friend"]
 
 

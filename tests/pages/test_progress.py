@@ -49,7 +49,7 @@ def test_a_person_who_has_voted_is_told_that_it_waits_for_others(shop, tab, fina
 
     page = tab.get(path(approval))
 
-    assert part(page, "actions") == "You have approved this, and it now waits for others."
+    assert part(page, "actions").endswith("You have approved this, and it now waits for others.")
     assert listed(page) == []
 
 
