@@ -81,7 +81,9 @@ def _roles(state: StateInline, start: int, end: int) -> tuple[bool, bool]:
     if is_between_numbers and state.src[start] == "*" and (is_single or after[0].isdigit()):
         return False, False
     may_open, may_close = _edges(state, start, end)
-    return may_open and not after.startswith("."), may_close
+    # No emphasis begins or ends so, but `*.log`, `SELECT *, a` and `count(*)` do.
+    may_open &= not after.startswith((".", ",", ";", ")", "]", "}"))
+    return may_open, may_close and not before.endswith(("(", "[", "{"))
 
 
 def _whole(rule: _Rule) -> _Rule:

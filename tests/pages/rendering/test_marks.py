@@ -25,6 +25,8 @@ def shown(text):
         "make \\\ninstall",
         "lib/__init__.py calls __main__",
         "f(*args, **kwargs) and g(**a, *b)",
+        "SELECT *, count(*) FROM orders",
+        "Pass *args to count(*) here",
         "3*40*2 EUR, 2**8**2 and 3 *40 + 1* 2",
         "**a* and *_b* and ~~~c~~",
         "a~~b~~c",
