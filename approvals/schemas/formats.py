@@ -80,6 +80,8 @@ _OTHER_TIMES = (
     "2026-01-31T09:00",
     "2026-01-31T09:00Z",
 )
+# Each of a schema's patterns may take this long, whenever the schema is registered or shown.
+_SECONDS_FOR_SAMPLES = 0.02
 
 
 def format_of(part: Schema) -> Format | None:
@@ -87,14 +89,14 @@ def format_of(part: Schema) -> Format | None:
     name = part.get("format")
     if name == "date-time" and "pattern" in part:
         # Zod gives local times this format too, and only its pattern tells them apart.
-        with suppress(patterns.TooSlow):
-            return _format_beside(part["pattern"])
+        return _format_beside(part["pattern"])
     return FORMATS.get(name or "")
 
 
 @lru_cache(maxsize=64)
 def _format_beside(pattern: str) -> Format:
-    for sample in _OTHER_TIMES:
-        if patterns.matches(pattern, sample):
-            return Format(f"a date and a time, such as {sample}", _is_time)
+    with suppress(patterns.TooSlow), patterns.one_allowance(_SECONDS_FOR_SAMPLES):
+        for sample in _OTHER_TIMES:
+            if patterns.matches(pattern, sample):
+                return Format(f"a date and a time, such as {sample}", _is_time)
     return FORMATS["date-time"]

@@ -43,8 +43,8 @@ class TooSlow(Exception):
 class _Engine:
     """QuickJS, for one thread and one allowance of time."""
 
-    def __init__(self) -> None:
-        self._seconds = _CPU_SECONDS
+    def __init__(self, seconds: float) -> None:
+        self._allowed = self._seconds = seconds
 
     @cached_property
     def _context(self) -> Any:
@@ -61,7 +61,7 @@ class _Engine:
         if self._seconds <= 0:
             raise TooSlow
         started = time.thread_time()
-        self._context.set_time_limit(_CPU_SECONDS)
+        self._context.set_time_limit(self._allowed)
         try:
             return bool(self._test(json.dumps(pattern), flags, json.dumps(text)))
         except quickjs.JSException as error:
@@ -74,9 +74,12 @@ _engine: ContextVar[_Engine | None] = ContextVar("engine", default=None)
 
 
 @contextmanager
-def one_allowance() -> Iterator[_Engine]:
-    """The matches inside share their time, so that many values cannot multiply it."""
-    engine = _engine.get() or _Engine()
+def one_allowance(seconds: float | None = None) -> Iterator[_Engine]:
+    """The matches inside share their time, so that many values cannot multiply it.
+
+    With `seconds` they have that long, apart from any allowance around them.
+    """
+    engine = _Engine(seconds) if seconds else _engine.get() or _Engine(_CPU_SECONDS)
     token = _engine.set(engine)
     try:
         yield engine
