@@ -1,7 +1,9 @@
 """What the API answers. The OpenAPI schema is made from these same types."""
 
+from collections.abc import Set
 from datetime import datetime
 from typing import Any, Literal
+from uuid import UUID
 
 from typing_extensions import TypedDict
 
@@ -94,7 +96,8 @@ class EventBody(TypedDict):
     data: dict[str, Any]
 
 
-def show_approval(approval: Approval) -> ApprovalBody:
+def show_approval(approval: Approval, held: Set[UUID]) -> ApprovalBody:
+    """`held` has its id if a hand-over of it holds."""
     needed = approval.still_needed if approval.is_pending else {}
     return ApprovalBody(
         id=approval.id.hex,
@@ -122,7 +125,7 @@ def show_approval(approval: Approval) -> ApprovalBody:
         deadline_at=clock.stamp(approval.deadline_at),
         schedule=[_show_level(slot) for slot in approval.timetable],
         still_needed=[NeedBody(stage=stage, approvals=count) for stage, count in needed.items()],
-        assignee=approval.assignee.username if approval.is_pending and approval.assignee else None,
+        assignee=approval.assignee.username if approval.assignee and approval.pk in held else None,
         warnings=approval.warnings,
         votes=[_show_vote(vote) for vote in approval.cast_votes],
         decision=_show_decision(approval),

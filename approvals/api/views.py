@@ -1,5 +1,6 @@
 """The approval routes. Each reads the request, calls the lifecycle, and shows the result."""
 
+from functools import partial
 from http import HTTPStatus
 from typing import Any
 from uuid import UUID
@@ -9,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from approvals import clock
-from approvals.access import visibility
+from approvals.access import hand_overs, visibility
 from approvals.access.shortlists import Shortlists
 from approvals.api import paging, preferences, schema
 from approvals.api.base import Route
@@ -32,6 +33,10 @@ from approvals.work import long_polls
 _SHOWN = ("service", "delivery", "assignee")
 
 
+def _show(approval: Approval) -> ApprovalBody:
+    return show_approval(approval, hand_overs.holding([approval], clock.now()))
+
+
 class ApprovalRoute(Route):
     def readable(self) -> QuerySet[Approval]:
         return visibility.readable_by(self.caller).select_related(*_SHOWN)
@@ -42,9 +47,9 @@ class ApprovalRoute(Route):
     def show(self, approval: Approval) -> ApprovalBody:
         """Votes that are read later than their approval could contradict it."""
         if approval.knows_its_votes:
-            return show_approval(approval)
+            return _show(approval)
         with snapshot():
-            return show_approval(Approval.objects.select_related(*_SHOWN).get(pk=approval.pk))
+            return _show(Approval.objects.select_related(*_SHOWN).get(pk=approval.pk))
 
     def show_as_preferred(self, approval: Approval) -> ApprovalBody | MinimalBody:
         is_minimal = preferences.wants_minimal_answer(self.request)
@@ -71,7 +76,9 @@ class Approvals(ApprovalRoute):
         rows = Approval.objects.select_related(*_SHOWN).prefetch_related("votes")
         with snapshot():
             ids = self.first_ids(query.limit + 1, filters, query.cursor)
-            return paging.page(request, query, ids, rows, paging.approval_size(), show_approval)
+            handed = Approval.objects.filter(pk__in=ids).only("status", "assignee")
+            show = partial(show_approval, held=hand_overs.holding(handed, clock.now()))
+            return paging.page(request, query, ids, rows, paging.approval_size(), show)
 
     def first_ids(self, count: int, filters: dict[str, Any], cursor: str | None) -> list[UUID]:
         everyones = paging.newest_first(cursor, self.caller)
