@@ -23,7 +23,7 @@ from runs.engine.survey import survey
 from runs.engine.turns import taking_turn
 from runs.models import Run
 from runs.planner import events, reviving
-from runs.planner.checkpoints import Milestone, RunStatus
+from runs.planner.checkpoints import RunStatus
 from runs.planner.turn import Turn
 
 HANDLINGS = Event.objects.filter(type=EventType.RUN_HANDLED)
@@ -59,8 +59,8 @@ def retry_failed(operator: Person, run_id: UUID, reason: str) -> None:
         failed = turn.ledger.stored
         _refuse(_obstacle_to_retry(failed, turn))
         reviving.revive(turn)
-        turn.milestones.append((Milestone.REVIVED, clock.stamp(failed.ended_at or turn.now)))
-    _record(operator, run_id, EventType.RUN_RETRIED, turn.now, reason, error=failed.error)
+    failure = {"error": failed.error, "failed_at": clock.stamp(failed.ended_at or turn.now)}
+    _record(operator, run_id, EventType.RUN_RETRIED, turn.now, reason, **failure)
 
 
 def obstacle_to_cancel(run: Run) -> str | None:

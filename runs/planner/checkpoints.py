@@ -54,8 +54,6 @@ class Milestone(StrEnum):
     ENDED = "ended"
     CEILING = "ceiling"
     UNDONE = "undone"
-    # An operator let a failed run go on, so that failure was not its last ending.
-    REVIVED = "revived"
 
 
 @dataclass

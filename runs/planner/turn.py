@@ -18,7 +18,7 @@ class Turn:
     # What follows from a step's ending goes here and not on the stack, since a thousand steps can
     # end in one turn if their signals came early.
     agenda: deque[Callable[[], None]] = field(default_factory=deque)
-    # Each with the name of its step, the run's outcome, or the time of the ending taken back.
+    # Each with the name of its step, or with the run's outcome.
     milestones: list[tuple[Milestone, str]] = field(default_factory=list)
 
     def node(self, checkpoint: Checkpoint) -> Node:

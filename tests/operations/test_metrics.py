@@ -10,6 +10,7 @@ from approvals.notices.announcing import Occasions
 from approvals.work.drainer import Drainer
 from runs.engine import catalog, endpoints, mending
 from runs.engine.queues import Steps
+from runs.models import Run
 from tests.support import cast
 from tests.support.api import refusal
 from tests.support.peers import status
@@ -183,6 +184,14 @@ def test_a_revived_run_counts_at_each_ending(flows, operator, work, is_counted_b
 
     counts = [f"run_duration_seconds_count order {each}" for each in ("failed", "completed")]
     include(operator.measures(), dict.fromkeys(counts, 1))
+
+
+def test_a_retry_leaves_no_milestone_that_the_last_release_cannot_count(flows, operator):
+    run = flows.run(Flow("order", [Step("ship", fail)]))
+
+    mending.retry_failed(operator.person, run["id"], "Mended.")
+
+    assert {kind for kind, *_ in Run.objects.get().uncounted or ()} <= {"ended"}
 
 
 def test_an_endpoints_retries_replays_and_conflicts(flows, operator, work, service):

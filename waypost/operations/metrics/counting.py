@@ -10,7 +10,7 @@ from approvals.work import leases
 from approvals.work.models import RETIRED
 from approvals.work.queues import Queue
 from runs.models import Bookmark, Run
-from runs.planner.checkpoints import Milestone, RunStatus
+from runs.planner.checkpoints import Milestone
 from waypost.operations.metrics import measures, tallies, trail
 from waypost.operations.metrics.gaps import Look
 from waypost.operations.metrics.measures import Observation
@@ -18,11 +18,7 @@ from waypost.operations.metrics.measures import Observation
 BATCH = 1000
 BETWEEN_COUNTS = timedelta(seconds=2)
 
-_MEASURES = {
-    Milestone.CEILING: measures.CEILINGS,
-    Milestone.UNDONE: measures.COMPENSATIONS,
-    Milestone.REVIVED: measures.REVIVED,
-}
+_OF_STEPS = {Milestone.CEILING: measures.CEILINGS, Milestone.UNDONE: measures.COMPENSATIONS}
 # MAX and MIN, because for EXISTS a planner may choose to read the whole table.
 _HAS_NEWS = sql.Statement("""
     SELECT gaps <> '[]'
@@ -85,11 +81,8 @@ def _take_milestones() -> tuple[list[Observation], bool]:
     for _, flow, endpoint, created_at, milestones in runs:
         ending = measures.CALLS if endpoint else measures.RUNS
         for milestone, name, stamp in milestones:
-            if milestone == Milestone.REVIVED:
-                # Dated as the failure was, so that it falls in the same tallies.
-                name, stamp = RunStatus.FAILED, name
             at = datetime.fromisoformat(stamp)
-            measure = ending if milestone == Milestone.ENDED else _MEASURES[milestone]
+            measure = ending if milestone == Milestone.ENDED else _OF_STEPS[milestone]
             took = (at - created_at).total_seconds()
             observations.append(Observation(measure, at, flow, name, took))
     return observations, len(runs) < BATCH

@@ -13,7 +13,8 @@ from uuid import UUID
 from django.db.models import Case, Exists, F, OuterRef, QuerySet, When
 
 from approvals.models import Event, EventType
-from runs.models import Bookmark
+from runs.models import Bookmark, Run
+from runs.planner.checkpoints import RunStatus
 from waypost.operations.metrics import gaps, measures
 from waypost.operations.metrics.gaps import Gap, Look
 from waypost.operations.metrics.measures import Observation
@@ -69,6 +70,7 @@ def read(bookmark: Bookmark, look: Look, most: int) -> Reading:
     found = gaps.search(missing, last, look, most)
     late = _facts_of(Event.objects.filter(id__in=found.arrived), most) if found.arrived else []
     observations = [seen for event in (*late, *new) for seen in _observe(event)]
+    observations += _revivals([*late, *new])
     is_complete = max(len(found.arrived), len(new)) < most
     return Reading(observations, last, found.still_open, found.look, is_complete)
 
@@ -109,3 +111,16 @@ def _observe(event: _Facts) -> Iterator[Observation]:
         case EventType.DELIVERED if not event.delivered_before:
             lag = (at - event.decided_at).total_seconds()
             yield Observation(measures.DELIVERIES, at, seconds=lag)
+
+
+def _revivals(events: list[_Facts]) -> Iterator[Observation]:
+    """Each is dated as the failure that it takes back, so that it falls in the same tallies."""
+    ids = [event.id for event in events if event.type == EventType.RUN_RETRIED]
+    retries = [each for each in Event.objects.filter(id__in=ids) if "failed_at" in each.data]
+    runs = Run.objects.select_related("flow").only("created_at", "flow__name")
+    by_id = runs.in_bulk([retry.run_id for retry in retries])
+    for retry in retries:
+        if run := by_id.get(retry.run_id):
+            at = datetime.fromisoformat(retry.data["failed_at"])
+            took = (at - run.created_at).total_seconds()
+            yield Observation(measures.REVIVED, at, run.flow.name, RunStatus.FAILED, took)
