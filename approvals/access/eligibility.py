@@ -100,7 +100,7 @@ def _electorate(
 
 
 def is_requester(person: Person, approval: Approval) -> bool:
-    return bool(_electorate(approval, [(person, names_of(person, []))], []).requesters)
+    return bool(approval.requester) and f"user:{approval.requester}" in names_of(person, [])
 
 
 def confirm_access(person: Person) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import connection
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
 from approvals import jsontext
 from approvals.access.members import active_people
@@ -80,12 +80,11 @@ def seating_of(approval: Approval) -> str:
     return seating(approval, asks, named if is_a_person else None)
 
 
-def by_seating(among: QuerySet[Approval] | None = None) -> dict[str, Shortage]:
+def by_seating(among: Iterable[Approval] | None = None) -> dict[str, Shortage]:
     if among is None:
         ids = _one_of_each(MOST_SEATINGS)
     else:
-        pending = among.filter(status="pending").values_list("seating", "id")
-        ids = list(dict(pending[:MOST_SEATINGS]).values())
+        ids = list({each.seating: each.pk for each in among if each.is_pending}.values())
     found = dict[str, Shortage]()
     for start in range(0, len(ids), _BATCH):
         found |= _among(ids[start : start + _BATCH])

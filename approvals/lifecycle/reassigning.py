@@ -60,6 +60,12 @@ def reassign(person: Person, approval_id: UUID, body: Any) -> Approval:
     return approval
 
 
+def obstacle_to_adding(operator: Person, approval: Approval) -> str | None:
+    if eligibility.is_requester(operator, approval):
+        return "You requested this, so another operator must choose who else decides it."
+    return None
+
+
 def add_reviewers(operator: Person, approval_id: UUID, to: str, reason: str) -> bool:
     """Unlike `reassign`, never a hand-over to someone who has been asked already."""
     wanted = Reassignment.parse({"to": to, "comment": reason})
@@ -104,9 +110,8 @@ def _add(person: Person, approval: Approval, wanted: Reassignment, now: datetime
     asked = approval.asks.filter(stage=approval.stage, reviewer=added)
     if wanted.to.kind == "group" and asked.exists():
         return False
-    if eligibility.is_requester(person, approval):
-        detail = "You requested this, so another operator must choose who else decides it."
-        raise NotEligible.at("/to", detail)
+    if obstacle := obstacle_to_adding(person, approval):
+        raise NotEligible.at("/to", obstacle)
     seats = delegated_to(person, now, until=approval.deadline_at)
     if added in reviewer_names(person) or any(added in seat.names for seat in seats):
         detail = f"Adding {added} would give you a vote. Ask another operator."

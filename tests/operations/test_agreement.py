@@ -4,7 +4,8 @@ import re
 from datetime import timedelta
 
 import pytest
-from django.db import transaction
+from django.db import connection, transaction
+from django.test.utils import CaptureQueriesContext
 
 from approvals import clock
 from approvals.access import people
@@ -162,3 +163,12 @@ def test_the_api_the_run_s_page_and_the_lists_agree_with_the_stuck_page(operator
 
     assert well == {"failed", "ceiling", "well", "fine"}
     assert "Too few people can vote" in flows.read(runs["stranded"])["stuck"]
+
+
+def test_reading_a_run_that_waits_for_people_asks_only_about_its_reviewers(flows, work, reviewer):
+    run = flows.run(Flow("well", [Approval("review")]))
+
+    with CaptureQueriesContext(connection) as queries:
+        assert flows.read(run)["stuck"] is None
+
+    assert sum(query["sql"].lstrip().startswith("SELECT") for query in queries) <= 8

@@ -295,3 +295,39 @@ def test_an_extension_that_would_shorten_it_says_so(operator, work, shop):
     work(9 * HOUR)
 
     assert "already later" in operator.confirms(operator.opens(NEAR, "Extend"), time="30m").text
+
+
+def test_an_operator_is_not_offered_to_add_reviewers_to_their_own_request(
+    operator, work, shop, reviewer_1, lead
+):
+    own = shop.register(requested_by="operator-1")
+    people.deactivate(reviewer_1)
+
+    assert "Add reviewers is not possible. You requested this" in operator.reads(SHORT)
+    assert "Add reviewers…" not in operator.reads(SHORT)
+    query = {"cause": SHORT, "fix": "add_reviewers", "row": own["id"]}
+    assert 'name="reason"' not in operator.get("/admin/stuck/mend/", query).text
+
+
+def test_approvals_with_one_title_are_told_apart_by_their_keys(operator, work, shop, reviewer_1):
+    for key in ("order-1", "order-2"):
+        shop.register(title="Refund", key=key)
+    people.deactivate(reviewer_1)
+
+    for text in (operator.reads(SHORT), operator.opens(SHORT, "Cancel the approval").text):
+        assert "order-1" in text
+        assert "order-2" in text
+
+
+def test_a_fix_is_offered_if_only_rows_that_are_not_shown_can_take_it(
+    operator, work, shop, reviewer_1, lead, monkeypatch
+):
+    monkeypatch.setattr("waypost.operations.stuck.panel._MOST_ROWS", 1)
+    own = shop.register(requested_by="operator-1")
+    work(1)
+    shop.register()
+    people.deactivate(reviewer_1)
+
+    operator.confirms(operator.opens(SHORT, "Add reviewers", all="policy default"), to="lead-1")
+
+    assert operator.sees() == {SHORT: [own["id"]]}

@@ -1,12 +1,11 @@
 """The words in which a diagnosis is given."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from itertools import islice
 
-from django.db.models import QuerySet
 from django.utils.text import slugify
 
 from approvals.models import Approval
@@ -41,6 +40,8 @@ class Finding:
     # Findings with one cause and one scope, such as a host or a policy, are mended together.
     scope: str = ""
     page: str | None = None
+    # Its service's own name for it, which tells apart those that have one title.
+    label: str = field(default="", kw_only=True)
     # The path of the step that a remedy would act on.
     step: str = ""
     # When an operator last retried it, if that left its age as it was.
@@ -67,8 +68,9 @@ class Cause:
     remedies: tuple[Remedy, ...] = ()
     # If not, it is only worth knowing, and `doctor` does not fail on it.
     is_stuck: bool = True
-    # The same search among some approvals only, for what a run says of itself.
-    search_among: Callable[[datetime, QuerySet[Approval]], Iterable[Finding]] | None = None
+    # The same search among some approvals only, for what a run says of itself. They come with
+    # their status, seating and times, so that it takes no query unless one of them may be found.
+    search_among: Callable[[datetime, list[Approval]], Iterable[Finding]] | None = None
 
     @property
     def anchor(self) -> str:

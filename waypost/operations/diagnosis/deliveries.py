@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from approvals.lifecycle.retrying import unacknowledged
 from approvals.models import Approval, Delivery, DeliveryStatus
@@ -12,7 +12,12 @@ from waypost.operations.diagnosis.causes import MOST, Cause, Finding, Remedy
 
 FAILING_FOR_LONG = timedelta(minutes=10)
 
-_Among = QuerySet[Approval] | None
+# Of approvals. Every search here finds only some of these.
+MAY_BE_FOUND = Q(delivery__acknowledged_at=None) & (
+    Q(delivery__last_error__isnull=False) | Q(delivery__expects_ack=True)
+)
+
+_Among = list[Approval] | None
 
 
 def _in_trouble(status: DeliveryStatus) -> QuerySet[Delivery]:
@@ -47,13 +52,15 @@ def _findings(
     deliveries: QuerySet[Delivery], since: str, among: _Among = None
 ) -> Iterator[Finding]:
     if among is not None:
-        deliveries = deliveries.filter(approval__in=among)
-    of_approval = ("approval_id", "approval__title", "approval__status")
+        deliveries = deliveries.filter(pk__in=[each.pk for each in among if not each.is_pending])
+    of_approval = ("approval_id", "approval__title", "approval__key", "approval__status")
     rows = deliveries.values_list(*of_approval, "origin", "last_error", since, "retried_at")
-    for id, title, outcome, origin, error, at, retried_at in rows.order_by(since)[:MOST]:
+    for id, title, key, outcome, origin, error, at, retried_at in rows.order_by(since)[:MOST]:
         detail = f"{outcome.replace('_', ' ').capitalize()}. {error or 'The target accepted it.'}"
         page = f"/approvals/{id.hex}"
-        yield Finding("approval", id.hex, title, detail, at, origin, page, retried_at=retried_at)
+        yield Finding(
+            "approval", id.hex, title, detail, at, origin, page, label=key, retried_at=retried_at
+        )
 
 
 _RETRY = (Remedy.RETRY_DELIVERY, Remedy.HANDLE_DELIVERY)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from django.db.models import QuerySet
 from django.template.defaultfilters import pluralize
 from django.utils.text import get_text_list
 
@@ -23,18 +22,16 @@ ORPHANS_SHOWN_FOR = timedelta(days=1)
 
 
 @snapshot()
-def _short_of_people(now: datetime, among: QuerySet[Approval] | None = None) -> list[Finding]:
+def _short_of_people(now: datetime, among: list[Approval] | None = None) -> list[Finding]:
     short = shortages.by_seating(among)
-    stranded = _pending(among).filter(seating__in=short)
-    stranded = stranded.only("title", "policy_name", "seating", "stage_opened_at")
+    stranded = Approval.objects.filter(status=Status.PENDING, seating__in=short)
+    if among is not None:
+        stranded = stranded.filter(pk__in=[each.pk for each in among])
+    stranded = stranded.only("title", "key", "policy_name", "seating", "stage_opened_at")
     return [
         _finding(approval, _in_words(short[approval.seating]), approval.stage_opened_at)
         for approval in sorted(stranded[:MOST], key=lambda each: each.stage_opened_at)
     ]
-
-
-def _pending(among: QuerySet[Approval] | None) -> QuerySet[Approval]:
-    return (Approval.objects.all() if among is None else among).filter(status=Status.PENDING)
 
 
 def _in_words(lack: shortages.Shortage) -> str:
@@ -59,19 +56,22 @@ def _unchecked(now: datetime) -> Iterator[Finding]:
 
 
 @snapshot()
-def _about_to_expire(now: datetime, among: QuerySet[Approval] | None = None) -> list[Finding]:
-    soon = _pending(among).filter(deadline_at__gt=now)
+def _about_to_expire(now: datetime, among: list[Approval] | None = None) -> list[Finding]:
+    soon = Approval.objects.filter(status=Status.PENDING, deadline_at__gt=now)
     soon = soon.filter(deadline_at__lte=now + NEAR_AT_MOST).order_by("deadline_at")
-    times = soon.values_list("id", "created_at", "deadline_at")[:MOST]
-    nearing = {id: end - min((end - start) / _NEAR_SHARE, NEAR_AT_MOST) for id, start, end in times}
-    near = {id: since for id, since in nearing.items() if since <= now}
+    candidates = soon.only("status", "created_at", "deadline_at")[:MOST] if among is None else among
+    near = {
+        each.pk: since
+        for each in candidates
+        if each.is_pending and (since := _near_from(each)) <= now < each.deadline_at
+    }
     if not near:
         return []
     short = shortages.by_seating(among)
     stirrings = Event.objects.filter(approval__in=near, type__in=_SIGNS_OF_LIFE).order_by("id")
     stirred_at = dict(stirrings.values_list("approval", "at"))
-    approvals = Approval.objects.filter(pk__in=near).order_by("deadline_at")
-    approvals = approvals.only("title", "policy_name", "seating", *forecasts.FIELDS)
+    approvals = Approval.objects.filter(pk__in=near, status=Status.PENDING).order_by("deadline_at")
+    approvals = approvals.only("title", "key", "policy_name", "seating", *forecasts.FIELDS)
     foreseen, findings = forecasts.forecasts(approvals, now), []
     for approval in approvals:
         if approval.seating in short or foreseen[approval.pk].approves:
@@ -84,18 +84,23 @@ def _about_to_expire(now: datetime, among: QuerySet[Approval] | None = None) -> 
     return findings
 
 
+def _near_from(approval: Approval) -> datetime:
+    length = approval.deadline_at - approval.created_at
+    return approval.deadline_at - min(length / _NEAR_SHARE, NEAR_AT_MOST)
+
+
 def _orphaned(now: datetime) -> Iterator[Finding]:
     found = Probe.objects.filter(found_at__gte=now - ORPHANS_SHOWN_FOR).order_by("-found_at")
     lean = found.select_related("approval").only(
-        "found_at", "finding", "approval__title", "approval__policy_name"
+        "found_at", "finding", "approval__title", "approval__key", "approval__policy_name"
     )
     return (_finding(probe.approval, probe.finding, probe.found_at) for probe in lean[:MOST])
 
 
 def _finding(approval: Approval, detail: str, since: datetime | None) -> Finding:
     scope = f"policy {approval.policy_name}" if approval.policy_name else "inline policies"
-    page = approval.get_absolute_url()
-    return Finding("approval", approval.id.hex, approval.title, detail, since, scope, page)
+    id, page = approval.id.hex, approval.get_absolute_url()
+    return Finding("approval", id, approval.title, detail, since, scope, page, label=approval.key)
 
 
 CAUSES = [

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -21,16 +22,17 @@ M = TypeVar("M", bound=Model)
 # Raises a `Problem` that says why, if it can change nothing.
 Apply = Callable[[Person, Finding, Mapping[str, Any]], None]
 # Those of the findings on which it would be refused as things stand, each with the reason.
-Obstacles = Callable[[Collection[Finding]], dict[Finding, str]]
+# `doctor` asks for no operator in particular.
+Obstacles = Callable[[Collection[Finding], Person | None], dict[Finding, str]]
 
-_APPROVALS = Approval.objects.only("target", "created_at", "deadline_at")
+_APPROVALS = Approval.objects.only("target", "requester", "created_at", "deadline_at")
 _DELIVERIES = Delivery.objects.select_related("approval").only(
     *(field.name for field in Delivery._meta.fields), "approval__target"
 )
 _RUNS = Run.objects.defer("input", "call")
 
 
-def _none(findings: Collection[Finding]) -> dict[Finding, str]:
+def _none(findings: Collection[Finding], operator: Person | None) -> dict[Finding, str]:
     return {}
 
 
@@ -48,14 +50,14 @@ class Fix:
 
 
 def obstacles_to(
-    remedies: Iterable[Remedy], findings: Collection[Finding]
+    remedies: Iterable[Remedy], findings: Collection[Finding], operator: Person | None = None
 ) -> dict[Remedy, dict[Finding, str]]:
-    return {remedy: FIXES[remedy].obstacles(findings) for remedy in remedies}
+    return {remedy: FIXES[remedy].obstacles(findings, operator) for remedy in remedies}
 
 
 def _asking(obstacle_of: Callable[[M], str | None], rows: QuerySet[M]) -> Obstacles:
     @snapshot()
-    def obstacles(findings: Collection[Finding]) -> dict[Finding, str]:
+    def obstacles(findings: Collection[Finding], operator: Person | None) -> dict[Finding, str]:
         by_id = rows.in_bulk([UUID(finding.id) for finding in findings])
         return {
             finding: obstacle
@@ -64,6 +66,13 @@ def _asking(obstacle_of: Callable[[M], str | None], rows: QuerySet[M]) -> Obstac
         }
 
     return obstacles
+
+
+def _to_adding(findings: Collection[Finding], operator: Person | None) -> dict[Finding, str]:
+    if operator is None:
+        return {}
+    obstacles = _asking(partial(reassigning.obstacle_to_adding, operator), _APPROVALS)
+    return obstacles(findings, operator)
 
 
 def _by_id(mend: Callable[[Person, UUID, str], None]) -> Apply:
@@ -116,6 +125,7 @@ FIXES = {
         "They are asked in the open stage. It needs as many approvals as before.",
         _add_reviewers,
         AddReviewersForm,
+        obstacles=_to_adding,
     ),
     Remedy.EXTEND: Fix(
         "Extend",

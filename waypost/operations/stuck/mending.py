@@ -44,7 +44,7 @@ def mend(request: HttpRequest) -> HttpResponse:
         return redirect("stuck")
 
     # A row that cannot take the fix is shown with the reason, and is never among those chosen.
-    refused = {} if request.method == "POST" else fix.obstacles(findings)
+    refused = {} if request.method == "POST" else fix.obstacles(findings, signed_in(request))
     chosen = " ".join(each.sighting for each in findings if each not in refused)
     form = fix.form(request.POST or None, initial={"chosen": chosen, "opened_at": clock.stamp(now)})
     if form.is_valid():

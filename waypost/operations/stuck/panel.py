@@ -9,6 +9,8 @@ from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
 from approvals import clock
+from approvals.admin.base import signed_in
+from approvals.models import Person
 from waypost.operations import frame
 from waypost.operations.diagnosis import CAUSES
 from waypost.operations.diagnosis.causes import MOST, Cause, Finding
@@ -31,7 +33,7 @@ class Group:
     scope: str
     count: int
     rows: list[Row]
-    # Each fix that would work on some row: the remedy, and its label.
+    # Each fix that may work on some row, shown or not: the remedy, and its label.
     buttons: list[tuple[str, str]]
 
     @property
@@ -57,7 +59,11 @@ class Section:
 @require_safe
 def panel(request: HttpRequest) -> HttpResponse:
     now = clock.now()
-    sections = [each for cause in CAUSES.values() if (each := _section(cause, now)).count]
+    sections = [
+        each
+        for cause in CAUSES.values()
+        if (each := _section(cause, now, signed_in(request))).count
+    ]
     return frame.page(
         request,
         "stuck",
@@ -69,22 +75,22 @@ def panel(request: HttpRequest) -> HttpResponse:
     )
 
 
-def _section(cause: Cause, now: datetime) -> Section:
+def _section(cause: Cause, now: datetime, reader: Person) -> Section:
     findings, by_scope = cause.find(now), defaultdict(list)
     for finding in findings:
         by_scope[finding.scope].append(finding)
-    groups = [_group(cause, *each) for each in islice(by_scope.items(), _MOST_GROUPS)]
+    groups = [_group(cause, reader, *each) for each in islice(by_scope.items(), _MOST_GROUPS)]
     return Section(cause, len(findings), groups)
 
 
-def _group(cause: Cause, scope: str, findings: list[Finding]) -> Group:
+def _group(cause: Cause, reader: Person, scope: str, findings: list[Finding]) -> Group:
     shown = findings[:_MOST_ROWS]
-    obstacles = obstacles_to(cause.remedies, shown)
+    obstacles = obstacles_to(cause.remedies, shown, reader)
     rows = [
         Row(each, [(FIXES[fix].label, why[each]) for fix, why in obstacles.items() if each in why])
         for each in shown
     ]
     buttons = [
-        (str(fix), FIXES[fix].label) for fix, why in obstacles.items() if len(why) < len(shown)
+        (str(fix), FIXES[fix].label) for fix, why in obstacles.items() if len(why) < len(findings)
     ]
     return Group(scope, len(findings), rows, buttons)
