@@ -103,7 +103,7 @@ class News(models.Model):
 
     reason = models.CharField(max_length=20, choices=Reason)
     stage = models.PositiveSmallIntegerField()
-    # The name of the person who handed it over, commented or ended it, and the start of what they said.
+    # Who handed it over, commented or ended it, by name, and the start of what they said.
     by = models.CharField(max_length=150, blank=True)
     comment = models.TextField(blank=True)
 
