@@ -1,13 +1,9 @@
 """The answers for requests that the server refuses before they have a thread."""
 
 import logging
-from contextlib import suppress
 from http import HTTPStatus
 
-from django.core.exceptions import BadRequest, SuspiciousOperation
-from django.http import HttpRequest, HttpResponse
-from django.http.multipartparser import MultiPartParserError
-from django.urls import Resolver404, resolve
+from django.http import HttpRequest
 from rest_framework.request import Request
 
 from approvals.api import errors as api_errors
@@ -34,7 +30,7 @@ def answer(request: HttpRequest, problem: Problem) -> Answer:
         if preferences.refuses_problem_type(Request(request)):
             response["Content-Type"] = "application/json"
     else:
-        response = _page(request, problem)
+        response = error_pages.not_run(request, HTTPStatus(problem.status), problem.detail)
     headers = {**response.headers, **_HEADERS, "Content-Length": str(len(response.content))}
     if problem.retry_after:
         headers["Retry-After"] = str(problem.retry_after)
@@ -42,12 +38,3 @@ def answer(request: HttpRequest, problem: Problem) -> Answer:
         # The caller may never send its body, and its next request would be taken for that.
         headers["Connection"] = "close"
     return Answer(problem.status, encoded(headers.items()), response.content)
-
-
-def _page(request: HttpRequest, problem: Problem) -> HttpResponse:
-    # With its route, the page gives back a comment that was typed, if the form can be read.
-    with suppress(Resolver404, BadRequest, SuspiciousOperation, MultiPartParserError):
-        route = resolve(request.path_info)
-        if route.url_name in ("approval", "bulk") and request.POST:
-            request.resolver_match = route
-    return error_pages.not_run(request, HTTPStatus(problem.status), problem.detail)

@@ -3,6 +3,7 @@
 Django masks the CSRF token afresh for each page, so a token with the same fields is the same
 submission, and the same fields from a fresh page are a new one. The first request to store its
 name runs. If it changes nothing, it is forgotten, so a refused form can be sent again.
+So is one after which nobody is signed in, or anyone could fill the table.
 
 An answer may hold a secret. It is stored encrypted, with a key that is made from the request's
 token, fields and cookies, which are not stored.
@@ -25,7 +26,6 @@ from django.contrib.sessions.models import Session
 from django.db import Error, IntegrityError, connection
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.middleware.csrf import CSRF_TOKEN_LENGTH
-from django.urls import reverse
 from django.utils.crypto import salted_hmac
 from django.utils.http import escape_leading_slashes
 
@@ -53,8 +53,8 @@ _NO_ANSWER_YET = (
     "Open the page again to see whether it was done."
 )
 _ANSWER_GONE = (
-    "It was done the first time, and has not been done again. Its result can no longer be shown. "
-    "To do it once more, open the page again."
+    "Its result can no longer be shown, and it has not been done again. "
+    "Open the page again to see how things stand."
 )
 
 
@@ -149,11 +149,10 @@ def _run(handle: Handler, request: HttpRequest, sent: _Sent) -> HttpResponse:
 
     with connection.execute_wrapper(watch):
         response = handle(request)
-    # Whether a password reset changed anything would tell who has an account.
-    is_reset = response.get("Location") == reverse("account_reset_password_done")
+    is_done = has_changed and response.status_code < HTTPStatus.BAD_REQUEST
     try:
-        if (has_changed or is_reset) and response.status_code < HTTPStatus.BAD_REQUEST:
-            _keep(sent, _pack(request, response))
+        if is_done and isinstance(request.user, Person):
+            _keep(sent, _pack(request.user, request, response))
         else:
             Submission.objects.filter(name=sent.name).delete()
         _finishes.announce(sent)
@@ -175,14 +174,9 @@ def _keep(sent: _Sent, answer: bytes) -> None:
     others.filter(sent_at__lt=now - ANSWER_KEPT, answer__isnull=False).update(answer=None)
 
 
-def _pack(request: HttpRequest, response: HttpResponse) -> bytes:
-    person = request.user
+def _pack(person: Person, request: HttpRequest, response: HttpResponse) -> bytes:
     answer = {
-        "reader": (
-            {"session": request.session.session_key, "id": person.pk, "role": person.role}
-            if isinstance(person, Person)
-            else None
-        ),
+        "reader": {"session": request.session.session_key, "id": person.pk, "role": person.role},
         "status": response.status_code,
         "headers": dict(response.items()),
         "cookies": [cookie.OutputString() for cookie in response.cookies.values()],
@@ -195,7 +189,7 @@ def _answer_again(request: HttpRequest, sent: _Sent, earlier: Submission) -> Htt
     if earlier.answer is None or earlier.sent_at + ANSWER_KEPT < clock.now():
         return errors.sent_before(request, _ANSWER_GONE)
     answer = json.loads(zlib.decompress(sent.cipher.decrypt(bytes(earlier.answer))))
-    if answer["reader"] and not _may_still_read(**answer["reader"]):
+    if not _may_still_read(**answer["reader"]):
         return errors.sent_before(request, _ANSWER_GONE)
     onward = answer["headers"].get("Location")
     kind, content = (HttpResponseRedirect, onward) if onward else (HttpResponse, answer["text"])

@@ -99,8 +99,10 @@ class Sender(Queue[R, Failure | None]):
         now = clock.now()
         if outcome:
             changes = _after_failure(row, outcome.error, now)
+        elif row.current:
+            changes = _after_sending(row, now)
         else:
-            changes = _after_sending(row, now) if row.current else {"due_at": now}
+            changes = _paced(row.rested_at, now)
         if not leases.held(row).update(**changes, **_RELEASED):
             return
         _close(row.outdated, NoticeStatus.OUTDATED, now)
@@ -140,10 +142,16 @@ def _add_forecasts(notices: list[Notice], now: datetime) -> None:
 
 
 def _after_sending(recipient: Recipient, now: datetime) -> dict[str, Any]:
+    # Anyone can ask for a password link, and must not use up the turns of the approvals that way.
+    is_free = recipient.current[0].reason == Reason.PASSWORD_LINK
+    rested_at = recipient.rested_at if is_free else max(recipient.rested_at, now) + INTERVAL
+    return {**HEALTHY, "last_sent_at": now, **_paced(rested_at, now)}
+
+
+def _paced(rested_at: datetime, now: datetime) -> dict[str, Any]:
     # Only a clock that was ahead can have put it past the whole allowance.
-    rested_at = min(max(recipient.rested_at, now) + INTERVAL, now + ALLOWANCE * INTERVAL)
-    next_turn = max(now, rested_at - (ALLOWANCE - 1) * INTERVAL)
-    return {**HEALTHY, "last_sent_at": now, "rested_at": rested_at, "due_at": next_turn}
+    rested_at = min(rested_at, now + ALLOWANCE * INTERVAL)
+    return {"rested_at": rested_at, "due_at": max(now, rested_at - (ALLOWANCE - 1) * INTERVAL)}
 
 
 def _after_failure(recipient: Recipient, error: str, now: datetime) -> dict[str, Any]:

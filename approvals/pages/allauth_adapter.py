@@ -9,10 +9,9 @@ from django.db import transaction
 from django.http import HttpRequest
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from approvals import clock
-from approvals.access import password_links, people
-from approvals.models import Person, Reason
-from approvals.notices import announcing
+from approvals.access import people
+from approvals.models import Person
+from approvals.notices import password_mail
 
 _MISMATCH = "That username or email and password do not match."
 
@@ -41,11 +40,8 @@ class Adapter(DefaultAccountAdapter):
         super().set_password(user, password)
         people.record_new_password(user, by=user.actor)
 
-    @transaction.atomic
     def send_password_reset_mail(self, user: Person, email: str, context: dict[str, Any]) -> None:
-        """The mail queue makes the link as it sends it, so none is stored."""
-        password_links.end_all(user)
-        announcing.tell(user, Reason.PASSWORD_LINK, clock.now(), comment=password_links.stamp(user))
+        password_mail.queue(user)
 
     def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: str) -> str:
         # allauth's includes the Host header, so each port named there would get its own attempts.

@@ -1,11 +1,19 @@
 """Error pages. They use neither the session nor the database, since either may be at fault."""
 
 import sys
+from contextlib import suppress
 from http import HTTPStatus
 
-from django.core.exceptions import DisallowedHost, RequestDataTooBig
+from django.core.exceptions import (
+    BadRequest,
+    DisallowedHost,
+    RequestDataTooBig,
+    SuspiciousOperation,
+)
 from django.http import HttpRequest, HttpResponse
+from django.http.multipartparser import MultiPartParserError
 from django.template.loader import render_to_string
+from django.urls import Resolver404, resolve
 from django.utils.cache import add_never_cache_headers
 
 from approvals import outages
@@ -79,7 +87,7 @@ def signed_out(request: HttpRequest) -> HttpResponse:
 
 
 def sent_before(request: HttpRequest, explanation: str) -> HttpResponse:
-    return _page(HTTPStatus.CONFLICT, "This form was already sent", explanation, **_unsent(request))
+    return _page(HTTPStatus.CONFLICT, "This form was already sent", explanation)
 
 
 def not_let_in(request: HttpRequest, status: HTTPStatus, explanation: str) -> HttpResponse:
@@ -102,12 +110,14 @@ def _unavailable(request: HttpRequest, outage: BaseException) -> HttpResponse:
 
 def _unsent(request: HttpRequest) -> dict[str, str]:
     """What was typed as a comment, which a browser without JavaScript has nowhere else to keep."""
-    route = request.resolver_match
-    if not (request.method == "POST" and route and route.url_name in ("approval", "bulk")):
-        return {}
-    typed = (request.POST.get(name) for name in ("comment", "remark", "hand_note"))
-    path = request.path if route.url_name == "approval" else ""
-    return {"comment": "\n\n".join(filter(None, typed)), "approval_path": path}
+    # The fault may have come before the request had a route, and its form may be unreadable.
+    with suppress(Resolver404, BadRequest, SuspiciousOperation, MultiPartParserError):
+        route = resolve(request.path_info).url_name
+        if request.method == "POST" and route in ("approval", "bulk"):
+            typed = (request.POST.get(name) for name in ("comment", "remark", "hand_note"))
+            path = request.path if route == "approval" else ""
+            return {"comment": "\n\n".join(filter(None, typed)), "approval_path": path}
+    return {}
 
 
 def _page(status: HTTPStatus, heading: str, explanation: str, **more: object) -> HttpResponse:

@@ -9,9 +9,9 @@ from django.test import Client
 
 from approvals import clock
 from approvals.access import people, tokens
-from approvals.models import Notice, Person, Token
+from approvals.models import Mailbox, Notice, Person, Submission, Token
 from approvals.models.events import SYSTEM
-from approvals.notices import failures
+from approvals.notices import failures, sending
 from approvals.notices.mail import Mail
 from approvals.work.drainer import Drainer
 from tests.admin.staff import fields_of
@@ -151,9 +151,10 @@ def test_a_mail_that_fails_is_listed_and_tried_again_with_no_link_stored(
     assert link.rstrip("/").rpartition("-")[2] not in str(list(Notice.objects.values()))
 
 
-def test_asking_again_ends_the_link_that_was_mailed_before(smtp, reviewer_1):
+def test_asking_again_ends_the_link_that_was_mailed_before(smtp, reviewer_1, time_machine):
     ask_for_link(reviewer_1.email)
     [first] = sent(smtp)
+    time_machine.move_to(clock.now() + timedelta(minutes=1))
     ask_for_link(reviewer_1.email)
     [second] = sent(smtp)
 
@@ -256,3 +257,46 @@ def test_sending_a_reset_again_much_later_does_not_tell_who_has_an_account(
         return browser.post(url, form).status_code
 
     assert second_answer(reviewer_1.email) == second_answer("nobody@example.com")
+
+
+def test_a_double_click_on_a_reset_mails_one_link_that_works(smtp, reviewer_1):
+    ask_for_link(reviewer_1.email)
+    [mail] = sent(smtp)
+
+    ask_for_link(reviewer_1.email)
+
+    assert sent(smtp) == []
+    assert DEAD_LINK not in words(follow(link_in(mail)))
+
+
+def test_resets_by_someone_who_is_not_signed_in_do_not_pile_up(smtp, reviewer_1, time_machine):
+    browser, url = Client(), "/accounts/password/reset/"
+
+    for email in [reviewer_1.email, "nobody@example.com"] * 3:
+        browser.post(url, {**fields_of(browser.get(url)), "email": email})
+        time_machine.move_to(clock.now() + timedelta(minutes=1))
+
+    assert (Notice.objects.count(), Submission.objects.count()) == (1, 0)
+
+
+def use_up_the_allowance(person):
+    rested_at = clock.now() + sending.ALLOWANCE * sending.INTERVAL
+    Mailbox.objects.create(
+        person=person, rested_at=rested_at, due_at=clock.now() + sending.INTERVAL
+    )
+
+
+def test_a_password_mail_neither_waits_for_a_turn_nor_takes_one(
+    smtp, shop, reviewer_1, time_machine
+):
+    use_up_the_allowance(reviewer_1)
+    about = {"approval_id": shop.register(title="Refund")["id"], "reason": "asked", "stage": 1}
+    Notice.objects.create(mailbox_id=reviewer_1.pk, queued_at=clock.now(), **about)
+
+    ask_for_link(reviewer_1.email)
+    assert [mail["Subject"] for mail in sent(smtp)] == ["Set your Waypost password"]
+
+    time_machine.move_to(clock.now() + sending.INTERVAL)
+    ask_for_link(reviewer_1.email)
+    subjects = [mail["Subject"] for mail in sent(smtp)]
+    assert subjects == ["Set your Waypost password", "Approval needed: Refund"]

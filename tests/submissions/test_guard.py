@@ -8,6 +8,7 @@ from django.db import OperationalError, connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
+from approvals import clock
 from approvals.access import people, tokens
 from approvals.models import Person, Service, Submission
 from tests.admin.staff import Staff, fields_of, list_of, secrets_in, url_of
@@ -182,3 +183,30 @@ def test_a_repeat_waits_for_the_request_in_flight(transactional_db, admin, servi
 
     assert secrets_in(first.result()) == secrets_in(second.result())
     assert len(secrets_in(second.result())) == service.tokens.count() == 1
+
+
+def test_a_question_that_is_reloaded_much_later_is_asked_again(admin, reviewer_1, time_machine):
+    token = fields_of(admin.get(url_of(reviewer_1)))["csrfmiddlewaretoken"]
+    form = {"csrfmiddlewaretoken": token, "action": "deactivate", "_selected_action": reviewer_1.pk}
+    admin.post(list_of(Person), form)
+    time_machine.move_to(clock.now() + timedelta(minutes=11))
+
+    assert "Deactivate these people?" in words(admin.post(list_of(Person), form))
+
+
+def test_a_comment_is_given_back_if_the_guard_finds_the_database_gone(
+    shop, reviewer_1, monkeypatch
+):
+    def fail(*_):
+        raise OperationalError
+
+    approval, browser = shop.register(), signed_in(reviewer_1)
+    token = fields_of(browser.get("/settings"))["csrfmiddlewaretoken"]
+    monkeypatch.setattr(submissions, "_claim", fail)
+    browser.raise_request_exception = False
+
+    form = {"csrfmiddlewaretoken": token, "send": "remark", "remark": "Which order is this?"}
+    page = browser.post(path(approval), form)
+
+    assert page.status_code >= 500
+    assert "Which order is this?" in page.text
