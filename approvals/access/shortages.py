@@ -3,12 +3,12 @@
 One that nobody can vote on until it escalates counts too, because it is in nobody's inbox.
 """
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from typing import Any
 
 from django.db import connection
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from approvals import jsontext
 from approvals.access.members import active_people
@@ -86,26 +86,42 @@ def by_seating(among: Iterable[Approval] | None = None) -> dict[str, Shortage]:
     else:
         ids = list({each.seating: each.pk for each in among if each.is_pending}.values())
     found = dict[str, Shortage]()
-    for start in range(0, len(ids), _BATCH):
-        found |= _among(ids[start : start + _BATCH])
+    for asked, people in _in_batches(ids):
+        short = [each for each in asked if _is_short(each, asked[each], people)]
+        gone = _deactivated({reviewer for each in short for reviewer in asked[each]})
+        found |= {each.seating: _describe(each, asked[each], people, gone) for each in short}
     return found
 
 
-def _among(ids: list[Any]) -> dict[str, Shortage]:
-    samples = (
-        Approval.objects.filter(pk__in=ids, status="pending")
-        .only(
-            *("status", "seating", "rules", "requester", "deadline_at"),
-            *("stage", "stages_applying", "stage_opened_at", "level"),
+def caused_by(change: Callable[[Reviewer, Set[str]], Set[str]]) -> QuerySet[Approval]:
+    """Those that would become short, if `change` gave the people whom each reviewer stands for."""
+    seatings = []
+    for asked, people in _in_batches(_one_of_each(MOST_SEATINGS)):
+        changed = dict(people)
+        for reviewer in set[Reviewer]().union(*asked.values()):
+            changed[reviewer] = change(reviewer, people.get(reviewer, set()))
+        seatings += [
+            each.seating
+            for each, reviewers in asked.items()
+            if _is_short(each, reviewers, changed) and not _is_short(each, reviewers, people)
+        ]
+    return Approval.objects.filter(status="pending", seating__in=seatings)
+
+
+def _in_batches(ids: list[Any]) -> Iterator[tuple[dict[Approval, list[Reviewer]], _People]]:
+    """The approvals with their reviewers, and the people whom those stand for."""
+    for start in range(0, len(ids), _BATCH):
+        samples = (
+            Approval.objects.filter(pk__in=ids[start : start + _BATCH], status="pending")
+            .only(
+                *("status", "seating", "rules", "requester", "deadline_at"),
+                *("stage", "stages_applying", "stage_opened_at", "level"),
+            )
+            .prefetch_related("asks", "votes")
         )
-        .prefetch_related("asks", "votes")
-    )
-    reviewers = {approval: _reviewers_of(approval) for approval in samples}
-    requesters = {Reviewer("user", approval.requester or "") for approval in samples}
-    people = active_people(requesters.union(*reviewers.values()))
-    short = [each for each in samples if _is_short(each, reviewers[each], people)]
-    gone = _deactivated({reviewer for each in short for reviewer in reviewers[each]})
-    return {each.seating: _describe(each, reviewers[each], people, gone) for each in short}
+        asked = {approval: _reviewers_of(approval) for approval in samples}
+        requesters = {Reviewer("user", approval.requester or "") for approval in asked}
+        yield asked, active_people(requesters.union(*asked.values()))
 
 
 def leaves_some_unchecked() -> bool:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.admin.widgets import FilteredSelectMultiple
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest
@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.utils.html import format_html_join
 
 from approvals.access import groups
-from approvals.admin import next_steps
+from approvals.admin import next_steps, people_warnings
 from approvals.admin.base import signed_in
 from approvals.admin.editing import EditableAdmin, RecordForm, RecordsField
 from approvals.models import Group, Person
@@ -83,4 +83,7 @@ class GroupAdmin(EditableAdmin[Group]):
         by = signed_in(request).actor
         if not change:
             groups.record_added(form.instance, by=by)
+        moves = [(verb, form.instance, person) for verb, person in form.moves("members")]
+        for warning in people_warnings.about_memberships(moves):
+            self.message_user(request, warning, messages.WARNING)
         groups.set_members(form.instance, form.cleaned_data["members"], by=by)

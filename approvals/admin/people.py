@@ -131,6 +131,9 @@ class PersonAdmin(EditableAdmin[Person]):
             people.record_added(obj, by=by)
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        moves = [(verb, group, form.instance) for verb, group in form.moves("groups")]
+        for warning in people_warnings.about_memberships(moves):
+            self.message_user(request, warning, messages.WARNING)
         groups.set_groups(form.instance, form.cleaned_data["groups"], by=signed_in(request).actor)
 
     def response_add(

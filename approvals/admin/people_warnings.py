@@ -1,13 +1,14 @@
-"""What an admin must know before changing a person's address, or deactivating people."""
+"""What an admin must know about changing a person's address or groups, or deactivating people."""
 
+from collections import defaultdict
 from collections.abc import Collection
 
-from django.db import transaction
+from django.db.models import QuerySet
 from django.template.defaultfilters import pluralize
 from django.utils.text import Truncator, get_text_list
 
 from approvals.access import shortages
-from approvals.models import Approval, NamedPolicy, Person, Status
+from approvals.models import Approval, Group, NamedPolicy, Person
 from approvals.policy.definition import Policy
 from approvals.policy.names import Reviewer
 
@@ -40,20 +41,36 @@ def about_address(person: Person, new: str) -> list[str]:
 
 
 def about_deactivation(people: Collection[Person]) -> list[str]:
-    """It is tried and undone, so that this and the stuck page cannot disagree."""
-    before = shortages.by_seating()
-    with transaction.atomic():
-        Person.objects.filter(pk__in=[each.pk for each in people]).update(is_active=False)
-        after = shortages.by_seating()
-        transaction.set_rollback(True)
-    stranded = Approval.objects.filter(status=Status.PENDING, seating__in=set(after) - set(before))
+    leaving = {each.username for each in people}
+    return _stranding(
+        shortages.caused_by(lambda _, usernames: usernames - leaving), "will be,will be"
+    )
+
+
+def about_memberships(moves: Collection[tuple[str, Group, Person]]) -> list[str]:
+    """Each was "added" or "removed". Call it before they are stored, and show it afterwards."""
+    moved = defaultdict[tuple[str, Reviewer], set[str]](set)
+    for verb, group, person in moves:
+        if person.is_active:
+            moved[verb, Reviewer("group", group.name)].add(person.username)
+    if not any(verb == "removed" for verb, _ in moved):
+        return []
+    stranded = shortages.caused_by(
+        lambda reviewer, usernames: (
+            (usernames - moved["removed", reviewer]) | moved["added", reviewer]
+        )
+    )
+    return _stranding(stranded, "is,are")
+
+
+def _stranding(stranded: QuerySet[Approval], verbs: str) -> list[str]:
     if not (count := stranded.count()):
         return []
     titles = stranded.order_by("deadline_at").values_list("title", flat=True)[:_MOST_NAMED]
     listed = _listed([f"“{Truncator(title).chars(_LONGEST_TITLE)}”" for title in titles], count)
     return [
-        f"{count:,} pending approval{pluralize(count)} will be left with too few people to vote: "
-        f"{listed}. You can then add reviewers on the stuck page."
+        f"{count:,} pending approval{pluralize(count)} {pluralize(count, verbs)} left with too few "
+        f"people to vote: {listed}. You can add reviewers on the stuck page."
     ]
 
 

@@ -1,5 +1,7 @@
+import pytest
+
 from approvals import clock
-from approvals.models import NamedPolicy, Person
+from approvals.models import Group, NamedPolicy, Person
 from tests.admin.staff import history
 from tests.pages.reading import words
 from tests.support import cast
@@ -56,3 +58,34 @@ def test_deactivating_someone_whom_nothing_needs_brings_no_warning(admin, shop, 
     shop.register()
 
     assert "too few people" not in words(admin.act("deactivate", cast.person("leaver-1")))
+
+
+@pytest.mark.parametrize("page", ["person", "group"])
+def test_leaving_a_group_names_the_approvals_that_are_now_stuck(admin, shop, reviewer_1, page):
+    shop.register(title="Only the group")
+    shop.register(title="By name too", policy=cast.policy("group:reviewers", "user:reviewer-1"))
+
+    if page == "person":
+        saved = admin.edit(reviewer_1, groups=[])
+    else:
+        saved = admin.edit(Group.objects.get(name="reviewers"), members=[])
+
+    assert "1 pending approval is left with too few people to vote: “Only the group”." in words(
+        saved
+    )
+    assert [each.title for each in CAUSES["too_few_reviewers"].find(clock.now())] == [
+        "Only the group"
+    ]
+
+
+@pytest.mark.parametrize("is_active", [True, False])
+def test_replacing_a_member_brings_a_warning_only_if_the_newcomer_cannot_vote(
+    admin, shop, reviewer_1, is_active
+):
+    shop.register()
+    newcomer = cast.person("reviewer-2")
+    Person.objects.filter(pk=newcomer.pk).update(is_active=is_active)
+
+    saved = admin.edit(Group.objects.get(name="reviewers"), members=[newcomer.pk])
+
+    assert ("too few people" in words(saved)) != is_active
