@@ -15,7 +15,9 @@ def move_on(approval: Approval, stage: int, now: datetime) -> None:
     reason = Reason.ASKED_AGAIN if stage == approval.stage else Reason.ASKED
     escalation.start_clocks(approval, stage, now)
     reviewers = approval.policy.stage(stage).reviewers
-    escalation.ask(approval, reviewers)
+    # One that opens again has its asks, and an address in them may be someone else's by now.
+    if not again:
+        escalation.ask(approval, reviewers)
     said = {"stage": stage, "reviewers": [str(reviewer) for reviewer in reviewers], "again": again}
     audit.record(Entry(EventType.STAGE_OPENED, approval.policy_actor, now, said, approval.id))
     # One that opens again also has those whom it had escalated to.

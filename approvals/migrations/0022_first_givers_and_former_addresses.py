@@ -1,6 +1,7 @@
 """Carry over each hand-over's giver, and return approvals to those whose address has changed."""
 
 from collections import defaultdict
+from datetime import datetime
 from typing import Any
 
 from django.db import migrations
@@ -51,14 +52,16 @@ def _return_ask(apps: Any, id: int, address: str, given_up: list[Any], holder: s
     )
     ask = asks.get(pk=id)
     approval = approvals.filter(pk=ask.approval_id)
-    status, created_at = approval.values_list("status", "created_at").get()
+    status, created_at, opened = approval.values_list("status", "created_at", "levels_opened").get()
+    stamps = opened.get(str(ask.stage), [])[: ask.level + 1]
+    asked_at = datetime.fromisoformat(stamps[-1]) if stamps else created_at
     cast = votes.filter(approval=ask.approval_id, stage=ask.stage)
     voters = [who for pair in cast.values_list("actor", "on_behalf_of") for who in pair if who]
     owners = {who["id"] for who in voters if who["email"] == address}
     # One that already waits in the new holder's inbox stays there.
     has_passed_on = status == "pending" and holder is not None
     if not has_passed_on:
-        owners.update([username for at, username in given_up if at > created_at][:1])
+        owners.update([username for at, username in given_up if at > asked_at][:1])
     if not owners - {holder}:
         return
     for username in owners:

@@ -1,5 +1,6 @@
 """A policy asks `user:cfo@example.com`, and the address goes to someone else."""
 
+from datetime import timedelta
 from importlib import import_module
 
 import pytest
@@ -112,3 +113,33 @@ def test_an_upgrade_keeps_a_hand_over_out_of_its_givers_inbox(apps, shop, review
     upgrade.copy_givers(apps, None)
 
     assert not visibility.waiting_for(reviewer_1, clock.now()).exists()
+
+
+def test_a_stage_that_opens_again_does_not_ask_the_addresses_new_holder(shop, first, reviewer_1):
+    stages = [cast.stage(f"user:{ADDRESS}"), cast.stage("group:reviewers")]
+    approval = shop.register(
+        policy={"stages": stages}, draft={"data": {"amount": 120}}, editable=True
+    )
+    cast.api_of(first).vote(approval)
+    second = pass_on_the_address(first)
+
+    edited = cast.api_of(reviewer_1).vote(approval, draft={"data": {"amount": 900}})
+
+    assert (edited.status_code, Approval.objects.get().stage) == (200, 1)
+    assert readable(second) == set()
+    assert visibility.waiting_for(first, clock.now()).exists()
+
+
+def test_an_upgrade_gives_nobody_a_stage_that_opened_after_they_gave_up_the_address(
+    apps, shop, first, reviewer_1, time_machine
+):
+    stages = [cast.stage("group:reviewers"), cast.stage(f"user:{ADDRESS}")]
+    approval = shop.register(policy={"stages": stages})
+    time_machine.move_to(clock.now() + timedelta(minutes=1))
+    give_up_the_address(first)
+    time_machine.shift(timedelta(minutes=1))
+    cast.api_of(reviewer_1).vote(approval)
+
+    upgrade.return_asks(apps, None)
+
+    assert readable(first) == set()
