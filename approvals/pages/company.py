@@ -11,6 +11,7 @@ from allauth.decorators import rate_limit
 from allauth.socialaccount.models import SocialAccount
 from django.conf import settings
 from django.contrib import auth
+from django.contrib.sessions.models import Session
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.utils.cache import add_never_cache_headers
@@ -19,6 +20,7 @@ from django.utils.encoding import iri_to_uri
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
+from approvals import clock
 from approvals.access import company_accounts, iap, openid
 from approvals.access.company_accounts import Refused
 from approvals.models import Person
@@ -30,6 +32,7 @@ logger = logging.getLogger(__name__)
 # Waypost is not told when the provider closes an account, so it asks again each day.
 _SESSION_LASTS = timedelta(hours=12)
 _LINK = "company_account"
+_BATCH = 500
 # These take bearer tokens, and never look at a session.
 _FOR_PROGRAMS = ("/api/", "/steps/", "/metrics")
 
@@ -93,6 +96,18 @@ class SessionGuard(MiddlewareMixin):
         if isinstance(person := request.user, Person) and not _may_stay(request, person):
             auth.logout(request)
         return None
+
+
+def end_password_sign_ins() -> None:
+    """The guard ends only those that are used. Idle ones would work when passwords came back."""
+    sessions, last = Session.objects.filter(expire_date__gt=clock.now()).order_by("pk"), ""
+    while batch := list(sessions.filter(pk__gt=last)[:_BATCH]):
+        held = {session.pk: session.get_decoded() for session in batch}
+        ended = [
+            key for key, data in held.items() if auth.SESSION_KEY in data and _LINK not in data
+        ]
+        Session.objects.filter(pk__in=ended).delete()
+        last = batch[-1].pk
 
 
 def _may_stay(request: HttpRequest, person: Person) -> bool:

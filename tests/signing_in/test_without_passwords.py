@@ -9,6 +9,7 @@ from tests.admin.staff import secrets_in, url_of
 from tests.pages.reading import elements, signed_in, words
 from tests.signing_in.trips import EMAIL, sign_in, who
 from tests.support import cast
+from waypost import serving
 
 
 @pytest.fixture
@@ -86,3 +87,20 @@ def test_the_admin_makes_no_password_links(off, admin, reviewer_1):
     assert "with the company account new-1@example.com" in words(added)
     assert secrets_in(added) == secrets_in(admin.act("make_password_link", reviewer_1)) == []
     assert "password link" not in admin.get(url_of(reviewer_1)).text
+
+
+@pytest.mark.parametrize("has_passwords", [True, False])
+def test_an_idle_password_sign_in_does_not_outlast_a_time_without_passwords(
+    transactional_db, provider, client, reviewer_1, settings, monkeypatch, has_passwords
+):
+    idle = signed_in(reviewer_1)
+    sign_in(client)
+    for step in ("prepare", "run"):
+        monkeypatch.setattr(serving, step, lambda *_: None)
+
+    settings.WAYPOST_PASSWORD_SIGN_IN = has_passwords
+    call_command("serve", stdout=StringIO())
+    settings.WAYPOST_PASSWORD_SIGN_IN = True
+
+    assert idle.get("/").status_code == (200 if has_passwords else 302)
+    assert client.get("/").status_code == 200

@@ -29,6 +29,12 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         serving.prepare(options["host"], options["port"])
+        if not settings.WAYPOST_PASSWORD_SIGN_IN:
+            # It imports models, which are loaded only now.
+            from approvals.pages import company
+
+            company.end_password_sign_ins()
+            connection.close()
         address = f"{options['host']}:{settings.PORT}"
         driver = "Celery workers" if settings.CELERY_BROKER_URL else "this server"
         self.stdout.write(
