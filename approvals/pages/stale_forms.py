@@ -3,7 +3,6 @@
 It does nothing. What it holds is kept, and its author is offered a button that sends it again.
 """
 
-import re
 import secrets
 from collections.abc import Callable
 from http import HTTPStatus
@@ -12,7 +11,6 @@ from typing import Any
 from django.conf import settings
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.views import redirect_to_login
-from django.forms.utils import pretty_name
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.deprecation import MiddlewareMixin
@@ -21,15 +19,13 @@ from django.views.decorators.http import require_safe
 
 from approvals.access.kept_forms import KEPT_FOR, KeptForm, KeptForms
 from approvals.models import Person
-from approvals.pages import errors
+from approvals.pages import errors, kept_fields
 from approvals.pages.authors import AUTHOR, TOKEN, Author, author_of
 
 _COOKIE = "kept_forms"
 # Names the kept form of which a post is the second sending.
 _KEY = "kept_form"
 _SIGN_IN = ("account_login", "company_sign_in")
-# Sent again like the rest, but not worth showing.
-_BOOKKEEPING = re.compile(r"_(?!button).*|.*(_FORMS|_hash|-id)|shown|chosen|opened_at|initial-.*")
 
 
 class StaleFormGuard(MiddlewareMixin):
@@ -79,11 +75,7 @@ def kept_form(request: HttpRequest, key: str) -> HttpResponse:
     form = KeptForms(request.user.pk, request.COOKIES.get(_COOKIE, "")).find(key)
     if not form:
         return render(request, "account/no_kept_form.html", status=HTTPStatus.NOT_FOUND)
-    typed = [
-        (pretty_name(name.replace("-", " ")), value)
-        for name, value in form.fields
-        if value.strip() and not _BOOKKEEPING.fullmatch(name)
-    ]
+    typed = kept_fields.in_words(form.fields)
     context = {"form": form, "fields": [*form.fields, (_KEY, key)], "typed": typed}
     return render(request, "account/kept_form.html", context)
 

@@ -204,3 +204,14 @@ def test_the_reason_for_a_fix_on_the_stuck_page_is_kept(browser, shop, reviewer_
     assert shop.read(approval)["status"] == "pending"
     browser.send(page)
     assert shop.read(approval)["status"] == "cancelled"
+
+
+def test_a_kept_form_is_shown_in_words_without_what_only_the_page_had_put_there(browser, shop):
+    approval = shop.register()
+    form = browser.open(path(approval))
+    browser.sign_in()
+    typed = {"action": "request_changes", "edit-0": "90", "hand_note": "Yours", "stages": "1"}
+
+    page = words(browser.send(form, path(approval), **typed))
+
+    assert "again. You pressedRequest changesValue in the draft90MessageYours Send it again" in page
