@@ -1,5 +1,7 @@
 """However a draft comes into view, a press that follows at once decides nothing."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -16,7 +18,7 @@ class Watch:
         page.on("request", self.note)
 
     def note(self, request):
-        if "action=" in (request.post_data or ""):
+        if re.search("action=|verdict=", request.post_data or ""):
             self.sent.append(request.post_data)
 
     def stop(self):
