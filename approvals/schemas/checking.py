@@ -1,6 +1,7 @@
 """Checking a value against a schema that has been read, with exact numbers and in plain words."""
 
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from decimal import Decimal
 from itertools import islice
 from typing import Any
@@ -40,6 +41,8 @@ _TOO_MANY_DIGITS = "Has too many digits, before or after its point."
 _TOO_SLOW = "Takes too long to check against its pattern."
 _STANDARD = Draft202012Validator.VALIDATORS
 _Errors = Iterator[ValidationError]
+# The terms and numeric limits of each choice that a check has met, by the `id` of its branches.
+_choices: ContextVar[dict[int, tuple[Terms, list[tuple[str, Any]]]]] = ContextVar("choices")
 
 
 def _digits_and_exponent(number: int | Decimal) -> tuple[int, int]:
@@ -107,9 +110,13 @@ def _union(keyword: str) -> Callable[..., _Errors]:
         errors = list(_STANDARD[keyword](validator, branches, value, part))
         yield from errors
         if not errors and is_decimal(value):
-            terms = Terms({keyword: branches})
+            known = _choices.get()
+            if id(branches) not in known:
+                terms = Terms({keyword: branches})
+                known[id(branches)] = terms, terms.limits("number")
+            terms, limits = known[id(branches)]
             if not terms.lists(value):
-                for limit, rule in terms.limits("number"):
+                for limit, rule in limits:
                     yield from validator.descend(value, {limit: rule})
 
     return checked
@@ -148,6 +155,7 @@ def faults_in(
         for error in causes
         if complete or _is_about_a_given_field(error)
     )
+    token = _choices.set({})
     try:
         with patterns.one_allowance():
             decimals = _faults_in_decimals(value, original, Terms(schema, original), where)
@@ -157,6 +165,8 @@ def faults_in(
     except patterns.TooSlow:
         # Not a mere mismatch, which under `not` would let the value through.
         return [Fault(pointer_to(where), _TOO_SLOW)]
+    finally:
+        _choices.reset(token)
     return found
 
 

@@ -165,7 +165,12 @@ class Terms:
         )
 
     def lists(self, value: str) -> bool:
-        return any(value in listed_values(part) for part in alternatives(self.schema))
+        return value in self._listed_texts
+
+    @cached_property
+    def _listed_texts(self) -> set[str]:
+        listed = (each for part in alternatives(self.schema) for each in listed_values(part))
+        return {each for each in listed if isinstance(each, str)}
 
     @cached_property
     def is_whole(self) -> bool:

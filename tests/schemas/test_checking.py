@@ -8,6 +8,7 @@ import pytest
 from approvals import jsontext
 from approvals.schemas.checking import faults_in
 from approvals.schemas.reading import Reader
+from approvals.schemas.terms import Terms
 
 GENERATED = json.loads(Path(__file__).with_name("generated.json").read_text())
 PYDANTIC, ZOD_3, ZOD_4_1, ZOD_4_6 = (GENERATED[name] for name in sorted(GENERATED))
@@ -119,3 +120,16 @@ def test_a_pattern_without_look_around_gets_its_answer_however_it_backtracks():
 def test_limits_bind_decimal_text_under_a_condition_too():
     schema = {"if": {"properties": {"amount": {"minimum": 100}}}, "then": {"required": ["why"]}}
     assert accepted(schema, [{"amount": "99.00"}, {"amount": "100.00"}]) == [{"amount": "99.00"}]
+
+
+def test_the_limits_of_a_choice_are_worked_out_once_for_a_whole_list(monkeypatch):
+    entry = {"anyOf": [{"type": "number", "maximum": 5}, {"type": "string"}]}
+    worked_out, limits = [], Terms.limits
+    monkeypatch.setattr(Terms, "limits", lambda *given: worked_out.append(1) or limits(*given))
+
+    def times(length):
+        worked_out.clear()
+        assert faults({"items": entry}, ["1.5"] * length + ["6"]) == ["Must be at most 5."]
+        return len(worked_out)
+
+    assert times(50) == times(1)
