@@ -43,7 +43,7 @@ def of_runs(runs: Collection[Run], now: datetime) -> dict[UUID, str]:
     missing = missing_versions({run.flow for run in unended}, now)
     at_gates = _at_gates(unended, now)
     reasons = {
-        run.id: _of_itself(run, set_aside.get(run.id, []), missing) or at_gates.get(run.id)
+        run.id: _of_itself(run, set_aside.get(run.id, []), missing, now) or at_gates.get(run.id)
         for run in runs
     }
     return {id: reason for id, reason in reasons.items() if reason}
@@ -54,22 +54,29 @@ def of_run(run: Run, steps: Collection[Checkpoint], now: datetime) -> str | None
     missing = missing_versions([] if run.ended_at else [run.flow], now)
     gated = [run] if any(step.gates for step in steps) else []
     longest_first = sorted(steps, key=lambda step: step.stuck_at or now)
-    return _of_itself(run, longest_first, missing) or _at_gates(gated, now).get(run.id)
+    return _of_itself(run, longest_first, missing, now) or _at_gates(gated, now).get(run.id)
 
 
 def missing_versions(versions: Iterable[FlowVersion], now: datetime) -> list[FlowVersion]:
     """Measured from the workers' last sign of life: while all are down, no version is missing."""
-    margin = leases.length() * 1.5
-    # Either way, since a version may last have been seen while the clock was ahead.
-    unseen = [version for version in versions if abs(now - version.seen_at) > margin]
+    unseen = [version for version in versions if _are_apart(now, version.seen_at)]
     workers = Heartbeat.objects.filter(queue=STEPS).first() if unseen else None
-    return [each for each in unseen if workers and abs(workers.at - each.seen_at) > margin]
+    return [each for each in unseen if workers and _are_apart(workers.at, each.seen_at)]
 
 
-def _of_itself(run: Run, longest_first: list[Checkpoint], missing: list[FlowVersion]) -> str | None:
+def _are_apart(moment: datetime, seen_at: datetime) -> bool:
+    """Either way, since a version may last have been seen while the clock was ahead."""
+    return abs(moment - seen_at) > leases.length() * 1.5
+
+
+def _of_itself(
+    run: Run, longest_first: list[Checkpoint], missing: list[FlowVersion], now: datetime
+) -> str | None:
     cause = stuck_cause(longest_first) or run.not_undone
-    if cause or run.ended_at or run.flow not in missing:
+    if cause or run.ended_at or not _are_apart(now, run.flow.seen_at):
         return cause
+    if run.flow not in missing:
+        return "No worker is running. Start one, and the run carries on."
     # A run that is already unwinding needs its code to finish doing so.
     otherwise = "" if run.outcome else ", or cancel the run"
     return (

@@ -162,7 +162,7 @@ def test_no_version_is_missing_while_every_worker_is_down(flows, operator, work,
     time_machine.shift(3600)
 
     assert list(operator.sees()) == ["workers_silent"]
-    assert flows.read(run)["stuck"] is None
+    assert flows.read(run)["stuck"].startswith("No worker is running.")
 
 
 def test_a_failed_run_goes_on_from_its_step_and_still_stops_at_its_gate(
