@@ -24,6 +24,7 @@ from runs.engine import catalog
 from tests.support import cast, databases, samples
 from tests.support.flows import Flows
 from tests.support.installation import Installation
+from tests.support.mail import MailServer
 from tests.support.peers import Google, Receiver
 from tests.support.quick import Quick
 from waypost.demo import fake_google
@@ -225,6 +226,15 @@ def site(stack, tmp_path_factory):
         site.google, site.receiver = google, receiver
         installation.start()
         yield site
+
+
+@pytest.fixture
+def smtp(settings):
+    with MailServer() as server:
+        settings.WAYPOST_SENDS_MAIL = True
+        settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+        settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", server.port
+        yield server
 
 
 # Flows in this process

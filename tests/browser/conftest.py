@@ -126,3 +126,10 @@ def desk(site, add_person):
     name = f"finance-{uuid4().hex[:8]}"
     add_person(name)
     return Desk(site, name)
+
+
+@pytest.fixture
+def admin(site, add_person):
+    name = f"admin-{uuid4().hex[:8]}"
+    add_person(name)
+    return Desk(site, name)

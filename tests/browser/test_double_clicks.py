@@ -1,22 +1,9 @@
 """Real double clicks and reloads on the forms that show a secret."""
 
-from uuid import uuid4
-
-import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import Desk
-from tests.support import cast
 from tests.support.api import Api
 from tests.support.axe import violations_everywhere
-
-
-@pytest.fixture
-def admin(site):
-    name = f"admin-{uuid4().hex[:8]}"
-    account = [name, "--email", f"{name}@example.com", "--role", "admin", "--password-stdin"]
-    site.installation.run("adduser", *account, stdin=cast.PASSWORD)
-    return Desk(site, name)
 
 
 def double_click(page, name):

@@ -1,13 +1,10 @@
 """The admin's policy editor and a person's own settings, with JavaScript and without."""
 
 import re
-from uuid import uuid4
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import Desk
-from tests.support import cast
 from tests.support.api import Api
 from tests.support.axe import violations_everywhere
 
@@ -21,14 +18,6 @@ stages:
 deadline: 48h
 """
 WRONG = RULES.replace("4h", "soon")
-
-
-@pytest.fixture
-def admin(site):
-    name = f"admin-{uuid4().hex[:8]}"
-    account = [name, "--email", f"{name}@example.com", "--role", "admin", "--password-stdin"]
-    site.installation.run("adduser", *account, stdin=cast.PASSWORD)
-    return Desk(site, name)
 
 
 def press(page, name):

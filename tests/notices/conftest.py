@@ -8,7 +8,6 @@ from approvals.notices.announcing import Occasions
 from approvals.notices.chat import Chat
 from approvals.notices.mail import Mail
 from approvals.work.drainer import Drainer
-from tests.support.mail import MailServer
 from tests.support.peers import Receiver
 
 
@@ -16,15 +15,6 @@ from tests.support.peers import Receiver
 def frozen(time_machine):
     time_machine.move_to("2030-01-07T09:00:00Z", tick=False)
     return time_machine
-
-
-@pytest.fixture
-def smtp(settings):
-    with MailServer() as server:
-        settings.WAYPOST_SENDS_MAIL = True
-        settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
-        settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", server.port
-        yield server
 
 
 @pytest.fixture

@@ -17,19 +17,9 @@ from approvals.work.drainer import Drainer
 from tests.admin.staff import fields_of
 from tests.pages.reading import signed_in, words
 from tests.support import cast
-from tests.support.mail import MailServer
 
 NEW = {"password1": "a brand new phrase", "password2": "a brand new phrase"}
 DEAD_LINK = "This link no longer works"
-
-
-@pytest.fixture
-def smtp(settings):
-    with MailServer() as server:
-        settings.WAYPOST_SENDS_MAIL = True
-        settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
-        settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", server.port
-        yield server
 
 
 def sent(smtp):

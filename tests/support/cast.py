@@ -59,12 +59,13 @@ def print_tokens(webhook_origin):
 
 
 def add_people_as_named():
-    """Adds a person for each line of stdin, and answers with a line."""
+    """Adds a person for each line of stdin, and answers with a line. `admin-1` is an admin."""
     _hash_quickly()
     for line in sys.stdin:
         # The cache counts sign-ins by address, and quick tests would together reach its limit.
         cache.clear()
-        print(person(line.strip()).username, flush=True)
+        role = "admin" if line.startswith("admin-") else ""
+        print(person(line.strip(), role=role).username, flush=True)
 
 
 def _hash_quickly():
