@@ -7,10 +7,22 @@ from functools import cached_property
 from typing import Any
 
 from django.conf import settings
+from django.db.models import QuerySet
 
+from approvals import clock
+from approvals.access import eligibility
 from approvals.access.members import active_people
 from approvals.lifecycle import registration
-from approvals.models import Approval, NamedPolicy, Person, Service, Status, Tombstone, Vote
+from approvals.models import (
+    Approval,
+    GrantKind,
+    NamedPolicy,
+    Person,
+    Service,
+    Status,
+    Tombstone,
+    Vote,
+)
 from approvals.policy.definition import Policy
 from approvals.policy.summary import summarise
 from approvals.problems import Problem
@@ -63,6 +75,10 @@ class ServiceState:
     # Why the sample request would be refused.
     refusal: str
 
+    @property
+    def has_a_policy(self) -> bool:
+        return bool(self.service.granted(GrantKind.POLICY))
+
 
 @dataclass(frozen=True)
 class Step:
@@ -82,6 +98,12 @@ class Guide:
         return [_policy_state(each) for each in NamedPolicy.objects.order_by("-pk")[:_MOST]]
 
     @cached_property
+    def to_grant(self) -> NamedPolicy | None:
+        """The newest policy that reaches someone, unless a service gets it without a grant."""
+        newest = next((each.policy for each in self.policies if each.asks_anyone), None)
+        return newest if newest and newest.name != "default" else None
+
+    @cached_property
     def services(self) -> list[ServiceState]:
         active = Service.objects.filter(is_active=True).order_by("-pk")
         return [ServiceState(service, _refusal(service)) for service in active[:_MOST]]
@@ -92,8 +114,18 @@ class Guide:
 
     @cached_property
     def pending(self) -> Approval | None:
-        waiting = Approval.objects.filter(status=Status.PENDING).only("title")
-        return waiting.order_by("deadline_at").first()
+        return self._waiting.only("title").first()
+
+    @cached_property
+    def deciders(self) -> list[Person]:
+        """Who can vote on the pending request."""
+        approval = self._waiting.first()
+        voters = eligibility.voters(approval, clock.now()) if approval else []
+        return sorted({voter.person for voter in voters}, key=lambda each: each.username)
+
+    @property
+    def _waiting(self) -> QuerySet[Approval]:
+        return Approval.objects.filter(status=Status.PENDING).order_by("deadline_at", "pk")
 
     @cached_property
     def steps(self) -> list[Step]:

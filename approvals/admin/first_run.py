@@ -8,6 +8,7 @@ from django.views.decorators.http import require_http_methods
 
 from approvals import first_run
 from approvals.admin.base import signed_in
+from approvals.admin.next_steps import grant_query
 from approvals.models import Group, Service
 from approvals.problems import Problem
 
@@ -24,6 +25,7 @@ def get_started(request: HttpRequest) -> HttpResponse:
         "title": "Get started",
         "guide": guide,
         "command": first_run.sample_command(),
+        "grant": grant_query(guide.to_grant.name) if guide.to_grant else "",
         "default_group": Group.objects.filter(name="reviewers").first(),
     }
     return render(request, "admin/get_started.html", context)

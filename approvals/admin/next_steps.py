@@ -14,6 +14,10 @@ GRANT_POLICY = "grant-policy"
 _MOST_SERVICES = 8
 
 
+def grant_query(policy: str) -> str:
+    return f"?{urlencode({GRANT_POLICY: policy})}"
+
+
 def policies_asking(group: Group) -> list[NamedPolicy]:
     asked = Reviewer("group", group.name)
     policies = NamedPolicy.objects.order_by("name")
@@ -32,7 +36,7 @@ def for_unasked_group(group: Group) -> str:
 def for_ungranted_policy(name: str) -> str:
     def link(page: str, text: str, *ids: int) -> tuple[str, str]:
         path = reverse(f"admin:approvals_service_{page}", args=ids)
-        return f"{path}?{urlencode({GRANT_POLICY: name})}", text
+        return path + grant_query(name), text
 
     services = list(Service.objects.filter(is_active=True)[: _MOST_SERVICES + 1])
     links = [link("change", each.name, each.pk) for each in services[:_MOST_SERVICES]]

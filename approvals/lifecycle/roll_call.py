@@ -53,7 +53,8 @@ def call_the_roll(approval: Approval) -> Roll:
     needed = {stage: policy.stage(stage).quorum for stage in approval.stages_applying}
     if short := first_short_stage(needed, able):
         reasons = [_why_short(short, needed[short], len(able[short]), len(policy.stages)), *gaps]
-        remedy = "`waypost adduser NAME --email EMAIL --group GROUP` adds a reviewer."
+        command = "waypost adduser NAME --email EMAIL --group GROUP"
+        remedy = f"Add a reviewer in the admin, or with `{command}`."
         raise PolicyUnsatisfiable.at("/policy", " ".join([*reasons, remedy]))
     asks = [(approval.stage, str(each)) for each in policy.stage(approval.stage).reviewers]
     seating = shortages.seating(approval, asks, requester if people[named] else None)

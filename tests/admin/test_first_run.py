@@ -1,11 +1,12 @@
 import json
+import re
 import shlex
 
 import pytest
 from django.contrib.admin.models import LogEntry
 
 from approvals.first_run import sample_command
-from approvals.models import Approval, Service
+from approvals.models import Approval, NamedPolicy, Service
 from tests.pages.reading import signed_in, words
 from tests.support import cast
 
@@ -57,6 +58,39 @@ def test_a_group_that_no_policy_asks_leaves_the_policy_to_check(browser):
     assert "shop cannot ask yet. Nobody could vote in time." in page
     assert "No sample was sent" in words(browser.post(GUIDE, follow=True))
     assert not Approval.objects.exists()
+
+
+def link(browser, text):
+    [address] = re.findall(f'href="([^"]+)">{text}<', browser.get(GUIDE).text)
+    return address
+
+
+def test_a_service_is_offered_the_policy_that_the_admin_wrote(browser):
+    cast.person("finance-1", "finance")
+    assert "?" not in link(browser, "Add a service")
+    policy = {"name": "refunds", "text": "stages: [{reviewers: [group:finance]}]"}
+    browser.post("/admin/approvals/namedpolicy/add/", policy)
+    assert NamedPolicy.objects.filter(name="refunds").exists()
+    Service.objects.create(name="shop")
+
+    for way_on in ("Add a service", "Grant refunds to shop"):
+        assert "The policy refunds is filled in" in words(browser.get(link(browser, way_on)))
+
+
+def test_the_last_step_says_who_can_decide(browser):
+    reviewer = cast.person("reviewer-1", "reviewers")
+    Service.objects.create(name="shop")
+    browser.post(GUIDE)
+
+    page = words(browser.get(GUIDE))
+    assert "the policy does not ask you" in page
+    assert "reviewer-1 has never signed in" in page
+
+    other_admin = signed_in(cast.person("admin-2", "reviewers", role="admin"))
+    assert "It waits in your inbox" in words(other_admin.get(GUIDE))
+
+    reviewer.groups.get().members.clear()
+    assert "Nobody can vote on it now" in words(browser.get(GUIDE))
 
 
 def test_sending_twice_makes_one_request_and_a_paused_service_says_why_not(browser):
