@@ -3,17 +3,18 @@
 import re
 from contextlib import suppress
 from typing import Any, TypeVar
-from uuid import UUID
 
 from django.contrib import admin
 from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
+from django.contrib.admin.utils import lookup_spawns_duplicates
 from django.core.exceptions import BadRequest, ValidationError
 from django.core.validators import ProhibitNullCharactersValidator
-from django.db.models import ForeignKey, Model, QuerySet, UUIDField
+from django.db.models import ForeignKey, Model, Q, QuerySet, UUIDField
 from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html
 from django.utils.text import capfirst
 
+from approvals import search
 from approvals.admin import buttons
 from approvals.models import Person
 
@@ -56,12 +57,16 @@ class RecordAdmin(admin.ModelAdmin[M]):
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[M], search_term: str
     ) -> tuple[QuerySet[M], bool]:
+        """As in the inbox: without regard to accents or the `#` of `#1042`, and by a link."""
         words = search_term[:_LONGEST_SEARCH].replace("\0", " ")
-        found, may_repeat = super().get_search_results(request, queryset, words)
-        if isinstance(self._id_field, UUIDField):
-            with suppress(ValueError):
-                found |= queryset.filter(pk=UUID(words.strip()))
-        return found, may_repeat
+        columns = self.get_search_fields(request)
+        if not (columns and words.strip()):
+            return queryset, False
+        wanted = search.matching(words, *columns)
+        if isinstance(self._id_field, UUIDField) and (id := search.id_in(words)):
+            wanted |= Q(pk=id)
+        may_repeat = any(lookup_spawns_duplicates(self.opts, column) for column in columns)
+        return queryset.filter(wanted), may_repeat
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         if buttons.BUTTON in request.POST and (page := buttons.press(self.admin_site, request)):

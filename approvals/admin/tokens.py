@@ -19,7 +19,7 @@ class TokenAdmin(ReadOnlyAdmin[Token]):
     list_display = ["__str__", "held_by", "works", "created_at", "revoked_at"]
     list_filter = [("revoked_at", admin.EmptyFieldListFilter), "service"]
     list_select_related = ["person", "service"]
-    search_fields = ["person__username", "service__name", "=ends_with"]
+    search_fields = ["person__username", "service__name", "ends_with"]
     search_help_text = "By holder, or by the token's last four characters."
     actions = ["revoke"]
 
