@@ -52,6 +52,7 @@ def ask(
         title=question,
         notes=consequences,
         records=named,
+        names=", ".join(name for _, name in named),
         action=action,
         answer=answer,
         form=form,
