@@ -61,7 +61,7 @@ class RecordForm(forms.ModelForm[M]):
     def describe_change(self, name: str) -> str:
         before, after = self[name].initial, self.cleaned_data[name]
         if not isinstance(self.fields[name], RecordsField):
-            change = repr(after) if self.is_new else f"(from {before!r} to {after!r})"
+            change = _said(after) if self.is_new else f"(from {_said(before)} to {_said(after)})"
             return f"{self[name].label} {change}"
         changes = [f"{verb} {_name(each)}" for verb, each in self.moves(name)]
         return f"{self[name].label} ({', '.join(sorted(changes))})"
@@ -71,6 +71,14 @@ class RecordForm(forms.ModelForm[M]):
         before, after = set(self[name].initial or ()), set(self.cleaned_data[name])
         added = [("added", record) for record in after - before]
         return added + [("removed", record) for record in before - after]
+
+
+def _said(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if value in (None, ""):
+        return "none"
+    return repr(value) if isinstance(value, str) else str(value)
 
 
 def _ids(records: Iterable[Model]) -> list[int]:

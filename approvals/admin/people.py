@@ -87,6 +87,12 @@ class PersonAdmin(EditableAdmin[Person]):
         form.editor = signed_in(request)
         return form
 
+    def formfield_for_choice_field(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        """Most people need no role, which a row of dashes does not say."""
+        if db_field.name == "role":
+            kwargs["choices"] = [("", "No role (for reviewers)"), *Role.choices]
+        return super().formfield_for_choice_field(db_field, request, **kwargs)
+
     def get_fields(self, request: HttpRequest, obj: Person | None = None) -> list[Any]:
         fields = super().get_fields(request, obj)
         typed = fold(request.POST.get("email", ""))

@@ -136,6 +136,19 @@ def test_history_says_what_a_record_was_added_with(admin):
     assert history(Group.objects.get(name="legal")) == [("admin-1", added)]
 
 
+def test_history_has_values_in_words(admin):
+    service = grants.add_service("shop", [])
+
+    admin.edit(service, acknowledges="on", rate="60")
+
+    change = "Changed Acknowledges (from no to yes) and Rate (from none to 60)."
+    assert history(service) == [("admin-1", change)]
+
+
+def test_the_form_says_that_a_reviewer_needs_no_role(admin):
+    assert "No role (for reviewers)" in words(admin.get("/admin/approvals/person/add/"))
+
+
 def test_history_has_a_grants_old_value(admin):
     service = grants.add_service("shop", [(GrantKind.POLICY, "a"), (GrantKind.FLOW, "b")])
     rows = {"grants-0-value": "c", "grants-1-DELETE": "on", "grants-2-kind": "flow"}

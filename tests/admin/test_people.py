@@ -58,7 +58,7 @@ def test_the_form_changes_details_but_never_the_username_or_whether_they_are_act
     person = stored(reviewer_1)
     assert (person.username, person.is_active, person.role) == ("reviewer-1", True, "auditor")
     assert list(person.groups.all()) == [finance]
-    change = "Changed Role (from '' to 'auditor') and Groups (added finance, removed reviewers)."
+    change = "Changed Role (from none to 'auditor') and Groups (added finance, removed reviewers)."
     assert history(person) == [("admin-1", change)]
 
 
