@@ -139,6 +139,7 @@ def _refuse(
         # Without htmx the answer is a whole page, which already shows the current draft.
         "must_reload": isinstance(problem, StaleDraft) and is_htmx(request),
         "is_preview": previewing.is_wanted(request),
+        "is_unfinished": isinstance(problem, _Unfinished),
         "is_about_faults": isinstance(problem, _Unfinished) and bool(filling.faults),
         "has_warned": problem.detail == _EDITS_LEFT or "without_edits" in request.POST,
         "url": approval.get_absolute_url() + place.onward,

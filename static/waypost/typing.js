@@ -123,6 +123,13 @@ export function watchTyping(form, key, currentToken) {
     timer = setTimeout(preview, PAUSE);
   }
 
+  // Under "Approved", inputs that hold an edit would pass for what was approved.
+  function warnIfLeftBehind() {
+    // The page's own vote closes it too, just before the next page opens.
+    const isOver = form.querySelector(".closed") && !form.matches(".htmx-request");
+    document.getElementById("left-behind").hidden = !(isOver && touched().length);
+  }
+
   for (const field of fields) {
     field.addEventListener("input", () => {
       previewSoon();
@@ -150,6 +157,7 @@ export function watchTyping(form, key, currentToken) {
     document.querySelector("[data-control] [aria-invalid]")?.focus();
     if (touched().length) previewSoon();
   });
+  document.addEventListener("htmx:oobAfterSwap", warnIfLeftBehind);
   document.querySelector(".without-scripts")?.remove();
   restore();
 }

@@ -66,3 +66,28 @@ def test_an_edit_whose_vote_never_arrived_is_not_taken_for_sent(desk, page):
 
     expect(page.get_by_label("amount")).to_have_value("90")
     expect(page.locator("#comment")).to_have_value("Part of it")
+
+
+def test_an_unsent_edit_does_not_pass_for_what_someone_else_approved(site, desk, page):
+    approval = desk.register("user:lead-1", draft={"data": {"amount": 120}}, editable=True)
+    desk.sign_in(page, approval["url"])
+    page.get_by_role("button", name="Edit", exact=True).click()
+    page.get_by_label("amount").fill("90")
+    page.get_by_label("Say something without voting").fill("Too much")
+    expect(page.locator("#changes")).to_contain_text("120 → 90")
+    # A preview follows a refusal, and would replace it if it came after the end.
+    with page.expect_response(lambda answer: "show=changes" in (answer.request.post_data or "")):
+        page.get_by_role("button", name="Approve").click()
+    expect(page.get_by_text("Add it or clear it, then decide")).to_be_visible()
+    warning = page.get_by_text("This page still shows what you typed")
+    expect(warning).to_be_hidden()
+
+    site.lead.vote(approval)
+
+    expect(warning).to_be_visible()
+    expect(page.locator("#actions").get_by_text("Approved by lead-1")).to_be_visible()
+    expect(page.get_by_text("Add it or clear it, then decide")).to_be_hidden()
+    page.get_by_role("link", name="Show it without your typing").click()
+    expect(page.locator("#kept")).to_contain_text("amount: 90")
+    expect(page.locator("#draft")).to_contain_text("120")
+    expect(warning).to_be_hidden()
