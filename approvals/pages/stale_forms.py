@@ -7,6 +7,7 @@ import secrets
 from collections.abc import Callable
 from http import HTTPStatus
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_required
@@ -17,6 +18,8 @@ from django.utils.deprecation import MiddlewareMixin
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from approvals import search
+from approvals.access import visibility
 from approvals.access.kept_forms import KEPT_FOR, KeptForm, KeptForms
 from approvals.models import Person
 from approvals.pages import errors, kept_fields
@@ -77,7 +80,16 @@ def kept_form(request: HttpRequest, key: str) -> HttpResponse:
         return render(request, "account/no_kept_form.html", status=HTTPStatus.NOT_FOUND)
     typed = kept_fields.in_words(form.fields)
     context = {"form": form, "fields": [*form.fields, (_KEY, key)], "typed": typed}
+    context["titles"] = _titles_in(form, request.user)
     return render(request, "account/kept_form.html", context)
+
+
+def _titles_in(form: KeptForm, person: Person) -> list[str]:
+    """Of the approvals that it would decide, which its address and its selection name by id."""
+    named = [urlsplit(form.url).path, *(value for name, value in form.fields if name == "item")]
+    ids = [search.id_in(text.partition(" ")[0]) for text in named]
+    approvals = visibility.readable_by(person).filter(pk__in=[id for id in ids if id])
+    return list(approvals.order_by("deadline_at").values_list("title", flat=True))
 
 
 def _can_be_kept(request: HttpRequest) -> bool:

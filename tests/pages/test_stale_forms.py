@@ -207,11 +207,26 @@ def test_the_reason_for_a_fix_on_the_stuck_page_is_kept(browser, shop, reviewer_
 
 
 def test_a_kept_form_is_shown_in_words_without_what_only_the_page_had_put_there(browser, shop):
-    approval = shop.register()
+    approval = shop.register(title="Refund 7")
     form = browser.open(path(approval))
     browser.sign_in()
     typed = {"action": "request_changes", "edit-0": "90", "hand_note": "Yours", "stages": "1"}
 
     page = words(browser.send(form, path(approval), **typed))
 
-    assert "again. You pressedRequest changesValue in the draft90MessageYours Send it again" in page
+    shown = "ApprovalRefund 7 You pressedRequest changesValue in the draft90MessageYours"
+    assert f"again. {shown} Send it again" in page
+
+
+def test_a_kept_decision_in_bulk_names_the_approvals_that_its_author_may_read(browser, shop):
+    cast.person("finance-1")
+    own = [shop.register(title=f"Refund {n}") for n in (1, 2)]
+    hidden_one = shop.register(title="Salary", policy=cast.policy("user:finance-1"))
+    browser.sign_in("reviewer-1")
+    inbox = browser.open("/")
+    browser.sign_in("reviewer-1")
+    items = [f"{each['id']} {each['draft_hash']}" for each in (*own, hidden_one)]
+
+    page = words(browser.send(inbox, "/bulk", verdict="approve", item=[*items, "no id"]))
+
+    assert "again. ApprovalsRefund 1Refund 2 You pressedApprove Send it again" in page
