@@ -42,6 +42,8 @@ document.addEventListener("click", (event) => {
   const list = button?.closest("[data-most]");
   if (!list) return;
   event.preventDefault();
+  // The next entry's Remove moves under the pointer, where the second half of a double click lands.
+  if ("remove" in button.dataset && event.detail > 1) return;
   const row = "add" in button.dataset ? addRow(list) : removeRow(button.closest("li"));
   renumber(list);
   inputOf(row).focus();

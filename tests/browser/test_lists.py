@@ -36,3 +36,12 @@ def test_entries_are_added_and_removed_and_survive_a_reload(site, desk, open_pag
 
     decision = site.shop.read(approval)["decision"]
     assert (decision["draft"]["data"], decision["answers"]) == ({"to": [*"bcd"]}, {"seats": [7]})
+
+
+def test_a_double_click_removes_one_entry(desk, page):
+    desk.sign_in(page, desk.register(draft={"data": {"to": [*"abc"]}}, editable=True)["url"])
+    press(page, "Edit")
+
+    page.get_by_role("button", name="Remove to / 1").dblclick()
+
+    expect(page.get_by_role("textbox", name="to / 1")).to_have_value("b")

@@ -1,6 +1,6 @@
 """What differs between two drafts, as a labelled row for each place."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -79,7 +79,11 @@ def _compared(old: Any, new: Any, allowance: Allowance) -> SafeString:
             )
         return format_html("<del>{}</del> → <ins>{}</ins>", fields.render(old), fields.render(new))
     sides = [side for side in (old, new) if side is not ABSENT]
-    written = str if all(isinstance(side, str) for side in sides) else jsontext.indented
+    written: Callable[[Any], str] = jsontext.indented
+    if all(isinstance(side, str) for side in sides):
+        written = str
+    elif all(map(_is_flat_list, sides)):
+        written = _entry_per_line
     before, after = ("" if side is ABSENT else written(side) for side in (old, new))
     return comparing.render(before, after, allowance)
 
@@ -89,3 +93,12 @@ def _is_short(value: Any) -> bool:
     if isinstance(value, dict | list):
         return not value
     return value is ABSENT or (len(str(value)) <= _SHORT and len(str(value).split()) <= 3)
+
+
+def _is_flat_list(value: Any) -> bool:
+    return isinstance(value, list) and not any(isinstance(entry, dict | list) for entry in value)
+
+
+def _entry_per_line(entries: list[Any]) -> str:
+    """With JSON's commas, a new last entry would mark the one before it as changed."""
+    return "".join(f"{jsontext.spaced(entry)}\n" for entry in entries)

@@ -69,3 +69,16 @@ def test_a_huge_comparison_is_cut_short_and_says_so(separator):
 def test_very_many_changed_values_are_cut_short():
     shown = compared({"data": [0] * 50_000}, {"data": [1] * 50_000})
     assert (len(elements(shown.html, "dt")), shown.is_cut_short) == (changes.MOST_ROWS, True)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "removed", "added"),
+    [
+        (["a", "b"], ["a", "b", "c"], [], ['"c"']),
+        ([1, 2, 3], [1, 2], ["3"], []),
+        ([], ["7"], [], ['"7"']),
+    ],
+)
+def test_only_the_entries_that_a_list_gained_or_lost_are_marked(old, new, removed, added):
+    shown = compared({"data": {"to": old}}, {"data": {"to": new}})
+    assert (inside("del", shown.html), inside("ins", shown.html)) == (removed, added)
