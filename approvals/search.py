@@ -42,7 +42,7 @@ def terms(typed: str) -> list[str]:
     """The quoted phrases, and the other words without the signs around them, as in `#1042,`."""
     typed = " ".join(typed.replace("\0", " ").split())
     found = (
-        phrase.strip() or word.lstrip("#'").rstrip("',.;:?!") or word
+        phrase.strip() or word.lstrip("#'([").rstrip("',.;:?!)]") or word
         for phrase, word in _TERM.findall(typed)
     )
     return [*dict.fromkeys(filter(None, found))][:MOST_TERMS] or typed.split()[:1]

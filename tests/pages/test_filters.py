@@ -23,7 +23,7 @@ def test_a_search_finds_every_word_as_people_type_it(shop, tab):
     )
     other = shop.register(title="Refund 500 to Emma", key="ka7")
     found = ["  REFUND\t50% ", "émile", "(straße)", "to EXEC-42", "k_7", "Support-1", "50%\0"]
-    found += ["#42", '"Refund 50%"', "emile"]
+    found += ["#42", '"Refund 50%"', "emile", "(#42)", "[émile]"]
     found += [wanted["id"].upper(), f"{wanted['url']}?tab=all"]
     missed = ['"Refund to"', "refund nothing", "é.*", "'; --", "\\", "<b>", "é" * 5000]
     missed += [" ".join(chr(0x410 + n) for n in range(100))]
