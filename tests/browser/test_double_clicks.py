@@ -48,6 +48,10 @@ def test_a_double_click_and_a_reload_make_one_secret_and_show_it(site, admin, pa
     double_click(page, "Yes, go ahead")
     expect(page.get_by_text("Revoked 1 token.")).to_be_visible()
     expect(rows).to_have_count(1)
+    # Back passes the question, which answered a form, without the browser's error page.
+    page.go_back()
+    expect(page.get_by_role("heading", name="Tokens", exact=True)).to_be_visible()
+    page.go_forward()
     page.get_by_role("link", name="History").click()
     expect(page.get_by_text("Rotated the webhook secret.")).to_have_count(1)
 
