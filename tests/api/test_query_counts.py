@@ -47,8 +47,8 @@ def test_reading(shop):
 def test_listing(shop, reviewer, receiver, count):
     for _ in range(count):
         reviewer.vote(shop.register(target=receiver.target))
-    # Token, ids, sizes, approvals, votes.
-    assert len(statements(lambda: shop.get("/approvals"))) == 5
+    # Token, ids, hand-overs, sizes, approvals, votes.
+    assert len(statements(lambda: shop.get("/approvals"))) == 6
 
 
 @pytest.mark.parametrize("count", [1, 10])
