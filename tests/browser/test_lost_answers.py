@@ -87,6 +87,7 @@ def test_an_unsent_edit_does_not_pass_for_what_someone_else_approved(site, desk,
     expect(warning).to_be_visible()
     expect(page.locator("#actions").get_by_text("Approved by lead-1")).to_be_visible()
     expect(page.get_by_text("Add it or clear it, then decide")).to_be_hidden()
+    expect(page.locator("#handing")).to_be_hidden()
     page.get_by_role("link", name="Show it without your typing").click()
     expect(page.locator("#kept")).to_contain_text("amount: 90")
     expect(page.locator("#draft")).to_contain_text("120")
