@@ -64,7 +64,7 @@ def add_long_names(page, demo):
         records.append(page.locator("#result_list tbody a").first.evaluate("link => link.href"))
     page.goto(f"{demo.url}/admin/approvals/person/1/change/")
     page.locator("#id_name").fill(LONG)
-    page.get_by_role("option", name="reviewers").dblclick()
+    page.get_by_role("option", name="reviewers", exact=True).dblclick()
     page.get_by_role("button", name="Save", exact=True).click()
     return [
         approval["url"],
