@@ -5,18 +5,18 @@ from uuid import uuid4
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.test_editor_and_settings import EDITOR, RULES, admin, press  # noqa: F401
+from tests.browser.test_editor_and_settings import EDITOR, RULES, press
 from tests.support import cast
 from tests.support.axe import violations_everywhere
 
 
 @pytest.fixture
-def page(page, admin):  # noqa: F811
+def page(page, admin):
     admin.sign_in(page, EDITOR)
     return page
 
 
-def test_a_policy_saved_after_the_sign_in_lapsed_comes_back_line_for_line(page, admin):  # noqa: F811
+def test_a_policy_saved_after_the_sign_in_lapsed_comes_back_line_for_line(page, admin):
     page.get_by_label("Name", exact=True).fill(f"policy-{uuid4().hex[:8]}")
     page.get_by_label("Rules").fill(RULES)
     page.context.clear_cookies(name="sessionid")
