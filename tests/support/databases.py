@@ -19,6 +19,7 @@ from urllib.parse import urlsplit
 from uuid import uuid4
 
 import psycopg
+from django.conf import settings
 from django.core.management.commands import flush
 from django.db import connection
 from filelock import FileLock
@@ -55,6 +56,8 @@ def empty_quickly() -> None:
 
     def empty(*_: object, **__: object) -> None:
         tables = set(connection.introspection.django_table_names(only_existing=True))
+        # No model has the cache's table, which holds kept forms and the counts of sign-ins.
+        tables.add(settings.CACHES["default"]["LOCATION"])
         statements = [f'DELETE FROM "{table}"' for table in tables - _CONSTANT_TABLES]
         connection.ops.execute_sql_flush(statements)
 
