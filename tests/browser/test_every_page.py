@@ -81,6 +81,8 @@ def faults_of(page, kind):
         found |= {(kind, scheme, rule): nodes[:2] for rule, nodes in violations(page).items()}
         if (wide := page.evaluate("document.documentElement.scrollWidth")) > width:
             found[kind, width, "scrolls sideways"] = wide
+        if page.evaluate("getComputedStyle(document.documentElement).colorScheme") == "light":
+            found[kind, scheme, "keeps the browser's own controls light"] = True
         if SCREENSHOTS:
             name = re.sub(r"\W+", "-", f"{scheme} {width} {kind}")
             page.screenshot(path=Path(SCREENSHOTS, f"{name}.png"), full_page=True)
