@@ -68,6 +68,16 @@ def at_most(largest: int) -> AfterValidator:
     return AfterValidator(check)
 
 
+def fault_at(path: tuple[str | int, ...], detail: str) -> ValidationError:
+    """For a validator to raise about one part of its value, so that the fault names that part."""
+    return ValidationError.from_exception_data("Document", [_worded(path, detail)])
+
+
+def _worded(path: tuple[str | int, ...], detail: str) -> InitErrorDetails:
+    error = PydanticCustomError("worded", "{detail}", {"detail": detail})
+    return InitErrorDetails(type=error, loc=path, input=None)
+
+
 _T = TypeVar("_T")
 Folded = Annotated[_T, BeforeValidator(fold)]
 # For text that has a column of its own, where PostgreSQL refuses NUL.
@@ -119,5 +129,4 @@ class Document(BaseModel):
             detail = wording.format(seen=seen, **error.get("ctx", {}))
         else:
             detail = error["msg"]
-        worded = PydanticCustomError("worded", "{detail}", {"detail": detail})
-        return InitErrorDetails(type=worded, loc=error["loc"], input=None)
+        return _worded(error["loc"], detail)

@@ -27,6 +27,7 @@ from tests.support.installation import Installation
 from tests.support.mail import MailServer
 from tests.support.peers import Google, Receiver
 from tests.support.quick import Quick
+from tests.support.rules import Refunds
 from waypost.demo import fake_google
 from waypost.demo.fake_identity import FakeIdentity
 
@@ -181,6 +182,11 @@ def shop(service, reviewer_1):
 def reviewer(reviewer_1):
     """The API as `reviewer-1`."""
     return cast.api_of(reviewer_1)
+
+
+@pytest.fixture
+def refunds(service, reviewer_1):
+    return Refunds(service)
 
 
 @pytest.fixture

@@ -33,8 +33,8 @@ def enqueue(delivery: Delivery, by: Actor, now: datetime) -> None:
     """Call this before storing it, in the transaction that ends the approval."""
     delivery.service_id = delivery.approval.service_id
     delivery.status, delivery.due_at = DeliveryStatus.PENDING, now
-    # People decide one approval in a transaction, where timers end a batch.
-    if by.type == "user":
+    # People and rules decide one approval in a transaction, where timers and runs take a batch.
+    if by.type == "user" or (delivery.approval.rule and not is_own(delivery.approval)):
         hand_over(Outbox.name, delivery, now)
     else:
         wake(Outbox.name)

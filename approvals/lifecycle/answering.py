@@ -18,10 +18,13 @@ def warnings(form: dict[str, Any] | None) -> list[str]:
     return misfits.warnings([(("answers",), Reader().read(form), None)]) if form else []
 
 
+def needs_answers(form: dict[str, Any] | None) -> bool:
+    return bool(form and faults_in({}, Reader().read(form), ()))
+
+
 def check_silence_can_approve(form: dict[str, Any] | None, policy: Policy) -> None:
     """A run that is told "approved" relies on having the answers that it required."""
-    approves = policy.on_deadline is OnDeadline.APPROVE
-    if form and approves and faults_in({}, Reader().read(form), ()):
+    if policy.on_deadline is OnDeadline.APPROVE and needs_answers(form):
         detail = "This policy approves at its deadline, when nobody has given the required answers."
         raise Invalid.at("/form", detail)
 

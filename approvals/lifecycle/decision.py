@@ -1,7 +1,7 @@
-"""The decision: the body of every delivery. Every key is always present."""
+"""The decision: the body of every delivery. A new one has every key."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired
 from uuid import uuid4
 
 from typing_extensions import TypedDict
@@ -51,6 +51,9 @@ class Decision(TypedDict):
     edited: bool
     draft_omitted: bool
     draft_hash: str
+    # A decision that an earlier release stored lacks these.
+    rule: NotRequired[str | None]
+    reason: NotRequired[str | None]
 
 
 def compose(
@@ -84,6 +87,8 @@ def compose(
         edited=unparsed(approval, "edited_draft") is not None,
         draft_omitted=omitted,
         draft_hash=approval.draft_hash,
+        rule=approval.rule,
+        reason=next((vote.reason for vote in approval.standing_votes if vote.reason), None),
     )
 
 

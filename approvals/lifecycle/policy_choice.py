@@ -1,46 +1,61 @@
 """Which policy a registration gets. No choice may let a service approve its own request."""
 
+from dataclasses import dataclass
+
 from approvals import sql
 from approvals.access import grants
-from approvals.models import GrantKind, NamedPolicy, Service
+from approvals.models import GrantKind, NamedPolicy, RuleState, Service
 from approvals.policy.definition import OnDeadline, Policy
+from approvals.policy.rules import Then
 from approvals.problems import Invalid, NotGranted
 
 DEFAULT = "default"
 # Each approval has a copy of its policy, and a list reads those of all its rows.
 LARGEST_INLINE = 32 * 1024
 _DEFINITION = sql.Select(
-    [sql.Values(NamedPolicy, "rules")], "FROM approvals_namedpolicy WHERE name = $1"
+    [sql.Values(NamedPolicy, "rules"), sql.Values(RuleState, "rule")],
+    """
+    FROM approvals_namedpolicy
+    LEFT JOIN approvals_rulestate ON policy_name = name AND paused_at IS NOT NULL
+    WHERE name = $1
+    """,
 )
 
 
-def choose_policy(
-    service: Service, wanted: str | Policy | None, *, vouched: bool
-) -> tuple[str | None, Policy]:
-    """The policy's name, which an inline one lacks, and its rules.
+@dataclass(frozen=True)
+class Choice:
+    # An inline policy has none.
+    name: str | None
+    policy: Policy
+    # The names of those of its rules that spot checks have paused.
+    paused: frozenset[str] = frozenset()
 
-    A choice is `vouched` for if the operator's own code made it, and then needs no grant. Only
-    approving at the deadline always does, even under `default`.
+
+def choose_policy(service: Service, wanted: str | Policy | None, *, vouched: bool) -> Choice:
+    """A choice is `vouched` for if the operator's own code made it, and then needs no grant.
+
+    Approving without a person always does, even under `default`.
     """
     if isinstance(wanted, Policy):
         _check_inline(service, wanted, vouched)
-        return None, wanted
+        return Choice(None, wanted)
     name = wanted or default_policy_name(service)
     if not vouched and name != default_policy_name(service):
         grants.require(service, GrantKind.POLICY, name, "/policy")
-    policy = _load(name)
-    if policy.on_deadline is OnDeadline.APPROVE:
+    choice = _load(name)
+    if choice.policy.on_deadline is OnDeadline.APPROVE:
         grants.require(service, GrantKind.POLICY, name, "/policy")
-    return name, policy
+    return choice
 
 
 def default_policy_name(service: Service) -> str:
     return next(iter(service.granted(GrantKind.POLICY)), DEFAULT)
 
 
-def _load(name: str) -> Policy:
-    for [[stored]] in _DEFINITION.rows(name):
-        return Policy.stored(stored)
+def _load(name: str) -> Choice:
+    if rows := _DEFINITION.rows(name):
+        [stored], _ = rows[0]
+        return Choice(name, Policy.stored(stored), frozenset(rule for _, [rule] in rows if rule))
     detail = f"There is no policy {name!r}. An operator adds it with `waypost loadpolicies`."
     raise Invalid.at("/policy", detail)
 
@@ -61,3 +76,15 @@ def _check_inline(service: Service, policy: Policy, vouched: bool) -> None:
             "An inline policy may not approve at its deadline. "
             "That takes a named policy, granted with --policy NAME.",
         )
+    for number, rule in enumerate(policy.rules):
+        if rule.then is Then.APPROVE:
+            raise NotGranted.at(
+                f"/policy/rules/{number}/then",
+                "An inline policy may not have a rule that approves. "
+                "That takes a named policy, granted with --policy NAME.",
+            )
+        if rule.budgets or rule.sample or rule.pause_after:
+            detail = "Budgets and spot checks belong to a policy's name, which an inline one lacks."
+            raise Invalid.at(f"/policy/rules/{number}", detail)
+    if policy.owners:
+        raise Invalid.at("/policy/owners", "Only a named policy can have owners.")

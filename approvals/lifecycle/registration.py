@@ -1,4 +1,4 @@
-"""Registering an approval, once for each key."""
+"""Registering an approval, once for each key. A rule may decide it there and then."""
 
 from contextlib import nullcontext
 from datetime import datetime
@@ -12,13 +12,16 @@ from approvals.audit import Entry
 from approvals.delivery import probing, reports
 from approvals.delivery.kinds import AnyTarget
 from approvals.delivery.targets import Target
-from approvals.lifecycle import answering, editing, escalation, revising
-from approvals.lifecycle.policy_choice import choose_policy
+from approvals.lifecycle import answering, budgets, editing, escalation, revising, spot_checks
+from approvals.lifecycle.ending import Cause, end
+from approvals.lifecycle.policy_choice import Choice, choose_policy
 from approvals.lifecycle.question import Question
 from approvals.lifecycle.roll_call import call_the_roll
-from approvals.models import Approval, EventType, Reason, Service
+from approvals.models import Approval, EventType, GrantKind, Reason, Service, Spend, Status
 from approvals.models.pruned import APPROVAL_KEYS, may_have_pruned, refuse_pruned_key
 from approvals.notices.announcing import Occasions, occasions_for
+from approvals.policy.rules import Then
+from approvals.policy.rulings import Case, Ruling, judge
 from approvals.policy.schedule import choose_deadline
 from approvals.policy.summary import spell_doubts
 from approvals.problems import KeyReused, Problem, quoted
@@ -63,10 +66,10 @@ def register(
     if own_target:
         registration = registration.model_copy(update={"target": own_target})
     try:
-        approval = _prepare(service, registration, clock.now(), vouched)
+        approval, choice = _prepare(service, registration, clock.now(), vouched)
         approval.request_digest = _digest(body)
         approval.requested_deadline = body.get("deadline")
-        _store(approval, is_limited and service.has_limits)
+        _store(approval, _ruling_on(approval, choice), is_limited and service.has_limits)
     except (Problem, IntegrityError) as error:
         # A repeat outranks any refusal: its deadline may have passed, or its policy changed, since
         # it was accepted. Looking only now saves new keys a query, and also settles races.
@@ -116,11 +119,12 @@ def _without_nulls(value: Any) -> Any:
 
 def _prepare(
     service: Service, registration: Registration, now: datetime, vouched: bool
-) -> Approval:
+) -> tuple[Approval, Choice]:
     target = registration.target
     if target:
         target.authorize(service)
-    policy_name, policy = choose_policy(service, registration.policy, vouched=vouched)
+    choice = choose_policy(service, registration.policy, vouched=vouched)
+    policy = choice.policy
     deadline_at, warnings = choose_deadline(
         policy,
         now,
@@ -141,7 +145,7 @@ def _prepare(
         metadata=registration.metadata,
         target=target.model_dump() if target else None,
         requested_by=registration.requested_by,
-        policy_name=policy_name,
+        policy_name=choice.name,
         rules=policy.unparsed,
         created_at=now,
         deadline_at=deadline_at,
@@ -156,28 +160,70 @@ def _prepare(
     approval.seating = roll.seating
     approval.warnings = warnings + spell_doubts(policy, approval.draft) + roll.warnings
     approval.warnings += editing.warnings(approval) + answering.warnings(approval.form)
-    return approval
+    return approval, choice
 
 
-def _store(approval: Approval, is_limited: bool) -> None:
-    reviewers = approval.policy.stage(approval.stage).reviewers
-    said = {
-        "policy": approval.policy_name,
-        "reviewers": [str(reviewer) for reviewer in reviewers],
-        "deadline_at": clock.stamp(approval.deadline_at),
-        "draft_hash": approval.draft_hash,
-    }
-    by = approval.service.actor
-    entry = Entry(EventType.REGISTERED, by, approval.created_at, said, approval.id)
-    asks, probes = escalation.asks(approval, reviewers), probing.first_probes(approval)
-    occasions = occasions_for(approval, Reason.ASKED, approval.created_at, to=reviewers)
+def _ruling_on(approval: Approval, choice: Choice) -> Ruling | None:
+    if not choice.policy.rules:
+        return None
+    case = Case(
+        approval.draft,
+        is_revision=approval.revises_id is not None,
+        needs_answers=answering.needs_answers(approval.form),
+        is_granted=choice.name in approval.service.granted(GrantKind.POLICY),
+        paused=choice.paused,
+    )
+    return judge(choice.policy.rules, case)
+
+
+def _store(approval: Approval, ruling: Ruling | None, is_limited: bool) -> None:
+    is_nested = connection.in_atomic_block
     # The write is atomic by itself. A refusal must undo it, and must not spoil a caller's work.
-    may_undo = is_limited or may_have_pruned(approval.service) or connection.in_atomic_block
-    with transaction.atomic() if may_undo else nullcontext():
+    may_undo = is_limited or may_have_pruned(approval.service) or is_nested
+    # A budget is locked until the commit, and a delivery must not begin before it.
+    has_more = ruling and ruling.decides and (ruling.charges or approval.target)
+    with transaction.atomic() if may_undo or has_more else nullcontext():
         if is_limited:
             limits.admit(approval.service)
-        audit.record(entry, along_with=[sql.Unique(approval), *asks, *probes, *occasions])
+        now, spends = approval.created_at, list[Spend]()
+        if ruling and ruling.charges:
+            ruling, spends, now = budgets.charge(approval, ruling, among_others=is_nested)
+        if ruling and ruling.decides:
+            _store_decided(approval, ruling, spends, now)
+        else:
+            _store_pending(approval, ruling)
         refuse_pruned_key(approval.service, APPROVAL_KEYS, approval.key)
+
+
+def _store_pending(approval: Approval, ruling: Ruling | None) -> None:
+    reviewers = approval.policy.stage(approval.stage).reviewers
+    entry = _registered(approval, {"ruling": ruling.as_referral()} if ruling else {})
+    asks, probes = escalation.asks(approval, reviewers), probing.first_probes(approval)
+    occasions = occasions_for(approval, Reason.ASKED, approval.created_at, to=reviewers)
+    audit.record(entry, along_with=[sql.Unique(approval), *asks, *probes, *occasions])
     if occasions:
         wake(Occasions.name)
     reports.registered(approval)
+
+
+def _store_decided(approval: Approval, ruling: Ruling, spends: list[Spend], now: datetime) -> None:
+    assert ruling.rule is not None
+    approval.rule, approval.remind_at = ruling.rule.name, None
+    # Nobody is told, but those who would have been asked can read it.
+    asks = escalation.asks(approval, approval.policy.stage(approval.stage).reviewers)
+    rows = [*asks, *spends, *spot_checks.draw(approval, ruling.rule, now)]
+    cause = Cause(_registered(approval, {}), rows, {"rule": approval.rule, "values": ruling.values})
+    outcome = Status.APPROVED if ruling.then is Then.APPROVE else Status.REJECTED
+    end(approval, outcome, approval.policy_actor, now, comment=ruling.rule.comment, cause=cause)
+
+
+def _registered(approval: Approval, more: dict[str, Any]) -> Entry:
+    said = {
+        "policy": approval.policy_name,
+        "reviewers": [str(each) for each in approval.policy.stage(approval.stage).reviewers],
+        "deadline_at": clock.stamp(approval.deadline_at),
+        "draft_hash": approval.draft_hash,
+        **more,
+    }
+    by = approval.service.actor
+    return Entry(EventType.REGISTERED, by, approval.created_at, said, approval.id)

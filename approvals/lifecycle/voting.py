@@ -13,7 +13,7 @@ from approvals.lifecycle import answering, deadlines, editing, escalation, stagi
 from approvals.lifecycle.amending import Amendment, amend
 from approvals.lifecycle.ballots import LARGEST_ANSWERS, Ballot
 from approvals.lifecycle.ballots import LONGEST_COMMENT as LONGEST_COMMENT
-from approvals.lifecycle.ending import already_ended, end
+from approvals.lifecycle.ending import Cause, already_ended, end
 from approvals.lifecycle.locks import acting_on
 from approvals.lifecycle.prospects import prospect
 from approvals.models import Action, Approval, EventType, Person, Status, Vote
@@ -137,7 +137,8 @@ def _cast(
 
     unmet = next(iter(approval.still_needed), None) if ballot.action is Action.APPROVE else None
     if unmet is None:
-        end(approval, _OUTCOMES[ballot.action], by, now, comment=ballot.comment, vote=(cast, entry))
+        cause = Cause(entry, [cast])
+        end(approval, _OUTCOMES[ballot.action], by, now, comment=ballot.comment, cause=cause)
         return
     audit.record(entry, along_with=[cast])
     if voided or unmet != approval.stage:

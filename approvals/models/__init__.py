@@ -18,6 +18,7 @@ from approvals.models.people import Group, Person, Role
 from approvals.models.policies import NamedPolicy
 from approvals.models.probes import Probe
 from approvals.models.pruned import Tombstone
+from approvals.models.rules import CheckStatus, RuleState, Spend, SpotCheck
 from approvals.models.services import Grant, GrantKind, Service
 from approvals.models.submissions import Submission
 from approvals.models.tokens import Token
@@ -33,6 +34,7 @@ __all__ = [
     "Ballast",
     "Cancellation",
     "Channel",
+    "CheckStatus",
     "Delegation",
     "Delivery",
     "DeliveryStatus",
@@ -53,7 +55,10 @@ __all__ = [
     "Reason",
     "Recipient",
     "Role",
+    "RuleState",
     "Service",
+    "Spend",
+    "SpotCheck",
     "Status",
     "Submission",
     "Token",

@@ -18,6 +18,7 @@ from approvals.models.services import Service
 from approvals.models.votes import Action, Vote
 from approvals.policy import schedule
 from approvals.policy.definition import Policy
+from approvals.policy.names import LONGEST_SHORT_NAME
 from approvals.policy.timetable import Slot, timetable
 from approvals.work.models import Leased
 
@@ -60,7 +61,7 @@ class Approval(Leased):
     requester = models.CharField(max_length=254, null=True)
     requested_deadline = JSONTextField(null=True)
     policy_name = models.CharField(max_length=150, null=True)
-    # A copy, so that editing a named policy changes no approval in flight.
+    # A copy of the whole policy, so that editing a named one changes no approval in flight.
     rules = JSONTextField(parse="on each use")
     warnings = JSONTextField()
     created_at = models.DateTimeField()
@@ -93,6 +94,8 @@ class Approval(Leased):
     seating = models.CharField(max_length=36, default="")
     deadline_at = models.DateTimeField()
     decided_at = models.DateTimeField(null=True)
+    # The name of the policy's rule that decided it, if one did.
+    rule = models.CharField(max_length=LONGEST_SHORT_NAME, null=True)
     # Written once, as the very bytes that every delivery sends.
     decision_text = models.TextField(null=True)
 
@@ -136,6 +139,7 @@ class Approval(Leased):
                 name="approval_escalated",
             ),
             models.Index(fields=["service", "created_at"], name="approval_of_service"),
+            models.Index(fields=["policy_name", "created_at"], name="approval_of_policy"),
             models.Index(
                 fields=["service", "status", "created_at"],
                 condition=_PENDING,

@@ -3,6 +3,7 @@
 import base64
 import re
 import secrets
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
@@ -165,7 +166,7 @@ def _read_email(text: str) -> str:
     return str(fold(text))
 
 
-_READERS = {
+_READERS: dict[str, Callable[[str], str]] = {
     GrantKind.POLICY.value: read_name,
     GrantKind.FLOW.value: read_name,
     GrantKind.ENDPOINT.value: read_name,

@@ -7,6 +7,7 @@ from django.utils.functional import cached_property
 
 from approvals.models.fields import JSONTextField
 from approvals.models.people import Person
+from approvals.policy.names import LONGEST_SHORT_NAME
 
 
 class Action(models.TextChoices):
@@ -60,6 +61,8 @@ class Vote(models.Model):
     on_behalf_of = JSONTextField(null=True)
     action = models.CharField(max_length=20, choices=Action)
     comment = models.TextField()
+    # One of the policy's `reasons`, with a rejection.
+    reason = models.CharField(max_length=LONGEST_SHORT_NAME, null=True)
     draft_hash = models.CharField(max_length=71)
     # The draft as this vote left it, if it changed it. A later edit replaces the approval's.
     draft = JSONTextField(null=True)

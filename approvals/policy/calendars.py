@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
 
 from approvals.dates import read_date
 from approvals.documents import fold
-from approvals.policy.written import Rule, not_empty, split
+from approvals.policy.written import Part, not_empty, split
 from approvals.problems import quoted
 
 WEEK = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
@@ -138,7 +138,7 @@ def _public_holidays(place: str, year: int) -> Mapping[date, str]:
     return dict(holidays.country_holidays(country, subdiv=region or None, years=year))
 
 
-class Calendar(Rule):
+class Calendar(Part):
     timezone: Annotated[str, PlainValidator(read_zone, json_schema_input_type=str)]
     days: Annotated[
         tuple[str, ...], BeforeValidator(_read_days, json_schema_input_type=list[str] | str)

@@ -1,6 +1,12 @@
-"""A stage's `when`. In any doubt the stage applies, so odd data cannot skip its reviewers."""
+"""Tests on one value of a draft, and how a stage's `when` reads them.
 
+In any doubt the stage applies, so odd data cannot skip its reviewers. A rule reads the same tests
+the other way round, in `rulings.py`.
+"""
+
+import operator
 import re
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Annotated, Any, Self
 
@@ -9,8 +15,13 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, mod
 from approvals import jsonvalues
 from approvals.documents import fold
 from approvals.jsonvalues import type_of
-from approvals.policy.written import Rule, listed, not_empty
+from approvals.policy.written import Part, is_unused, listed, not_empty
 from approvals.problems import quoted
+
+LOWER_BOUNDS = {"above": operator.gt, "at_least": operator.ge}
+UPPER_BOUNDS = {"below": operator.lt, "at_most": operator.le}
+BOUNDS = LOWER_BOUNDS | UPPER_BOUNDS
+TESTS = (*BOUNDS, "one_of", "not_one_of")
 
 _LARGEST = 10**30
 _COMPARISON = re.compile(
@@ -28,7 +39,7 @@ _KINDS = {
 _LONGEST_TEXT_SHOWN = 60
 
 
-def _read_path(value: Any) -> str:
+def read_path(value: Any) -> str:
     path = value.strip() if isinstance(value, str) else ""
     if len(path) > 500 or not re.fullmatch(r"/text|/data(/([^/~]|~[01])+)*", path):
         raise ValueError(
@@ -37,15 +48,15 @@ def _read_path(value: Any) -> str:
     return path
 
 
-def _read_number(value: Any) -> int | float:
+def read_number(value: Any) -> int | float:
     if isinstance(value, str) and re.fullmatch(r"\s*-?\d{1,30}(\.\d{1,2})?\s*", value):
         value = Decimal(value)
     if type_of(value) != "number":
         raise ValueError(f"Must be a number without separators, as in 1000, not {quoted(value)}.")
-    exact = Decimal(str(value))
-    if exact.is_finite() and -_LARGEST < exact < _LARGEST:
-        number = int(exact) if exact == int(exact) else float(exact)
-        if Decimal(str(number)) == exact:
+    written = exact(value)
+    if written.is_finite() and -_LARGEST < written < _LARGEST:
+        number = int(written) if written == int(written) else float(written)
+        if exact(number) == written:
             return number
     raise ValueError(f"{quoted(value)} has too many digits.")
 
@@ -54,7 +65,7 @@ def _read_option(value: Any) -> str | bool | int | float:
     if isinstance(value, str | bool):
         return value
     if type_of(value) == "number":
-        return _read_number(value)
+        return read_number(value)
     raise ValueError(f"Must be text, a number, true or false. Put {quoted(value)} in quotes.")
 
 
@@ -77,8 +88,10 @@ def _as_condition(value: Any) -> str:
     return f"{{path: /data/{found['name'].replace('.', '/')}, {test}}}"
 
 
+Path = Annotated[str, PlainValidator(read_path, json_schema_input_type=str)]
+Number = Annotated[Any, PlainValidator(read_number, json_schema_input_type=float)]
 _Option = Annotated[Any, PlainValidator(_read_option, json_schema_input_type=str | bool | float)]
-_Options = Annotated[
+Options = Annotated[
     tuple[_Option, ...],
     Field(max_length=200, fail_fast=True),
     AfterValidator(not_empty),
@@ -86,12 +99,15 @@ _Options = Annotated[
 ]
 
 
-class Condition(Rule):
-    path: Annotated[str, PlainValidator(_read_path, json_schema_input_type=str)]
+class Condition(Part):
+    path: Path
     """A JSON pointer into the draft."""
-    above: Annotated[Any, PlainValidator(_read_number, json_schema_input_type=float)] | None = None
-    one_of: _Options | None = None
-    """Text matches in any letter case."""
+    above: Number | None = None
+    at_least: Number | None = Field(None, exclude_if=is_unused)
+    below: Number | None = Field(None, exclude_if=is_unused)
+    at_most: Number | None = Field(None, exclude_if=is_unused)
+    one_of: Options | None = None
+    not_one_of: Options | None = Field(None, exclude_if=is_unused)
 
     @classmethod
     def expand(cls, value: Any) -> Any:
@@ -100,33 +116,80 @@ class Condition(Rule):
         return super().expand(value)
 
     @model_validator(mode="after")
-    def _has_one_test(self) -> Self:
-        if (self.above is None) == (self.one_of is None):
-            raise ValueError("Must have either `above` or `one_of`.")
+    def _has_tests_that_fit(self) -> Self:
+        tests = self.tests
+        if not tests:
+            raise ValueError(
+                "Must have a test: either a bound (`above`, `at_least`, `below`, `at_most`) "
+                "or a list (`one_of`, `not_one_of`)."
+            )
+        if "one_of" in tests and len(tests) > 1:
+            raise ValueError("`one_of` names every value, so write either it or the other tests.")
+        for one, other in (LOWER_BOUNDS, UPPER_BOUNDS):
+            if one in tests and other in tests:
+                raise ValueError(f"Must have either `{one}` or `{other}`, not both.")
+        if len(bounds := self.bounds) == 2:
+            low, high = bounds.values()
+            if low > high or (low == high and not self.is_within(low)):
+                both = " and ".join(f"{name.replace('_', ' ')} {tests[name]}" for name in bounds)
+                raise ValueError(f"No number is {both}.")
         return self
 
+    @property
+    def tests(self) -> dict[str, Any]:
+        return {name: given for name in TESTS if (given := getattr(self, name)) is not None}
+
+    @property
+    def bounds(self) -> dict[str, Decimal]:
+        """The lower one first."""
+        return {name: exact(given) for name, given in self.tests.items() if name in BOUNDS}
+
+    @property
+    def options(self) -> tuple[Any, ...]:
+        return self.one_of or self.not_one_of or ()
+
+    @property
+    def types(self) -> list[str]:
+        """Those of the values that it can test."""
+        return ["number"] if self.bounds else list(dict.fromkeys(map(type_of, self.options)))
+
+    def is_within(self, number: Decimal) -> bool:
+        return all(BOUNDS[name](number, bound) for name, bound in self.bounds.items())
+
     def holds(self, draft: dict[str, Any] | None) -> bool:
+        """For a stage. Text matches in any letter case, and is never a number."""
         if self.doubt(draft):
             return True
-        value = self._value_in(draft)
-        if self.one_of is None:
-            return bool(_plain(value) > _plain(self.above))
-        comparable = [option for option in self.one_of if type_of(option) == type_of(value)]
-        return _plain(value) in map(_plain, comparable)
+        value = value_at(self.path, draft)
+        comparable = [option for option in self.options if type_of(option) == type_of(value)]
+        is_listed = _plain(value) in map(_plain, comparable)
+        return is_listed if self.one_of else not is_listed and self.is_within(_plain(value))
 
     def doubt(self, draft: dict[str, Any] | None) -> str | None:
         """Why the draft's value cannot be compared, in words that follow its name."""
         try:
-            value = self._value_in(draft)
+            value = value_at(self.path, draft)
         except LookupError:
             return "is missing"
-        expected = dict.fromkeys(map(type_of, self.one_of or [self.above]))
-        if type_of(value) in expected:
-            return None
-        return f"is {_described(value)}, not {' or '.join(_KINDS[each] for each in expected)}"
+        return None if type_of(value) in self.types else mistyped(value, self.types)
 
-    def _value_in(self, draft: dict[str, Any] | None) -> Any:
-        return jsonvalues.at(draft, jsonvalues.path_of(self.path, draft))
+
+def value_at(path: str, draft: dict[str, Any] | None) -> Any:
+    """Raises `LookupError` if the draft has none."""
+    return jsonvalues.at(draft, jsonvalues.path_of(path, draft))
+
+
+def label_of(path: str) -> str:
+    return path.removeprefix("/data/").removeprefix("/")
+
+
+def exact(number: int | float | Decimal) -> Decimal:
+    """A float is the number that it prints as."""
+    return number if isinstance(number, Decimal) else Decimal(str(number))
+
+
+def mistyped(value: Any, expected: Iterable[str]) -> str:
+    return f"is {_described(value)}, not {' or '.join(_KINDS[each] for each in expected)}"
 
 
 def _described(value: Any) -> str:
@@ -138,4 +201,4 @@ def _described(value: Any) -> str:
 
 
 def _plain(value: Any) -> Any:
-    return Decimal(str(value)) if type_of(value) == "number" else fold(value)
+    return exact(value) if type_of(value) == "number" else fold(value)

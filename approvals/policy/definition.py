@@ -1,4 +1,4 @@
-"""A policy: who must agree, who is added when they stay silent, and what the deadline does."""
+"""A policy: what its rules decide, who must agree to the rest, and what the deadline does."""
 
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -12,6 +12,7 @@ from pydantic import (
     Field,
     PlainSerializer,
     PlainValidator,
+    ValidationInfo,
     field_validator,
 )
 
@@ -20,8 +21,9 @@ from approvals.documents import Folded
 from approvals.policy.calendars import Calendar
 from approvals.policy.conditions import Condition
 from approvals.policy.durations import Duration, in_seconds, spell, working_days_in
-from approvals.policy.names import Reviewer
-from approvals.policy.written import Rule, field_name, listed, not_empty, split
+from approvals.policy.names import Reviewer, ShortName
+from approvals.policy.rules import Rule, Rules
+from approvals.policy.written import Part, field_name, is_unused, listed, not_empty, split
 from approvals.problems import Invalid, quoted
 
 LARGEST_QUORUM = 20
@@ -47,23 +49,23 @@ _Reviewer = Annotated[
     PlainValidator(Reviewer.read, json_schema_input_type=str),
     PlainSerializer(str, return_type=str),
 ]
-Reviewers = Annotated[
+_AnyReviewers = Annotated[
     tuple[_Reviewer, ...],
     Field(max_length=100, fail_fast=True),
-    AfterValidator(not_empty),
     BeforeValidator(split),
     AfterValidator(lambda reviewers: tuple(dict.fromkeys(reviewers))),
 ]
+Reviewers = Annotated[_AnyReviewers, AfterValidator(not_empty)]
 
 
-class Escalation(Rule):
+class Escalation(Part):
     after: Duration
     """Counted from the start of the stage."""
     to: Reviewers
     """Added to those who may already vote."""
 
 
-class Stage(Rule):
+class Stage(Part):
     reviewers: Reviewers
     quorum: Annotated[int, PlainValidator(_read_quorum, json_schema_input_type=int)] = 1
     """How many people must approve."""
@@ -77,7 +79,7 @@ class Stage(Rule):
     ] = ()
 
 
-class Policy(Rule):
+class Policy(Part):
     stages: Annotated[
         tuple[Stage, ...],
         Field(max_length=20, fail_fast=True),
@@ -91,6 +93,17 @@ class Policy(Rule):
     """Lets a reviewer decide these from the list, several at once."""
     calendar: Calendar | None = None
     """With one, the policy's durations count working time only."""
+    rules: Rules = Field((), exclude_if=is_unused)
+    """Tried in order, before anyone is asked."""
+    reasons: Annotated[
+        tuple[ShortName, ...],
+        Field(max_length=30, fail_fast=True),
+        BeforeValidator(split),
+        AfterValidator(lambda reasons: tuple(dict.fromkeys(reasons))),
+    ] = Field((), exclude_if=is_unused)
+    """A vote to reject must give one of these."""
+    owners: _AnyReviewers = Field((), exclude_if=is_unused)
+    """They read a named policy's approvals and insights. It gives them no vote."""
 
     @classmethod
     def expand(cls, value: Any) -> Any:
@@ -112,10 +125,20 @@ class Policy(Rule):
             raise ValueError("At least one stage must have no `when`, or nobody might be asked.")
         return stages
 
+    @field_validator("rules")
     @classmethod
-    def stored(cls, rules: Any) -> "Policy":
-        """From rules that were valid when they were stored. Most approvals share a few."""
-        return _from_text(jsontext.dumps(rules))
+    def _waits_for_people(cls, rules: Rules, info: ValidationInfo) -> Rules:
+        if rules and info.data.get("on_deadline") is OnDeadline.APPROVE:
+            raise ValueError(
+                "A policy with `rules` cannot have `on_deadline: approve`: "
+                "what a rule sent to people could then pass without them."
+            )
+        return rules
+
+    @classmethod
+    def stored(cls, definition: Any) -> "Policy":
+        """From what was valid when it was stored. Most approvals share a few."""
+        return _from_text(jsontext.dumps(definition))
 
     @property
     def unparsed(self) -> Any:
@@ -134,6 +157,9 @@ class Policy(Rule):
 
     def stage(self, number: int) -> Stage:
         return self.stages[number - 1]
+
+    def rule(self, name: str | None) -> Rule | None:
+        return next((rule for rule in self.rules if rule.name == name), None)
 
     def stages_for(self, draft: dict[str, Any] | None) -> list[int]:
         """The numbers of the stages that apply to this draft."""
@@ -166,5 +192,5 @@ def _without_working_days(part: Any, day: timedelta) -> Any:
 
 
 @lru_cache(128)
-def _from_text(rules: str) -> Policy:
-    return Policy.model_validate(jsontext.loads(rules))
+def _from_text(definition: str) -> Policy:
+    return Policy.model_validate(jsontext.loads(definition))

@@ -3,25 +3,36 @@
 import re
 from dataclasses import dataclass
 from sys import intern
-from typing import Any, Self
+from typing import Annotated, Any, Self
+
+from pydantic import PlainValidator
 
 from approvals.documents import fold
 from approvals.problems import quoted
 
 LONGEST_NAME = 150
+# Of a rule or a reason.
+LONGEST_SHORT_NAME = 60
 _NAME = re.compile(r"\w[\w.@+' -]*")
 _EMAIL = re.compile(r"[^\s@\0]+@[^\s@\0]+")
 
 
-def read_name(value: Any) -> str:
+def read_name(value: Any, longest: int = LONGEST_NAME) -> str:
     """Names are kept in lower case, so that they match however they are typed."""
     name = " ".join(fold(value).split()) if isinstance(value, str) else ""
-    if len(name) > LONGEST_NAME or not _NAME.fullmatch(name):
+    if len(name) > longest or not _NAME.fullmatch(name):
         raise ValueError(
-            f"{quoted(value)} is not a name. Use up to {LONGEST_NAME} letters, digits, spaces "
+            f"{quoted(value)} is not a name. Use up to {longest} letters, digits, spaces "
             "and . _ - + ' @, starting with a letter or digit."
         )
     return name
+
+
+def _read_short_name(value: Any) -> str:
+    return read_name(value, LONGEST_SHORT_NAME)
+
+
+ShortName = Annotated[str, PlainValidator(_read_short_name, json_schema_input_type=str)]
 
 
 @dataclass(frozen=True, slots=True)

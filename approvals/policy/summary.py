@@ -6,20 +6,23 @@ from typing import Any
 
 from approvals import jsontext
 from approvals.policy.calendars import Calendar
-from approvals.policy.conditions import Condition
+from approvals.policy.conditions import Condition, label_of
 from approvals.policy.definition import OnDeadline, Policy, Stage
+from approvals.policy.rules import Rule, Then
 
 _ENDINGS = {
     OnDeadline.REJECT: "expires",
     OnDeadline.CANCEL: "is cancelled",
     OnDeadline.APPROVE: "is approved automatically",
 }
+_ACTS = {Then.APPROVE: "approves", Then.REJECT: "rejects", Then.ASK: "asks people"}
 
 
 def summarise(policy: Policy) -> str:
-    steps: list[str] = []
+    rules = [f"Rule {rule.name!r} {spell_rule(rule)}." for rule in policy.rules]
+    first, steps = "Otherwise asks" if rules else "Asks", list[str]()
     for stage in policy.stages:
-        steps.append(f"{'then asks' if steps else 'Asks'} {_asked(stage)}")
+        steps.append(f"{'then asks' if steps else first} {_asked(stage)}")
         for level in stage.escalation:
             never = " (only if a request sets a later deadline)" * (level.after >= policy.deadline)
             steps.append(f"after {policy.spell(level.after)} also {_listed(level.to)}{never}")
@@ -28,14 +31,39 @@ def summarise(policy: Policy) -> str:
     steps.append(f"{_ENDINGS[policy.on_deadline]} after {policy.spell(policy.deadline)}")
     if policy.bulk_approve:
         steps.append("may be decided in bulk")
-    working_time = f" {spell_working_time(policy.calendar)}" if policy.calendar else ""
-    return f"{'; '.join(steps)}.{working_time}"
+    sentences = [*rules, f"{'; '.join(steps)}."]
+    if policy.calendar:
+        sentences.append(spell_working_time(policy.calendar))
+    if policy.reasons:
+        sentences.append(f"A rejection needs a reason: {_listed(policy.reasons)}.")
+    if policy.owners:
+        sentences.append(f"Owned by {_listed(policy.owners)}.")
+    return " ".join(sentences)
 
 
 def spell_condition(when: Condition) -> str:
-    if when.one_of is None:
-        return f"{when.path} is above {when.above}"
-    return f"{when.path} is {' or '.join(map(jsontext.dumps, when.one_of))}"
+    return f"{when.path} is {_spell_tests(when)}"
+
+
+def _spell_tests(when: Condition) -> str:
+    options = " or ".join(map(jsontext.dumps, when.options))
+    words = {"one_of": options, "not_one_of": f"not {options}"}
+    return " and ".join(
+        words.get(name) or f"{name.replace('_', ' ')} {given}" for name, given in when.tests.items()
+    )
+
+
+def spell_rule(rule: Rule) -> str:
+    """In words that follow its name."""
+    tests = " and ".join(f"{label_of(each.path)} is {_spell_tests(each)}" for each in rule.when)
+    words = [f"{_ACTS[rule.then]} if {tests}" if tests else f"{_ACTS[rule.then]} in every case"]
+    if rule.budgets:
+        words.append(f"up to {' and '.join(map(str, rule.budgets))}")
+    if rule.sample:
+        words.append(f"with {rule.sample} spot-checked")
+    if count := rule.pause_after:
+        words.append(f"until {count} {'check disagrees' if count == 1 else 'checks disagree'}")
+    return ", ".join(words)
 
 
 def spell_doubts(policy: Policy, draft: dict[str, Any] | None) -> list[str]:

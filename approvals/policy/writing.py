@@ -23,8 +23,9 @@ def text_of(policy: Policy, written: str = "") -> str:
     # Defaults, but the ones that a reader looks for.
     rules |= policy.model_dump(mode="json", include={"deadline", "on_deadline"})
     levels = [level for stage in rules["stages"] for level in stage.get("escalation", ())]
-    for part in (rules, *levels):
-        for name in part.keys() & DURATIONS:
+    budgets = [budget for rule in rules.get("rules", ()) for budget in rule.get("budgets", ())]
+    for part in (rules, *levels, *budgets):
+        for name in part.keys() & {*DURATIONS, "per"}:
             part[name] = _duration(part[name])
     yaml, text = YAML(), StringIO()
     yaml.Representer = _Escaping

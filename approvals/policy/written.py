@@ -6,7 +6,7 @@ from approvals.documents import Document
 from approvals.problems import quoted
 
 
-class Rule(Document):
+class Part(Document):
     @classmethod
     def expand(cls, value: Any) -> Any:
         if not isinstance(value, dict):
@@ -18,6 +18,11 @@ class Rule(Document):
                 raise ValueError(f"The field {quoted(name)} appears twice.")
             fields[name] = given
         return fields
+
+
+def is_unused(value: Any) -> bool:
+    """For `exclude_if`. During an upgrade, older servers refuse a stored field that they lack."""
+    return value is None or value == ()
 
 
 def field_name(typed: Any) -> str:

@@ -39,6 +39,8 @@ def test_the_decision_records_who_when_and_what(shop, time_machine):
         "edited": False,
         "draft_omitted": False,
         "draft_hash": approval["draft_hash"],
+        "rule": None,
+        "reason": None,
     }
 
 

@@ -1,0 +1,45 @@
+"""A policy with rules, and a service that may use it."""
+
+from approvals.access import grants
+from approvals.lifecycle import policy_history
+from approvals.models import GrantKind, NamedPolicy
+from approvals.models.events import SYSTEM
+from approvals.policy.definition import Policy
+from tests.support import cast
+
+EMBARGO = {
+    "name": "embargo",
+    "when": [{"path": "/data/country", "one_of": ["XA", "XB"]}],
+    "then": "reject",
+    "comment": "We cannot pay into that country.",
+}
+
+
+def small(**more):
+    """Approves up to 20 EUR."""
+    when = [
+        {"path": "/data/amount", "above": 0, "at_most": 20},
+        {"path": "/data/currency", "one_of": ["EUR"]},
+    ]
+    return {"name": "small", "when": when, "then": "approve", **more}
+
+
+def draft(amount=12, **more):
+    return {"data": {"amount": amount, "currency": "EUR", "country": "DE", **more}}
+
+
+class Refunds:
+    """The policy `refunds`, which asks the group `reviewers` about whatever its rules leave."""
+
+    def __init__(self, service):
+        self._api = cast.api_of(grants.grant(service, [(GrantKind.POLICY, "refunds")]))
+        self.save()
+
+    def save(self, *rules, **fields):
+        """As the editor and `loadpolicies` do."""
+        stored = NamedPolicy.objects.filter(name="refunds").first() or NamedPolicy(name="refunds")
+        policy = Policy.parse({**cast.policy(rules=list(rules)), **fields})
+        policy_history.save(stored, policy, "", SYSTEM)
+
+    def register(self, amount=12, data=(), **fields):
+        return self._api.register(policy="refunds", draft=draft(amount, **dict(data)), **fields)
