@@ -77,6 +77,18 @@ class StillPending(Problem):
     status, code = 409, "still_pending"
 
 
+class NotSampled(Problem):
+    status, code = 409, "not_sampled"
+
+
+class AlreadyChecked(Problem):
+    status, code = 409, "already_checked"
+
+
+class CheckLapsed(Problem):
+    status, code = 409, "check_lapsed"
+
+
 class Pruned(Problem):
     status, code = 410, "pruned"
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from django.db.models import F, Q
 
 from approvals.access import visibility
-from approvals.access.seats import asks_and_names, delegated_to, names_of
+from approvals.access.seats import Seat, asks_and_names, delegated_to, names_of
 from approvals.models import Approval, Delegation, Person
 from approvals.policy.names import Reviewer
 from approvals.policy.voters import Electorate
@@ -32,21 +32,50 @@ def as_voter(person: Person, approval: Approval, now: datetime) -> Voter:
     own = {stage for stage, reviewer in asks if reviewer in names}
     # A person's own vote comes first, so their seats would make no difference.
     seats = [] if approval.stage in own else delegated_to(person, now)
-    known = [(person, names), *((seat.holder, seat.names) for seat in seats)]
-    electorate = _electorate(approval, known, [(seat.holder, person) for seat in seats])
-    asked = [Reviewer.stored(reviewer) for stage, reviewer in asks if stage == approval.stage]
-    if whose := electorate.voters(asked).get(person.username):
-        return Voter(person, {seat.holder.username: seat.holder for seat in seats}.get(whose))
+    if voter := _seated(person, names, seats, approval, asks):
+        return voter
 
     if not (own or visibility.asked_of(person).filter(pk=approval.pk).exists()):
         if not person.role:
             raise visibility.not_found(approval.id)
         raise NotEligible("You have not been asked to review this, and no role grants a vote.")
-    if person.username in electorate.requesters:
+    if is_requester(person, approval):
         raise NotEligible("You requested this, so someone else must decide it.")
     if not approval.is_pending:
         return Voter(person)
     raise NotEligible(_why_not_now(person, approval, own))
+
+
+def as_checker(person: Person, approval: Approval, now: datetime) -> Voter:
+    """Whoever could have voted, had no rule decided. For a person who can read the approval.
+
+    A stand-in checks only what was decided during the absence, since they can read no more.
+    """
+    assert approval.decided_at is not None
+    asks, names = asks_and_names(approval.id, person)
+    seats = [seat for seat in delegated_to(person, now) if seat.since < approval.decided_at]
+    if not names:
+        raise NotEligible("Your account has been deactivated.")
+    if voter := _seated(person, names, seats, approval, asks):
+        return voter
+    if is_requester(person, approval):
+        raise NotEligible("You requested this, so someone else must check it.")
+    raise NotEligible("Only the reviewers who could have decided this can check it.")
+
+
+def _seated(
+    person: Person,
+    names: Iterable[str],
+    seats: Sequence[Seat],
+    approval: Approval,
+    asks: Iterable[tuple[int, str]],
+) -> Voter | None:
+    known = [(person, names), *((seat.holder, seat.names) for seat in seats)]
+    electorate = _electorate(approval, known, [(seat.holder, person) for seat in seats])
+    asked = [Reviewer.stored(reviewer) for stage, reviewer in asks if stage == approval.stage]
+    if whose := electorate.voters(asked).get(person.username):
+        return Voter(person, {seat.holder.username: seat.holder for seat in seats}.get(whose))
+    return None
 
 
 def _why_not_now(person: Person, approval: Approval, own: Collection[int]) -> str:

@@ -1,4 +1,4 @@
-"""Which approvals a caller may read, and which of them wait for a person's vote."""
+"""Which approvals a caller may read, and which of them wait for a person's vote or spot check."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,7 +11,7 @@ from approvals import clock
 from approvals.access import hand_overs
 from approvals.access.seats import Seat, delegated_to, reviewer_names
 from approvals.access.tokens import Caller
-from approvals.models import Approval, Ask, Person, Service, Status, Vote
+from approvals.models import Approval, Ask, CheckStatus, Person, Service, Status, Vote
 from approvals.problems import NotFound
 
 
@@ -60,6 +60,19 @@ class Reach:
             asked |= Q(is_asked, _has_a_vote_left(seat.holder))
         return asked & _has_a_vote_left(self.person)
 
+    def to_check(self) -> QuerySet[Approval]:
+        return Approval.objects.filter(self.may_check())
+
+    def may_check(self) -> Q:
+        """Its spot check waits, and `eligibility.as_checker` accepts the person."""
+        if not self.person.is_active:
+            return Q(pk__in=[])
+        asked = Q(Exists(_asks(self.names)))
+        for seat in self.seats:
+            is_asked = Exists(_asks(seat.names))
+            asked |= Q(is_asked, ~_is_requester(seat.holder), decided_at__gt=seat.since)
+        return check_waits(self.now) & asked & ~_is_requester(self.person)
+
     def votes_for_others(self) -> QuerySet[Vote]:
         return Vote.objects.filter(person=self.person, represented__isnull=False)
 
@@ -82,6 +95,10 @@ def still_open(now: datetime) -> QuerySet[Approval]:
     return Approval.objects.filter(status=Status.PENDING, deadline_at__gt=now)
 
 
+def check_waits(now: datetime) -> Q:
+    return Q(spot_check__status=CheckStatus.WAITING, spot_check__lapses_at__gt=now)
+
+
 class _WithoutIndex(Func):
     """SQLite would look an approval up once for each name, where it has only a few asks to read."""
 
@@ -99,7 +116,11 @@ def _asks(names: list[str]) -> QuerySet[Ask]:
 def _has_a_vote_left(person: Person) -> Q:
     standing = Vote.objects.filter(approval=OuterRef("pk"), voided_at=None)
     used_up = Exists(standing.filter(Q(person=person) | Q(represented=person)))
-    return ~Q(requester__in=[person.username, person.email]) & ~Q(used_up)
+    return ~_is_requester(person) & ~Q(used_up)
+
+
+def _is_requester(person: Person) -> Q:
+    return Q(requester__in=[person.username, person.email])
 
 
 def find(approvals: QuerySet[Approval], approval_id: UUID) -> Approval:
