@@ -42,7 +42,10 @@ class _Trail(admin.TabularInline[M, Approval]):
 
 class VoteInline(_Trail[Vote]):
     model = Vote
-    fields = readonly_fields = ("when", "who", "represents", "stage", "action", "voided", "comment")
+    fields = readonly_fields = (
+        *("when", "who", "represents", "stage"),
+        *("action", "voided", "reason", "comment"),
+    )
 
     @admin.display(description="On behalf of")
     def represents(self, vote: Vote) -> str:

@@ -32,6 +32,7 @@ class VoteBody(TypedDict):
     actor: ActorBody
     action: Action
     comment: str
+    reason: str | None
     draft_hash: str
     stage: int
     on_behalf_of: ActorBody | None
@@ -67,6 +68,7 @@ class ApprovalBody(TypedDict):
     revisable: bool
     revises: str | None
     form: dict[str, Any] | None
+    reasons: list[str]
     metadata: dict[str, Any]
     target: dict[str, Any] | None
     created_at: str
@@ -119,6 +121,7 @@ def show_approval(approval: Approval, held: Set[UUID]) -> ApprovalBody:
         revisable=approval.revisable,
         revises=approval.revises_id.hex if approval.revises_id else None,
         form=approval.form,
+        reasons=list(approval.policy.reasons),
         metadata=approval.metadata,
         target=approval.target,
         created_at=clock.stamp(approval.created_at),
@@ -168,6 +171,7 @@ def _show_vote(vote: Vote) -> VoteBody:
         actor=vote.actor,
         action=Action(vote.action),
         comment=vote.comment,
+        reason=vote.reason,
         draft_hash=vote.draft_hash,
         stage=vote.stage,
         on_behalf_of=vote.on_behalf_of,

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, PlainValidator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
 
 from approvals.documents import Document, Folded, NotBlank, Storable, at_most
 from approvals.lifecycle.editing import Edit
@@ -26,6 +26,8 @@ class Ballot(Document):
     draft_hash: Folded[Annotated[str, NotBlank]]
     """The `draft_hash` of the approval as the voter saw it."""
     comment: CommentText = ""
+    reason: Annotated[str | None, AfterValidator(lambda typed: _tidy(typed) or None)] = None
+    """One of the approval's `reasons`. Only with `reject`, which needs one if there are any."""
     draft: Annotated[Edit, _AS_EDIT] | None = None
     """An edit, within `editable`. Only with `approve`."""
     answers: Annotated[dict[str, Any], at_most(LARGEST_ANSWERS)] = {}

@@ -84,7 +84,8 @@ def end(
             raise AlreadyEnded("This approval has already ended.")
     probing.end(approval)
     reports.decided(approval, by.id, now)
-    announce(approval, Reason.ENDED, now, by=by, comment=comment)
+    why = f"Reason: {body['reason']}. " if body["reason"] else ""
+    announce(approval, Reason.ENDED, now, by=by, comment=why + comment)
     watching.endings.announce(approval.id)
 
 

@@ -9,7 +9,7 @@ from approvals.access import eligibility
 from approvals.access.eligibility import Voter
 from approvals.audit import Entry
 from approvals.jsonvalues import same
-from approvals.lifecycle import answering, deadlines, editing, escalation, staging
+from approvals.lifecycle import answering, deadlines, editing, escalation, reasons, staging
 from approvals.lifecycle.amending import Amendment, amend
 from approvals.lifecycle.ballots import LARGEST_ANSWERS, Ballot
 from approvals.lifecycle.ballots import LONGEST_COMMENT as LONGEST_COMMENT
@@ -31,6 +31,9 @@ def vote(person: Person, approval_id: UUID, body: Any, *, in_bulk: bool = False)
     """Record a vote, and move the approval on by it. The same vote again changes nothing."""
     ballot = Ballot.parse(body)
     with acting_on(approval_id) as (approval, now):
+        if ballot.reason:
+            reason = reasons.as_listed(approval.policy, ballot.reason)
+            ballot = ballot.model_copy(update={"reason": reason})
         amendment = Amendment.of(approval, ballot)
         earlier = [each for each in approval.cast_votes if each.person_id == person.pk]
         is_repeat = any(_repeats(ballot, amendment, each) for each in earlier)
@@ -70,7 +73,7 @@ def _repeats(ballot: Ballot, amendment: Amendment, earlier: Vote) -> bool:
     return (
         earlier.voided_at is None
         and (ballot.action, ballot.draft_hash) == (earlier.action, earlier.draft_hash)
-        and ballot.comment == earlier.comment
+        and (ballot.comment, ballot.reason) == (earlier.comment, earlier.reason)
         and bool(same_draft)
         and same(ballot.answers, earlier.answers)
     )
@@ -95,6 +98,7 @@ def _check_offered(approval: Approval, ballot: Ballot, amendment: Amendment) -> 
     approving = ballot.action is Action.APPROVE
     if ballot.action is Action.REQUEST_CHANGES and not approval.revisable:
         raise Invalid.at("/action", "This approval is not revisable: approve or reject it.")
+    reasons.check(approval.policy, ballot.action, ballot.reason)
     if amendment.changes_draft and not approving:
         raise EditNotAllowed.at("/draft", "An edit only goes with an approval.")
     if amendment.changes_draft and amendment.edited_draft:
@@ -114,8 +118,10 @@ def _cast(
 ) -> None:
     by, absent = voter.person.actor, voter.on_behalf_of
     voided = amend(approval, amendment, by, now)
+    why = {"reason": ballot.reason} if ballot.reason else {}
     said = {
         **ballot.model_dump(include={"action", "draft_hash", "comment"}),
+        **why,
         "stage": approval.stage,
     }
     on_behalf_of = absent.actor.as_json() if absent else None
@@ -137,7 +143,7 @@ def _cast(
 
     unmet = next(iter(approval.still_needed), None) if ballot.action is Action.APPROVE else None
     if unmet is None:
-        cause = Cause(entry, [cast])
+        cause = Cause(entry, [cast], why)
         end(approval, _OUTCOMES[ballot.action], by, now, comment=ballot.comment, cause=cause)
         return
     audit.record(entry, along_with=[cast])

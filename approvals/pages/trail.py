@@ -99,7 +99,8 @@ def sentence(event: Event, names: Mapping[str, str] | None = None) -> str:
             absent = data.get("on_behalf_of")
             behalf = f" on behalf of {absent['name']}" if absent else ""
             bulk = ", from the list" if data.get("in_bulk") else ""
-            return f"{who} {_VOTES.get(data['action'], 'voted')}{behalf}{bulk}"
+            reason = f" (reason: {data['reason']})" if "reason" in data else ""
+            return f"{who} {_VOTES.get(data['action'], 'voted')}{behalf}{bulk}{reason}"
         case EventType.DECIDED:
             return _ending(event)
         case EventType.FAILED:

@@ -120,9 +120,15 @@ def decided(turn: Turn, step: Checkpoint, gate: str, decision: Mapping[str, Any]
         step.unapproved = not decision["approved"]
         advancing.succeed(turn, step, decision)
     else:
-        outcome, by = decision["outcome"].replace("_", " "), decision["decided_by"]["id"]
-        _reject(turn, step, f"{outcome.capitalize()} by {by}. {decision['comment']}".strip())
+        _reject(turn, step, _in_words(decision))
         step.result, step.published = decision, step.ended
+
+
+def _in_words(decision: Mapping[str, Any]) -> str:
+    outcome, rule = decision["outcome"].replace("_", " ").capitalize(), decision.get("rule")
+    by = f"the rule {rule!r}" if rule else decision["decided_by"]["id"]
+    reason = f" Reason: {decision['reason']}." if decision.get("reason") else ""
+    return f"{outcome} by {by}.{reason} {decision['comment']}".strip()
 
 
 def _reject(turn: Turn, step: Checkpoint, reason: str) -> None:
