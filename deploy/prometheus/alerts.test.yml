@@ -77,7 +77,8 @@ tests:
     interval: 1m
     input_series:
       - {series: 'waypost_approvals_ended_total{policy="legal", outcome="expired"}', values: 0+1x10}
-      - {series: 'waypost_approvals_ended_total{policy="legal", outcome="approved"}', values: 0+1x10}
+      - {series: 'waypost_approvals_ended_total{policy="legal", outcome="approved"}', values: 0+100x10}
+      - {series: 'waypost_rule_decisions_total{policy="legal", outcome="approved"}', values: 0+99x10}
       - {series: 'waypost_approvals_ended_total{policy="busy", outcome="expired"}', values: 0+1x10}
       - {series: 'waypost_approvals_ended_total{policy="busy", outcome="approved"}', values: 0+9x10}
       - {series: 'waypost_approvals_ended_total{policy="rare", outcome="expired"}', values: 0x9 1}

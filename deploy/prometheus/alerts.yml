@@ -50,7 +50,12 @@ groups:
           max by (policy) (increase(waypost_approvals_ended_total{outcome="expired"}[6h])) >= 3
           and
           max by (policy) (increase(waypost_approvals_ended_total{outcome="expired"}[6h]))
-            > 0.2 * sum by (policy) (max by (policy, outcome) (increase(waypost_approvals_ended_total[6h])))
+            > 0.2 * sum by (policy) (
+              # Without what rules decided, which would hide that people do not answer.
+              max by (policy, outcome) (increase(waypost_approvals_ended_total[6h]))
+                - max by (policy, outcome) (increase(waypost_rule_decisions_total[6h]))
+              or max by (policy, outcome) (increase(waypost_approvals_ended_total[6h]))
+            )
         labels: {severity: warning}
         annotations:
           summary: Over a fifth of approvals under the policy {{ $labels.policy }} expire.

@@ -6,7 +6,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from runs.engine import mending
-from tests.support import cast
+from tests.support import cast, rules
 from tests.support.peers import status
 from waypost.flow import Fatal, Flow, Step
 
@@ -58,7 +58,7 @@ def test_the_charts_are_drawn_to_scale(operator, work, shop, reviewer):
     labels = re.findall(r"<dt>(.*?)</dt>", decisions)
     assert labels == ["Up to 1 minute", "1 to 5 minutes", "5 to 15 minutes"]
     assert "Half took up to 1 minute , and nine in ten up to 15 minutes" in words(decisions)
-    assert "default 0 4 4 0 0 0 0 up to 1 minute" in words(card(page, "policies"))
+    assert "default 0 4 4 0 0 0 0 0 up to 1 minute" in words(card(page, "policies"))
 
 
 @pytest.mark.parametrize(("period", "count"), [("", 1), ("day", 1), (" Week", 2), ("month", 3)])
@@ -143,10 +143,25 @@ def test_by_policy_adds_up(operator, work, shop, reviewer):
 
     table = operator.get("/admin/overview/").context["policies"]
 
-    assert dict(zip(table.headings[1:7], table.rows[0][1:7], strict=True)) == {
-        **{"Waiting before": "1", "Asked": "3"},
-        **{"Decided": "1", "Ran out of time": "1", "Cancelled": "1", "Waiting now": "1"},
+    assert dict(zip(table.headings[1:8], table.rows[0][1:8], strict=True)) == {
+        **{"Waiting before": "1", "Asked": "3", "By people": "1", "By rules": "0"},
+        **{"Ran out of time": "1", "Cancelled": "1", "Waiting now": "1"},
     }
+
+
+def test_a_rule_s_decision_is_no_expiry_and_takes_none_of_people_s_time(operator, work, refunds):
+    refunds.save(rules.EMBARGO, rules.small())
+    refunds.register(), refunds.register(), refunds.register(data={"country": "XA"})
+    work(5)
+
+    page, measured = operator.get("/admin/overview/"), operator.measures()
+
+    assert "refunds 0 3 0 3 0 0 0 0" in words(card(page, "policies"))
+    assert "Nobody decided an approval in this time." in card(page, "decisions")
+    assert measured["rule_decisions_total approved refunds"] == 2
+    assert measured["rule_decisions_total rejected refunds"] == 1
+    assert measured["expiries_total refunds"] == 0
+    assert measured["time_to_decision_seconds_count approved refunds"] == 0
 
 
 def test_hours_are_labelled_in_the_reader_s_zone(operator, work, shop, reviewer):

@@ -69,6 +69,7 @@ def _expected() -> Mapping[Measure, set[Labels]]:
         expected[measure].update(product(policies))
     expected[measures.ENDED].update(product(policies, measures.APPROVAL_OUTCOMES))
     expected[measures.DECISIONS].update(product(policies, measures.VERDICTS))
+    expected[measures.RULINGS].update(product(policies, measures.RULE_OUTCOMES))
     for version in FlowVersion.objects.filter(pk__in=catalog.ids()).defer("outline"):
         if version.is_endpoint:
             expected[measures.CALLS].update(product([version.name], measures.RUN_OUTCOMES[:2]))

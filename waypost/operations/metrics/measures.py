@@ -13,6 +13,7 @@ from runs.planner.checkpoints import RunStatus
 INLINE = "inline"
 VERDICTS = (Status.APPROVED, Status.REJECTED, Status.CHANGES_REQUESTED)
 APPROVAL_OUTCOMES = (*VERDICTS, Status.EXPIRED, Status.CANCELLED)
+RULE_OUTCOMES = (Status.APPROVED, Status.REJECTED)
 RUN_OUTCOMES = (
     *(RunStatus.COMPLETED, RunStatus.FAILED, RunStatus.TIMED_OUT),
     *(RunStatus.REJECTED, RunStatus.CANCELLED),
@@ -45,6 +46,12 @@ DECISIONS = Measure(
     "From registration to the vote that ended the approval.",
     ("policy", "outcome"),
     _LONG,
+)
+RULINGS = Measure(
+    "rulings",
+    "waypost_rule_decisions_total",
+    "Approvals that a rule of their policy decided, without asking anyone.",
+    ("policy", "outcome"),
 )
 ESCALATIONS = Measure(
     "escalations", "waypost_escalations_total", "Levels of escalation opened.", ("policy",)
@@ -89,7 +96,7 @@ CALLS = Measure(
     (1, 2, 5, 15, 30, _MINUTE, 2 * _MINUTE, 5 * _MINUTE, 15 * _MINUTE, 30 * _MINUTE),
 )
 MEASURES = (
-    *(REGISTERED, ENDED, DECISIONS, ESCALATIONS, EXPIRIES, DELIVERIES),
+    *(REGISTERED, ENDED, DECISIONS, RULINGS, ESCALATIONS, EXPIRIES, DELIVERIES),
     *(RUNS, CEILINGS, COMPENSATIONS, CALLS),
 )
 

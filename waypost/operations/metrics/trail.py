@@ -32,6 +32,7 @@ class _Facts(NamedTuple):
     actor: dict[str, str]
     policy: str | None
     outcome: str
+    rule: str | None
     registered_at: datetime
     decided_at: datetime
     delivered_before: bool | None
@@ -86,6 +87,7 @@ def _facts_of(events: QuerySet[Event], most: int) -> list[_Facts]:
     facts: dict[str, Any] = {
         "policy": F("approval__policy_name"),
         "outcome": F("approval__status"),
+        "rule": F("approval__rule"),
         "registered_at": F("approval__created_at"),
         "decided_at": F("approval__decided_at"),
         "delivered_before": Case(When(type=EventType.DELIVERED, then=Exists(earlier))),
@@ -103,7 +105,9 @@ def _observe(event: _Facts) -> Iterator[Observation]:
             yield Observation(measures.ESCALATIONS, at, policy)
         case EventType.DECIDED:
             yield Observation(measures.ENDED, at, policy, event.outcome)
-            if event.actor["type"] == "policy":
+            if event.rule:
+                yield Observation(measures.RULINGS, at, policy, event.outcome)
+            elif event.actor["type"] == "policy":
                 yield Observation(measures.EXPIRIES, at, policy)
             elif event.outcome in measures.VERDICTS:
                 took = (at - event.registered_at).total_seconds()

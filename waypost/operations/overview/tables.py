@@ -25,23 +25,25 @@ def capped(count: int) -> str:
 
 
 def policies(counts: Counts, pending: Mapping[str, int]) -> Table:
-    """In each row, the first two numbers add up to the next four."""
-    shown = (measures.REGISTERED, measures.DECISIONS, measures.EXPIRIES, measures.ENDED)
-    amounts = [counts.by(measure, "subject") for measure in (*shown, measures.ESCALATIONS)]
+    """In each row, the first two numbers add up to the next five."""
+    endings = (measures.DECISIONS, measures.RULINGS, measures.EXPIRIES, measures.ENDED)
+    shown = (measures.REGISTERED, *endings, measures.ESCALATIONS)
+    amounts = [counts.by(measure, "subject") for measure in shown]
     names = {name for each in amounts for (name,) in each} | {*filter(pending.get, pending)}
     rows = []
     for name in sorted(names):
-        asked, decided, expired, ended, escalated = (each[name,] for each in amounts)
+        asked, decided, ruled, expired, ended, escalated = (each[name,] for each in amounts)
         waiting = pending.get(name, 0)
         # A deadline that cancels is among those that ran out of time.
-        cancelled = ended.count - decided.count - expired.count
+        cancelled = ended.count - decided.count - ruled.count - expired.count
         numbers = (
             *(waiting + ended.count - asked.count, asked.count),
-            *(decided.count, expired.count, cancelled, waiting, escalated.count),
+            *(decided.count, ruled.count, expired.count, cancelled, waiting, escalated.count),
         )
         rows.append([name, *(f"{each:,}" for each in numbers), _half(decided, measures.DECISIONS)])
-    headings = ("Waiting before", "Asked", "Decided", "Ran out of time", "Cancelled", "Waiting now")
-    return Table(("Policy", *headings, "Escalations", "Half were decided in"), rows)
+    ends = ("By people", "By rules", "Ran out of time", "Cancelled", "Waiting now")
+    headings = ("Policy", "Waiting before", "Asked", *ends, "Escalations", "People decided half in")
+    return Table(headings, rows)
 
 
 def flows(counts: Counts) -> Table:
