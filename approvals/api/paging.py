@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
-from django.db.models import BigIntegerField, Func, Model, OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models import Model, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -15,6 +15,7 @@ from approvals import jsontext
 from approvals.access import visibility
 from approvals.access.tokens import Caller
 from approvals.api.queries import PageQuery
+from approvals.batches import Bytes, batches
 from approvals.models import Approval, Event, Vote
 from approvals.problems import Invalid
 
@@ -22,30 +23,17 @@ Row = TypeVar("Row", bound=Model)
 
 # A page ends with the row that takes it past this many bytes.
 LARGEST_PAGE = 10 * 1024 * 1024
-# Of stored text that is loaded at once. Parsed JSON can take forty times the room of its text.
-_LARGEST_BATCH = 1024 * 1024
-
-
-class _Bytes(Func):
-    """The length of a text column, measured in the database."""
-
-    template = "COALESCE(octet_length(%(expressions)s), 0)"
-    output_field = BigIntegerField()
-
-    def as_sqlite(self, compiler: Any, connection: Any, **more: Any) -> Any:
-        template = "COALESCE(length(CAST(%(expressions)s AS BLOB)), 0)"
-        return self.as_sql(compiler, connection, template=template, **more)
 
 
 def _size_of(model: type[Model]) -> Any:
     texts = [each for each in model._meta.fields if each.get_internal_type() == "TextField"]
-    first, *others = (_Bytes(field.name) for field in texts)
+    first, *others = (Bytes(field.name) for field in texts)
     return sum(others, first)
 
 
 def approval_size() -> Any:
     votes = Vote.objects.filter(approval=OuterRef("pk")).order_by().values("approval")
-    comments = votes.annotate(size=Sum(_Bytes("comment"))).values("size")
+    comments = votes.annotate(size=Sum(Bytes("comment"))).values("size")
     return _size_of(Approval) + Coalesce(Subquery(comments), 0)
 
 
@@ -92,21 +80,9 @@ def _bodies(
 ) -> Iterator[str]:
     """Rows are loaded only as their turn comes, and only their JSON is kept."""
     sizes = dict(rows.filter(pk__in=keys).prefetch_related(None).values_list("pk", size))
-    for batch in _batches(keys, sizes):
+    for batch in batches({key: sizes[key] for key in keys}):
         bodies = {row.pk: jsontext.dumps(show(row)) for row in rows.filter(pk__in=batch)}
         yield from (bodies[key] for key in batch)
-
-
-def _batches(keys: Sequence[Any], sizes: dict[Any, int]) -> Iterator[list[Any]]:
-    batch, room = list[Any](), _LARGEST_BATCH
-    for key in keys:
-        if batch and sizes[key] > room:
-            yield batch
-            batch, room = [], _LARGEST_BATCH
-        batch.append(key)
-        room -= sizes[key]
-    if batch:
-        yield batch
 
 
 def _row_at(rows: QuerySet[Row], cursor: str) -> Row:

@@ -11,21 +11,30 @@ from django.db.models import Max, Min, Q, QuerySet, TextField
 from django.db.models.functions import Cast, Length
 from django.utils import timezone
 
-from approvals import jsontext, search
+from approvals import clock, jsontext, search
 from approvals.dates import read_date
 from approvals.documents import fold
 from approvals.models import Approval, Event, EventType, Group, NamedPolicy, Person, Service
-from approvals.policy.durations import read_deadline
+from approvals.policy.durations import read_deadline, read_seconds
 from runs.models import Run
 from waypost.operations.searching import in_any_case
 
 _NAMES = ("person", "stand_in", "group", "service", "policy")
 _MOST_PEOPLE = 50
 _WITHOUT_A_ZONE = r"[\d-]{10}.[\d:.]+"
+# Every number has a unit, so that neither `2030` nor `1 May 2030` is taken for one.
+_HOW_LONG_AGO = re.compile(
+    r"((?:pt?)?(?:\d+(?:\.\d+)? *(?:[smhdwy]|dt|(?:sec|min|hour|hr|day|week|month|year)[a-z]*)"
+    r"[ ,]*)+)(?:ago)?",
+    re.IGNORECASE,
+)
 
 
 class MomentField(forms.CharField):
-    """A day or a time, in the reader's zone unless it names one. A command's zone is UTC."""
+    """A day or a time, in the reader's zone unless it names one. A command's zone is UTC.
+
+    A duration, such as `30d`, means that long ago.
+    """
 
     def __init__(self, *, takes_in_the_day: bool = False) -> None:
         hint = forms.TextInput({"placeholder": "2030-01-31"})
@@ -47,6 +56,8 @@ class MomentField(forms.CharField):
 
     def _read(self, typed: str) -> datetime:
         zone = timezone.get_current_timezone()
+        if found := _HOW_LONG_AGO.fullmatch(typed):
+            return clock.now() - timedelta(seconds=read_seconds(found[1]))
         if not re.match(r"\d{4}-\d\d-\d\d[Tt ]\d", typed):
             return datetime.fromisoformat(read_date(typed)).replace(tzinfo=zone) + self._shift
         is_local = re.fullmatch(_WITHOUT_A_ZONE, typed)
