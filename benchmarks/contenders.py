@@ -51,15 +51,26 @@ class Contender:
         with closing(self.client()) as client:
             approval = client.register(**fields)
         call = f"park_copies({approval['id']!r}, {count - 1}, {apart_seconds})"
-        script = f"from benchmarks.parking import park_copies; {call}"
-        shell = [*self.installation.command, "shell", "--verbosity=0", "--command", script]
-        subprocess.run(shell, env=self.installation.environment, check=True)
+        in_shell(self.installation, f"from benchmarks.parking import park_copies; {call}")
         return approval
 
     def processes(self) -> list[psutil.Process]:
         """Its own, without the database's and the broker's."""
         parents = [psutil.Process(each.pid) for each in self.installation.processes.values()]
         return [each for parent in parents for each in (parent, *parent.children(recursive=True))]
+
+
+def add_history(installation: Installation, count: int) -> None:
+    """Add this many decided approvals of the policy `refunds`. See `benchmarks.history`."""
+    tables.progress(f"Adding {count:,} decisions")
+    in_shell(installation, f"from benchmarks.history import add_decided; add_decided({count})")
+
+
+def in_shell(installation: Installation, script: str) -> None:
+    """Unlike `Installation.run`, it may take any time."""
+    shell = [*installation.command, "shell", "--verbosity=0", "--command", script]
+    quiet = installation.environment | {"WAYPOST_LOG_LEVEL": "WARNING"}
+    subprocess.run(shell, env=quiet, check=True)
 
 
 @contextmanager

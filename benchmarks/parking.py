@@ -7,44 +7,56 @@ from django.db.models import Model
 
 from approvals.models import Approval, Ask, Event
 
-_NEW_ID = {"postgresql": "gen_random_uuid()", "sqlite": "lower(hex(randomblob(16)))"}
+NEW_ID = {"postgresql": "gen_random_uuid()", "sqlite": "lower(hex(randomblob(16)))"}
 _LATER = {
-    "postgresql": "o.deadline_at + n * interval '{} seconds'",
-    "sqlite": "datetime(o.deadline_at, (n * {}) || ' seconds')",
+    "postgresql": "{} + ({}) * interval '1 second'",
+    "sqlite": "datetime({}, ({}) || ' seconds')",
 }
-_NUMBERS = (
-    "WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < %s)"
-)
 
 
 def park_copies(approval_id: str, count: int, apart_seconds: int) -> None:
     """Each has an id, a key and a title of its own, and a deadline after that of the one before."""
     original = Approval._meta.pk.get_db_prep_value(UUID(approval_id), connection)
-    later, mark = _LATER[connection.vendor].format(apart_seconds), uuid4().hex
+    deadline, mark = later("o.deadline_at", f"n * {apart_seconds}"), uuid4().hex
     own = {
-        "id": _NEW_ID[connection.vendor],
+        "id": NEW_ID[connection.vendor],
         "key": f"'{mark}-' || n",
         "title": "o.title || ' ' || n",
     }
     with transaction.atomic(), connection.cursor() as cursor:
-        copy = _copy(Approval, **own, deadline_at=later, due_at=later)
-        cursor.execute(f"{_NUMBERS} {copy}, numbers WHERE o.id = %s", [count, original])
+        insert = copy(Approval, **own, deadline_at=deadline, due_at=deadline)
+        cursor.execute(f"{numbers(count)} {insert}, numbers WHERE o.id = %s", [original])
         for model in (Ask, Event):
             cursor.execute(
-                _copy(model, approval_id="copy.id")
+                copy(model, approval_id="copy.id")
                 + ", approvals_approval copy WHERE o.approval_id = %s AND copy.key LIKE %s",
                 [original, f"{mark}-%"],
             )
-    if connection.vendor == "postgresql":
-        # As autovacuum and the checkpointer would have, had the rows arrived over time.
-        with connection.cursor() as cursor:
-            cursor.execute("VACUUM ANALYZE")
-            cursor.execute("CHECKPOINT")
+    settle()
 
 
-def _copy(model: type[Model], **changed: str) -> str:
+def numbers(count: int) -> str:
+    """SQL for the table `numbers`, whose column `n` counts from 1."""
+    rows = f"SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {count}"
+    return f"WITH RECURSIVE numbers(n) AS ({rows})"
+
+
+def later(moment: str, seconds: str) -> str:
+    return _LATER[connection.vendor].format(moment, seconds)
+
+
+def copy(model: type[Model], **changed: str) -> str:
+    """SQL that copies the rows `o`, up to its FROM clause. `changed` is SQL for some columns."""
     meta = model._meta
     columns = [field.column for field in meta.concrete_fields if field is not meta.auto_field]
     names = ", ".join(f'"{column}"' for column in columns)
     values = ", ".join(changed.get(str(column), f'o."{column}"') for column in columns)
     return f"INSERT INTO {meta.db_table} ({names}) SELECT {values} FROM {meta.db_table} o"
+
+
+def settle() -> None:
+    """Do what autovacuum and the checkpointer would have, had the rows arrived over time."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("VACUUM ANALYZE")
+            cursor.execute("CHECKPOINT")
