@@ -14,6 +14,7 @@ from approvals.access.visibility import Reach, still_open
 from approvals.models import Approval, Event, EventType
 from approvals.pages.filters import crowded_out
 from approvals.pages.places import Cursor, Place, Tab
+from approvals.pages.rulings import deciding_rule
 from approvals.pages.trail import sentence
 
 PAGE_SIZE = 50
@@ -153,7 +154,8 @@ def _lines(rows: list[Approval], now: datetime) -> list[Line]:
     # The event says who decided, without the copy of the draft that the decision holds.
     ended = [row for row in rows if not row.is_pending]
     events = Event.objects.filter(approval__in=ended, type=EventType.DECIDED).order_by()
-    endings = {e.approval_id: sentence(e) for e in events if e.actor["type"] != "policy"}
+    named = (event for event in events if event.actor["type"] != "policy" or deciding_rule(event))
+    endings = {event.approval_id: sentence(event) for event in named}
     foreseen, held = forecasts.forecasts(rows, now), hand_overs.holding(rows, now)
     return [Line(r, foreseen.get(r.pk), endings.get(r.pk, ""), r.pk in held) for r in rows]
 

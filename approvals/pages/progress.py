@@ -104,7 +104,8 @@ def _matters(effect: Effect, approval: Approval) -> bool:
 
 
 def _stages(standing: Standing, edited: Approval, now: datetime) -> list[StageProgress]:
-    timetable = edited.timetable
+    # A rule's decision is stored with its first stage's clock started, but that stage never opened.
+    timetable = [] if edited.rule else edited.timetable
     return [
         _stage(standing, edited, number, [slot for slot in timetable if slot.stage == number], now)
         for number in range(1, len(edited.policy.stages) + 1)

@@ -14,6 +14,7 @@ from approvals.access import visibility
 from approvals.models import Action, Approval, Event, EventType, Person, Status
 from approvals.pages.rendering import changes
 from approvals.pages.rendering.changes import ABSENT, Changes, Difference
+from approvals.pages.rulings import deciding_rule
 
 MOST_ROUNDS = 5
 MOST_COMMENTS = 30
@@ -108,4 +109,5 @@ def _remarks(events: list[Event], round_id: UUID) -> list[Remark]:
 def _sentence(event: Event) -> str:
     is_decision = event.type == EventType.DECIDED
     wording = _ENDINGS[event.data["outcome"]] if is_decision else _DEEDS[EventType(event.type)]
-    return wording.format(event.actor["name"])
+    rule = deciding_rule(event)
+    return wording.format(f"Rule {rule}" if rule else event.actor["name"])

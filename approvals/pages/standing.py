@@ -13,6 +13,7 @@ from approvals.access.eligibility import Voter
 from approvals.lifecycle.reassigning import ADD_REVIEWERS
 from approvals.models import Approval, Event, EventType, Person, Status
 from approvals.pages.arrival import Arrival, arrival
+from approvals.pages.rulings import Grounds, Referral, grounds, referral
 from approvals.pages.trail import Entry, by_name, names_in, sentence, trail
 from approvals.policy.names import Reviewer
 from approvals.problems import NotEligible, NotFound
@@ -48,6 +49,14 @@ class Standing:
     @property
     def trail(self) -> list[Entry]:
         return trail(self.events, self.reader, self.names)
+
+    @cached_property
+    def grounds(self) -> Grounds | None:
+        return grounds(self.approval, self.events)
+
+    @property
+    def referral(self) -> Referral | None:
+        return referral(self.approval, self.events)
 
     def in_words(self, reviewers: Iterable[Reviewer | str]) -> str:
         return by_name(reviewers, self.names)

@@ -8,9 +8,11 @@ from django.template.defaultfilters import pluralize
 
 from approvals.access.full_names import full_names
 from approvals.models import Action, DeliveryStatus, Event, EventType, Person, Status
+from approvals.pages.rulings import deciding_rule
 from approvals.pages.tags import in_words
 from approvals.policy.durations import spell
 from approvals.policy.names import Reviewer
+from approvals.policy.rulings import spell_values
 
 _VOTES = {
     Action.APPROVE: "approved",
@@ -33,8 +35,14 @@ class Entry:
 
 
 def trail(events: list[Event], reader: Person, names: Mapping[str, str]) -> list[Entry]:
+    worded = _under_a_rule if any(map(deciding_rule, events)) else sentence
     return [
-        Entry(each.at, sentence(each, names), _note(each, reader), each.type == EventType.COMMENTED)
+        Entry(
+            each.at,
+            worded(each, names),
+            _note(each, reader),
+            is_comment=each.type == EventType.COMMENTED,
+        )
         for each in events
         if not _repeats_a_vote(each)
     ]
@@ -120,6 +128,15 @@ def sentence(event: Event, names: Mapping[str, str] | None = None) -> str:
     return f"{who}: {event.type.replace('.', ' ').replace('_', ' ')}"
 
 
+def _under_a_rule(event: Event, names: Mapping[str, str] | None = None) -> str:
+    """For an approval that a rule decided. Its registration names reviewers, who were not asked."""
+    if event.type == EventType.REGISTERED:
+        return f"{event.actor['name']} asked for a decision"
+    if deciding_rule(event) and event.data["values"]:
+        return f"{sentence(event)}, because {spell_values(event.data['values'])}"
+    return sentence(event, names)
+
+
 def _edit(event: Event, whom: str) -> str:
     only_answers = all(pointer.startswith("/answers/") for pointer in event.data["changed"])
     did = "changed the answers" if event.data["changed"] and only_answers else "edited the draft"
@@ -130,6 +147,8 @@ def _edit(event: Event, whom: str) -> str:
 
 def _ending(event: Event) -> str:
     outcome = Status(event.data["outcome"])
+    if rule := deciding_rule(event):
+        return f"{outcome.label.capitalize()} by rule {rule}"
     if event.actor["type"] == "policy":
         return _DEADLINES[outcome]
     verb = "Withdrawn" if event.actor["type"] == "service" else outcome.label.capitalize()
@@ -137,6 +156,8 @@ def _ending(event: Event) -> str:
 
 
 def _note(event: Event, reader: Person) -> str:
+    if ruling := event.data.get("ruling"):
+        return str(ruling["why"])
     # A delivery's error describes the installation, and only people with a role can act on it.
     error = event.data.get("error") if reader.role else None
     return str(event.data.get("comment") or error or "")

@@ -53,7 +53,7 @@ class Reviews:
 
     def __init__(self, approvals: QuerySet[Approval], now: datetime) -> None:
         self._now = now
-        own = ("title", "status", "created_at", "decided_at")
+        own = ("title", "status", "created_at", "decided_at", "rule")
         self.approvals = approvals.only(*own, *forecasts.FIELDS).in_bulk()
         self._forecasts = forecasts.forecasts(self.approvals.values(), now)
         shown = [*_OF_A_REVIEW, *_OF_A_DELIVERY, *_FIXES]
@@ -66,7 +66,8 @@ class Reviews:
 
     def draw_on(self, row: Row, approval: Approval) -> None:
         end = approval.decided_at or self._now
-        row.bars.insert(1, Bar(Look.WAIT, approval.created_at, end, "With its reviewers"))
+        if not approval.rule:
+            row.bars.insert(1, Bar(Look.WAIT, approval.created_at, end, "With its reviewers"))
         ending = ""
         if ahead := self._forecasts.get(approval.pk):
             ending = (
