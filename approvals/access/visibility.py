@@ -11,7 +11,17 @@ from approvals import clock
 from approvals.access import hand_overs
 from approvals.access.seats import Seat, delegated_to, reviewer_names
 from approvals.access.tokens import Caller
-from approvals.models import Approval, Ask, CheckStatus, Person, Service, Status, Vote
+from approvals.models import (
+    Approval,
+    Ask,
+    CheckStatus,
+    Event,
+    EventType,
+    Person,
+    Service,
+    Status,
+    Vote,
+)
 from approvals.problems import NotFound
 
 
@@ -81,6 +91,12 @@ def readable_by(caller: Caller) -> QuerySet[Approval]:
     if isinstance(caller, Service):
         return Approval.objects.filter(service=caller)
     return Approval.objects.all() if caller.role else asked_of(caller)
+
+
+def events_for(caller: Caller, approval: Approval) -> QuerySet[Event]:
+    """Of one that the caller may read. A service never learns which were spot-checked."""
+    events = approval.events.all()
+    return events.exclude(type=EventType.CHECKED) if isinstance(caller, Service) else events
 
 
 def asked_of(person: Person) -> QuerySet[Approval]:

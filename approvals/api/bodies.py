@@ -2,14 +2,25 @@
 
 from collections.abc import Set
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired
 from uuid import UUID
 
 from typing_extensions import TypedDict
 
 from approvals import clock, jsontext
+from approvals.access.tokens import Caller
 from approvals.lifecycle.decision import ActorBody, Decision, DraftBody
-from approvals.models import Action, Approval, DeliveryStatus, Event, Status, Vote
+from approvals.lifecycle.spot_checks import check_of
+from approvals.models import (
+    Action,
+    Approval,
+    CheckStatus,
+    DeliveryStatus,
+    Event,
+    Person,
+    Status,
+    Vote,
+)
 from approvals.models.fields import unparsed
 from approvals.policy.durations import in_seconds
 from approvals.policy.timetable import Slot
@@ -48,6 +59,10 @@ class DeliveryBody(TypedDict):
     acknowledged_at: str | None
 
 
+class CheckBody(TypedDict):
+    status: CheckStatus
+
+
 class ApprovalBody(TypedDict):
     id: str
     url: str
@@ -80,6 +95,8 @@ class ApprovalBody(TypedDict):
     votes: list[VoteBody]
     decision: Decision | None
     delivery: DeliveryBody | None
+    # Only for a person.
+    check: NotRequired[CheckBody | None]
 
 
 class MinimalBody(TypedDict):
@@ -98,10 +115,10 @@ class EventBody(TypedDict):
     data: dict[str, Any]
 
 
-def show_approval(approval: Approval, held: Set[UUID]) -> ApprovalBody:
+def show_approval(approval: Approval, held: Set[UUID], to: Caller) -> ApprovalBody:
     """`held` has its id if a hand-over of it holds."""
     needed = approval.still_needed if approval.is_pending else {}
-    return ApprovalBody(
+    body = ApprovalBody(
         id=approval.id.hex,
         url=approval.url,
         service=approval.service.name,
@@ -134,6 +151,10 @@ def show_approval(approval: Approval, held: Set[UUID]) -> ApprovalBody:
         decision=_show_decision(approval),
         delivery=_show_delivery(approval) if approval.target else None,
     )
+    if isinstance(to, Person):
+        check = check_of(approval)
+        body["check"] = CheckBody(status=check.status_at(clock.now())) if check else None
+    return body
 
 
 def show_minimal(approval: Approval) -> MinimalBody:

@@ -12,6 +12,7 @@ from approvals.lifecycle.ballots import Ballot
 from approvals.lifecycle.commenting import Comment
 from approvals.lifecycle.reassigning import Reassignment
 from approvals.lifecycle.registration import Registration
+from approvals.lifecycle.spot_checks import Verdict
 
 
 class ApprovalPage(TypedDict):
@@ -90,6 +91,14 @@ COMMENT = _operation(
     request=Comment,
     answers={200: "The approval"},
     refusals=[400, 404, 413],
+)
+CHECK = _operation(
+    "check",
+    "Answer a spot check",
+    "For a reviewer of what a rule decided, once. It never changes the decision.",
+    request=Verdict,
+    answers={200: "The approval"},
+    refusals=[400, 404, 409, 413],
 )
 REASSIGN = _operation(
     "reassign",

@@ -15,6 +15,7 @@ urlpatterns = [
     path("approvals/<hex:id>", views.OneApproval.as_view()),
     path("approvals/<hex:id>/votes", views.Votes.as_view()),
     path("approvals/<hex:id>/comments", views.Comments.as_view()),
+    path("approvals/<hex:id>/checks", views.Checks.as_view()),
     path("approvals/<hex:id>/reassign", views.Reassign.as_view()),
     path("approvals/<hex:id>/events", views.Events.as_view()),
     path("approvals/<hex:id>/cancel", views.Cancel.as_view()),

@@ -12,6 +12,7 @@ from rest_framework.response import Response
 from approvals import clock
 from approvals.access import hand_overs, visibility
 from approvals.access.shortlists import Shortlists
+from approvals.access.tokens import Caller
 from approvals.api import paging, preferences, schema
 from approvals.api.base import Route
 from approvals.api.bodies import ApprovalBody, MinimalBody, show_approval, show_event, show_minimal
@@ -22,6 +23,7 @@ from approvals.lifecycle import (
     commenting,
     reassigning,
     registration,
+    spot_checks,
     voting,
     watching,
 )
@@ -30,11 +32,11 @@ from approvals.problems import NotEligible
 from approvals.snapshots import snapshot
 from approvals.work import long_polls
 
-_SHOWN = ("service", "delivery", "assignee")
+_SHOWN = ("service", "delivery", "assignee", "spot_check")
 
 
-def _show(approval: Approval) -> ApprovalBody:
-    return show_approval(approval, hand_overs.holding([approval], clock.now()))
+def _show(approval: Approval, to: Caller) -> ApprovalBody:
+    return show_approval(approval, hand_overs.holding([approval], clock.now()), to)
 
 
 class ApprovalRoute(Route):
@@ -47,9 +49,9 @@ class ApprovalRoute(Route):
     def show(self, approval: Approval) -> ApprovalBody:
         """Votes that are read later than their approval could contradict it."""
         if approval.knows_its_votes:
-            return _show(approval)
+            return _show(approval, self.caller)
         with snapshot():
-            return _show(Approval.objects.select_related(*_SHOWN).get(pk=approval.pk))
+            return _show(Approval.objects.select_related(*_SHOWN).get(pk=approval.pk), self.caller)
 
     def show_as_preferred(self, approval: Approval) -> ApprovalBody | MinimalBody:
         is_minimal = preferences.wants_minimal_answer(self.request)
@@ -77,7 +79,8 @@ class Approvals(ApprovalRoute):
         with snapshot():
             ids = self.first_ids(query.limit + 1, filters, query.cursor)
             handed = Approval.objects.filter(pk__in=ids).only("status", "assignee")
-            show = partial(show_approval, held=hand_overs.holding(handed, clock.now()))
+            held = hand_overs.holding(handed, clock.now())
+            show = partial(show_approval, held=held, to=self.caller)
             return paging.page(request, query, ids, rows, paging.approval_size(), show)
 
     def first_ids(self, count: int, filters: dict[str, Any], cursor: str | None) -> list[UUID]:
@@ -122,10 +125,11 @@ class Events(ApprovalRoute):
     def get(self, request: Request, id: UUID) -> Response:
         query = PageQuery.read(request.GET)
         with snapshot():
-            events = visibility.find(visibility.readable_by(self.caller).only("pk"), id).events
-            following = paging.oldest_first(events.all(), query.cursor)
+            approval = visibility.find(visibility.readable_by(self.caller).only("pk"), id)
+            events = visibility.events_for(self.caller, approval)
+            following = paging.oldest_first(events, query.cursor)
             ids = list(following.values_list("pk", flat=True)[: query.limit + 1])
-            return paging.page(request, query, ids, events.all(), paging.event_size(), show_event)
+            return paging.page(request, query, ids, events, paging.event_size(), show_event)
 
 
 class Votes(ApprovalRoute):
@@ -138,6 +142,12 @@ class Comments(ApprovalRoute):
     @schema.COMMENT
     def post(self, request: Request, id: UUID) -> Response:
         return Response(self.show(commenting.comment(self.person_of(id), id, self.read_body())))
+
+
+class Checks(ApprovalRoute):
+    @schema.CHECK
+    def post(self, request: Request, id: UUID) -> Response:
+        return Response(self.show(spot_checks.answer(self.person_of(id), id, self.read_body())))
 
 
 class Reassign(ApprovalRoute):

@@ -34,6 +34,13 @@ class Route:
     url: str | None = None
 
 
+def filled(body, names):
+    return {
+        name: value.format_map(names) if isinstance(value, str) else value
+        for name, value in body.items()
+    }
+
+
 API = {
     "api/v1/approvals": Route(
         SERVICES | tokens(PEOPLE), SERVICES, {"key": "new", "title": "Refund"}
@@ -43,6 +50,9 @@ API = {
     "api/v1/approvals/<hex:id>/votes": Route(changes=tokens({"reviewer"})),
     "api/v1/approvals/<hex:id>/comments": Route(
         changes=tokens(ASKED | STEERERS), body={"comment": "Is this the right order?"}
+    ),
+    "api/v1/approvals/<hex:id>/checks": Route(
+        changes=tokens({"reviewer"}), body={"agree": True}, url="api/v1/approvals/{sampled}/checks"
     ),
     "api/v1/approvals/<hex:id>/reassign": Route(
         changes=tokens({"reviewer", *STEERERS}), body={"to": "reviewer-2"}

@@ -19,8 +19,9 @@ from runs.engine import catalog
 from runs.engine.turns import taking_turn
 from runs.models import EndpointTally, StoredCheckpoint
 from runs.planner import events
-from tests.access.routes import EVERYONE, ROLES, ROUTES
+from tests.access.routes import EVERYONE, ROLES, ROUTES, filled
 from tests.support import cast
+from tests.support.rules import Refunds, small
 from tests.support.samples import some
 from waypost.flow import Endpoint, Flow, Signal
 
@@ -99,7 +100,10 @@ def names(callers, shop, service, reviewer, reviewer_1, receiver, settings, tmp_
     Mailbox.objects.create(person=reviewer_1)
     channel = Channel.objects.create(group=reviewer_1.groups.get(), is_active=False)
     approval = shop.register(requested_by="requester-1", policy=cast.policy(bulk_approve=True))
+    refunds = Refunds(service)
+    refunds.save(small(sample="100%"))
     yield {
+        "sampled": refunds.register(requested_by="requester-1")["id"],
         "approval": approval["id"],
         "draft_hash": approval["draft_hash"],
         "ended": ended["id"],
@@ -157,7 +161,7 @@ def test_every_route_lets_in_only_the_callers_that_its_entry_names(client, calle
     wrong = []
     for pattern, route in some(ROUTES.items()):
         url = address(pattern, names)
-        body = {name: value.format(**names) for name, value in route.body.items()}
+        body = filled(route.body, names)
         got = {who: visit(client, "get", url, callers[who]) for who in callers}
         posted = {who: visit(client, "post", url, callers[who], body) for who in callers}
         differences = {

@@ -18,7 +18,7 @@ from approvals.notices.announcing import Occasions
 from approvals.notices.chat import Chat
 from approvals.notices.mail import Mail
 from approvals.work.drainer import Drainer
-from tests.access.routes import ROUTES
+from tests.access.routes import ROUTES, filled
 from tests.pages.reading import signed_in, words
 from tests.support import cast
 
@@ -118,7 +118,7 @@ def answer(client, headers, request, **values):
     """Its status and text. Whatever it wrote is undone."""
     method, url, body = request
     names = defaultdict(lambda: "1", of_run=OF_RUN, **values)
-    body = {name: value.format_map(names) for name, value in body.items()}
+    body = filled(body, names)
     is_json = method == "post" and url.startswith(("/api/", "/steps/"))
     options = {"content_type": "application/json"} if is_json else {}
     client.cookies.clear()

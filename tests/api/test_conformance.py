@@ -16,6 +16,7 @@ from waypost_client.adk.scripted import ScriptedModel
 
 from approvals.work.wakeups import wake_through
 from tests.support.cast import person
+from tests.support.rules import small
 from tests.support.samples import fewer
 from tests.support.seeded import seeded
 from waypost.drivers import embedded
@@ -85,7 +86,10 @@ def succeeded(statuses):
     return {caller for caller, seen in statuses.items() if seen & {200, 201}}
 
 
-def test_the_approval_routes_answer_as_the_schema_says(schema, probe, shop, reviewer, receiver):
+def test_the_approval_routes_answer_as_the_schema_says(
+    schema, probe, shop, reviewer, receiver, refunds
+):
+    refunds.save(small(sample="100%"))
     person("reviewer-2", "reviewers")
     asked = {"draft": "Dear customer", "editable": True, "revisable": True}
 
@@ -101,6 +105,7 @@ def test_the_approval_routes_answer_as_the_schema_says(schema, probe, shop, revi
         "vote": lambda: pending(lambda it: {"action": "approve", "draft_hash": it["draft_hash"]}),
         "comment": lambda: pending(lambda _: {"comment": "Why?"}),
         "reassign": lambda: pending(lambda _: {"to": "reviewer-2"}),
+        "check": lambda: request({"agree": True}, id=refunds.register()["id"]),
         "cancel": pending,
         **dict.fromkeys(["read", "events", "acknowledge"], lambda: request(id=ended["id"])),
     }
@@ -112,7 +117,7 @@ def test_the_approval_routes_answer_as_the_schema_says(schema, probe, shop, revi
 
     assert served == {
         **{name: {"person", "service"} for name in ("list", "read", "events")},
-        **{name: {"person"} for name in ("vote", "comment", "reassign")},
+        **{name: {"person"} for name in ("vote", "comment", "check", "reassign")},
         **{name: {"service"} for name in ("register", "cancel", "acknowledge")},
     }
 

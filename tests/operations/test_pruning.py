@@ -6,12 +6,13 @@ from django.urls import reverse
 
 from approvals import clock
 from approvals.lifecycle.retrying import mark_handled
-from approvals.models import Approval, Event, Service
+from approvals.models import Approval, Event, Service, Spend, SpotCheck
 from approvals.work.drainer import Drainer
 from runs.models import Run, StoredCheckpoint
 from tests.support import cast
 from tests.support.api import refusal
 from tests.support.peers import status
+from tests.support.rules import small
 from tests.support.waiting import until
 from waypost.environment import pruning_age
 from waypost.flow import Approval as Gate
@@ -24,10 +25,10 @@ YEAR = "365d"
 
 @pytest.fixture
 def prune(work, time_machine):
-    def prune(days_later=31):
+    def prune(days_later=31, older_than=30):
         time_machine.shift(timedelta(days=days_later))
         Drainer(Counting()).drain()
-        return pruning.prune(clock.now() - timedelta(days=30))
+        return pruning.prune(clock.now() - timedelta(days=older_than))
 
     return prune
 
@@ -180,3 +181,52 @@ def test_an_operator_who_looks_for_it_learns_when_it_was_pruned(prune, operator,
 
     for address in (f"/runs/{approval['id']}", f"{reverse('find_run')}?q=order-1"):
         assert "It was pruned on 7 Feb 2030" in operator.get(address, follow=True).text
+
+
+def test_a_decision_stays_while_its_spot_check_waits(prune, refunds, reviewer):
+    refunds.save(small())
+    refunds.register(key="never sampled")
+    refunds.save(small(sample="100%"))
+    refunds.register(key="waiting")
+    reviewer.check(refunds.register(key="answered"), True)
+
+    prune(days_later=2, older_than=1)
+    assert keys() == {"waiting"}
+
+    prune(days_later=5, older_than=1)
+    assert (keys(), SpotCheck.objects.count()) == (set(), 0)
+
+
+def test_pruning_does_not_show_a_service_which_decisions_were_drawn(prune, refunds):
+    refunds.save(small(sample="50%"))
+    for _ in range(30):
+        refunds.register()
+
+    assert prune(days_later=2, older_than=1)["approvals"] == 0
+    assert prune(days_later=5, older_than=1)["approvals"] == 30
+
+
+def test_pruning_refills_no_budget(prune, refunds):
+    refunds.save(small(budgets=[{"per": YEAR, "count": 2}]))
+    refunds.register()
+    prune(days_later=200)
+    refunds.register()
+
+    prune(days_later=164)
+
+    assert keys() == set()
+    assert refunds.register()["status"] == "pending"
+
+
+def test_what_was_spent_goes_once_no_budget_can_reach_it(prune, refunds, monkeypatch):
+    monkeypatch.setattr(pruning, "_BATCH", 2)
+    refunds.save(small(budgets=[{"per": YEAR, "count": 6}]))
+    for _ in range(5):
+        refunds.register()
+    prune(days_later=200)
+    refunds.register()
+
+    prune(days_later=166)
+
+    assert Spend.objects.count() == 1
+    assert [refunds.register()["status"] for _ in range(6)] == [*["approved"] * 5, "pending"]

@@ -52,6 +52,9 @@ class Api:
         ballot = {"action": action, "draft_hash": approval["draft_hash"], **fields}
         return self.post(f"/approvals/{approval['id']}/votes", ballot)
 
+    def check(self, approval, agree, **fields):
+        return self.post(f"/approvals/{approval['id']}/checks", {"agree": agree, **fields})
+
     def cancel(self, approval):
         return self.post(f"/approvals/{approval['id']}/cancel")
 

@@ -15,17 +15,22 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from approvals import clock
 from approvals.delivery.kinds import is_own
+from approvals.lifecycle.spot_checks import LAPSES_AFTER
 from approvals.models import (
     Approval,
+    CheckStatus,
     Delivery,
     DeliveryStatus,
     Event,
     Service,
+    Spend,
+    SpotCheck,
     Tombstone,
     Vote,
 )
 from approvals.models.deliveries import UNSETTLED
 from approvals.models.pruned import APPROVAL_KEYS
+from approvals.policy.durations import LONGEST
 from approvals.work import leases
 from approvals.work.models import RETIRED, Chore
 from approvals.work.queues import Queue
@@ -52,10 +57,13 @@ def prune(before: datetime) -> Counter[str]:
         counts["runs"] += _prune_runs(ids, before)
     for ids in _batches(Approval.objects.all(), "decided_at", before):
         counts["approvals"] += _prune_approvals(ids)
+    # Whatever `before` is: a budget may be given the longest span at any time.
+    for ids in _batches(Spend.objects.all(), "at", clock.now() - LONGEST):
+        Spend.objects.filter(pk__in=ids).delete()
     return counts
 
 
-def _batches(rows: QuerySet[Any], ended: str, before: datetime) -> Iterator[list[UUID]]:
+def _batches(rows: QuerySet[Any], ended: str, before: datetime) -> Iterator[list[Any]]:
     """Newest first, so that a revision has gone by the time its earlier round comes up."""
     ordered = rows.order_by(f"-{ended}", "-pk").values_list(ended, "pk")
     rest = ordered.filter(**{f"{ended}__lt": before})
@@ -104,7 +112,7 @@ def _prune_approvals(ids: list[UUID]) -> int:
     kept |= {each.id for each in approvals if is_own(each) and each.run in alive}
     under_way = _under_way({each.run for each in approvals})
     kept |= {each.id for each in approvals if (each.service_id, each.run) in under_way}
-    kept |= trail.uncounted_among(ids)
+    kept |= trail.uncounted_among(ids) | _kept_for_checks(ids)
     doomed = _without_revised({each.id for each in approvals} - kept)
 
     _bury(
@@ -119,6 +127,18 @@ def _prune_approvals(ids: list[UUID]) -> int:
     Approval.objects.filter(pk__in=doomed).update(revises=None)
     Approval.objects.filter(pk__in=doomed).only("pk").delete()
     return len(doomed)
+
+
+def _kept_for_checks(ids: list[UUID]) -> set[UUID]:
+    """Those whose spot check waits, and those that a service could take for one of them."""
+    now, checks = clock.now(), SpotCheck.objects.filter(pk__in=ids)
+    over = _locked(checks.exclude(status=CheckStatus.WAITING, lapses_at__gt=now))
+    kept = _ids(checks) - {each.pk for each in over.only("pk")}
+    recent = Approval.objects.filter(pk__in=ids, decided_at__gt=now - LAPSES_AFTER)
+    for each in recent.exclude(rule=None).only("rule", "rules"):
+        if (rule := each.policy.rule(each.rule)) and 0 < rule.sampled_share < 1:
+            kept.add(each.id)
+    return kept
 
 
 def _without_revised(doomed: set[UUID]) -> set[UUID]:
