@@ -4,21 +4,28 @@ Budgets that add up the same thing share a meter, whatever their spans and limit
 span or a limit refills nothing, and a meter that is new catches up with the rule's decisions.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from typing import cast
 
+from django.db.models import Max, QuerySet
+
 from approvals import clock, jsontext, sql
 from approvals.models import Approval, RuleState, Spend
+from approvals.policy.definition import Policy
 from approvals.policy.rules import Budget, Rule
-from approvals.policy.rulings import SUMS, Charge, Ruling
+from approvals.policy.rulings import SUMS, Charge, Ruling, Unknown, charge_of
+
+# Of earlier decisions whose drafts are loaded at once.
+BATCH = 25
 
 _LOCK = sql.Select(
     [sql.Instance(RuleState)],
     "FROM approvals_rulestate WHERE policy_name = $1 AND rule = $2 FOR NO KEY UPDATE",
 )
-# An account's last line, and the total before its first line after a time.
+# An account's first line after a time, and its last line.
 _ENDS = sql.Select(
     [sql.Values(Spend, "at", "before", "after")],
     """
@@ -48,18 +55,22 @@ def lock_rule(policy_name: str, rule: str) -> RuleState:
     return cast(RuleState, rows[0][0])
 
 
+def _lock_among_others() -> None:
+    """First, in a transaction that may lock several rules, as a batch of runs' turns does.
+
+    It takes them in no set order, so two such transactions at once could deadlock.
+    """
+    lock_rule("", "")
+
+
 def charge(
     approval: Approval, ruling: Ruling, *, among_others: bool
 ) -> tuple[Ruling, list[Spend], datetime]:
-    """The ruling as the budgets leave it, the lines to store with its decision, and their time.
-
-    A transaction that may charge `among_others`, as a batch of runs' turns does, takes its rules
-    in no set order. Such transactions go one at a time, or two of them could deadlock.
-    """
+    """The ruling as the budgets leave it, the lines to store with its decision, and their time."""
     assert approval.policy_name is not None
     assert ruling.rule is not None
     if among_others:
-        lock_rule("", "")
+        _lock_among_others()
     lock_rule(approval.policy_name, ruling.rule.name)
     now, balances, lines = clock.now(), {}, {}
     for each in ruling.charges:
@@ -68,6 +79,44 @@ def charge(
         lines[meter] = _line(meter, each, balances[each], approval, now)
     ruling = ruling.within_budgets(lambda each: balances[each].spent)
     return ruling, list(lines.values()) if ruling.decides else [], now
+
+
+def catch_up(policy_name: str, before: Policy | None, policy: Policy) -> None:
+    """Count rules' earlier decisions in the meters that an edit adds, in the edit's transaction."""
+    kept = {
+        meter_of(policy_name, rule, budget)
+        for rule in (before.rules if before else ())
+        for budget in rule.budgets
+    }
+    for rule in policy.rules:
+        shortest_first = sorted(rule.budgets, key=lambda budget: budget.per)
+        meters = {meter_of(policy_name, rule, budget): budget for budget in shortest_first}
+        for meter in meters.keys() - kept:
+            _lock_among_others()
+            lock_rule(policy_name, rule.name)
+            decided = Approval.objects.filter(policy_name=policy_name, rule=rule.name)
+            _count(meter, meters[meter], decided)
+
+
+def _count(meter: str, budget: Budget, decided: QuerySet[Approval]) -> None:
+    lines, since = Spend.objects.filter(meter=meter), clock.now() - budget.per
+    # The meter may have been in use before, and its lines must stay in order.
+    since = max(since, lines.filter(at__gt=since).aggregate(last=Max("at"))["last"] or since)
+    counted = lines.filter(at=since).values("approval_id")
+    missed = decided.filter(decided_at__gte=since).exclude(pk__in=counted)
+    ids = list(missed.order_by("decided_at").values_list("pk", flat=True))
+    for start in range(0, len(ids), BATCH):
+        batch = Approval.objects.filter(pk__in=ids[start : start + BATCH]).order_by("decided_at")
+        latest, new = dict[str, Balance](), []
+        for approval in batch.only("draft", "decided_at"):
+            assert approval.decided_at is not None
+            with suppress(Unknown):
+                each = charge_of(budget, approval.draft)
+                account = _account_of(meter, each)
+                last = latest.get(account) or balance(account, budget, approval.decided_at)
+                new.append(line := _line(meter, each, last, approval, approval.decided_at))
+                latest[account] = Balance(total=Decimal(line.after), last_at=line.at)
+        Spend.objects.bulk_create(new)
 
 
 def balance(account: str, budget: Budget, now: datetime) -> Balance:

@@ -1,5 +1,6 @@
 """Which policy a registration gets. No choice may let a service approve its own request."""
 
+import shlex
 from dataclasses import dataclass
 
 from approvals import sql
@@ -29,6 +30,15 @@ class Choice:
     policy: Policy
     # The names of those of its rules that spot checks have paused.
     paused: frozenset[str] = frozenset()
+    is_granted: bool = False
+
+    @property
+    def warnings(self) -> list[str]:
+        """Not a refusal, or adding a rule would stop every flow that lacks the grant."""
+        if self.is_granted or all(rule.then is not Then.APPROVE for rule in self.policy.rules):
+            return []
+        grant = f"--policy {shlex.quote(str(self.name))}"
+        return [f"The policy's rules approve nothing for this service, until it has {grant}."]
 
 
 def choose_policy(service: Service, wanted: str | Policy | None, *, vouched: bool) -> Choice:
@@ -42,7 +52,7 @@ def choose_policy(service: Service, wanted: str | Policy | None, *, vouched: boo
     name = wanted or default_policy_name(service)
     if not vouched and name != default_policy_name(service):
         grants.require(service, GrantKind.POLICY, name, "/policy")
-    choice = _load(name)
+    choice = _load(name, service)
     if choice.policy.on_deadline is OnDeadline.APPROVE:
         grants.require(service, GrantKind.POLICY, name, "/policy")
     return choice
@@ -52,10 +62,13 @@ def default_policy_name(service: Service) -> str:
     return next(iter(service.granted(GrantKind.POLICY)), DEFAULT)
 
 
-def _load(name: str) -> Choice:
+def _load(name: str, service: Service) -> Choice:
     if rows := _DEFINITION.rows(name):
         [stored], _ = rows[0]
-        return Choice(name, Policy.stored(stored), frozenset(rule for _, [rule] in rows if rule))
+        paused = frozenset(rule for _, [rule] in rows if rule)
+        return Choice(
+            name, Policy.stored(stored), paused, name in service.granted(GrantKind.POLICY)
+        )
     detail = f"There is no policy {name!r}. An operator adds it with `waypost loadpolicies`."
     raise Invalid.at("/policy", detail)
 

@@ -4,6 +4,7 @@ from difflib import unified_diff
 
 from approvals import audit, clock
 from approvals.audit import Entry
+from approvals.lifecycle import budgets
 from approvals.models import Actor, Event, EventType, NamedPolicy
 from approvals.policy.definition import Policy
 from approvals.policy.slips import lines_of
@@ -28,6 +29,7 @@ def save(stored: NamedPolicy, policy: Policy, text: str, by: Actor) -> bool:
     after = text_of(policy, text)
     if not (lines := after if is_new else changes(written(stored), after)):
         return False
+    budgets.catch_up(stored.name, None if is_new else Policy.stored(stored.rules), policy)
     stored.rules, stored.text = rules, text
     stored.save()
     type = EventType.POLICY_ADDED if is_new else EventType.POLICY_CHANGED

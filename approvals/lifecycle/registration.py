@@ -17,7 +17,7 @@ from approvals.lifecycle.ending import Cause, end
 from approvals.lifecycle.policy_choice import Choice, choose_policy
 from approvals.lifecycle.question import Question
 from approvals.lifecycle.roll_call import call_the_roll
-from approvals.models import Approval, EventType, GrantKind, Reason, Service, Spend, Status
+from approvals.models import Approval, EventType, Reason, Service, Spend, Status
 from approvals.models.pruned import APPROVAL_KEYS, may_have_pruned, refuse_pruned_key
 from approvals.notices.announcing import Occasions, occasions_for
 from approvals.policy.rules import Then
@@ -160,6 +160,7 @@ def _prepare(
     approval.seating = roll.seating
     approval.warnings = warnings + spell_doubts(policy, approval.draft) + roll.warnings
     approval.warnings += editing.warnings(approval) + answering.warnings(approval.form)
+    approval.warnings += choice.warnings
     return approval, choice
 
 
@@ -170,7 +171,7 @@ def _ruling_on(approval: Approval, choice: Choice) -> Ruling | None:
         approval.draft,
         is_revision=approval.revises_id is not None,
         needs_answers=answering.needs_answers(approval.form),
-        is_granted=choice.name in approval.service.granted(GrantKind.POLICY),
+        is_granted=choice.is_granted,
         paused=choice.paused,
     )
     return judge(choice.policy.rules, case)

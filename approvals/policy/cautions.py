@@ -7,8 +7,11 @@ from datetime import timedelta
 from typing import Any
 
 from approvals.policy.calendars import Calendar
+from approvals.policy.conditions import LOWER_BOUNDS, UPPER_BOUNDS, label_of
 from approvals.policy.definition import DURATIONS, Policy
 from approvals.policy.durations import read_duration, spell, working_days_in
+from approvals.policy.overlaps import covers
+from approvals.policy.rules import Rule, Then
 from approvals.policy.written import field_name
 from approvals.policy.yamltext import Written
 from approvals.problems import quoted
@@ -31,6 +34,11 @@ _WHEN_EMPTY = {
     "days": "the working days are Monday to Friday",
     "hours": "the whole day counts",
     "holidays": "no holiday is skipped",
+    "rules": "every approval goes to people",
+    "budgets": "the rule has no limit",
+    "by": "all values share one budget",
+    "sample": "nothing is spot-checked",
+    "pause_after": "the rule is never paused",
 }
 
 
@@ -56,9 +64,9 @@ class Caution:
         return f"Line {self.lines[0]}: {self.detail} {self.elsewhere}".rstrip()
 
 
-def about(policy: Policy, rules: Written) -> list[Caution]:
-    """For rules that were read as this policy."""
-    return said_once(_found(policy, rules))
+def about(policy: Policy, written: Written) -> list[Caution]:
+    """For what was read as this policy."""
+    return said_once([*_found(policy, written), *_about_rules(policy.rules, written)])
 
 
 def said_once(cautions: Iterable[Caution]) -> list[Caution]:
@@ -71,16 +79,19 @@ def said_once(cautions: Iterable[Caution]) -> list[Caution]:
     ]
 
 
-def _found(policy: Policy, rules: Written) -> Iterator[Caution]:
+def _found(policy: Policy, written: Written) -> Iterator[Caution]:
     lines = {}
-    for name, part in _fields(rules):
+    for name, part in _fields(written):
         lines[name] = part.line
         if part.value is None:
             effect = _WHEN_EMPTY.get(name, "it is left out")
             detail = f"`{name}` has no value, so {effect}. Give it one, or remove it."
             yield Caution(f"empty {name}", detail, (part.line,))
-        elif name in DURATIONS and (misread := _misreading(part.value, policy.calendar)):
-            yield Caution(*misread, (part.line,))
+        elif name in (*DURATIONS, "per"):
+            # A budget counts all time.
+            calendar = None if name == "per" else policy.calendar
+            if misread := _misreading(part.value, calendar):
+                yield Caution(*misread, (part.line,))
     calendar = policy.calendar
     if calendar and calendar.day_length != _DAY and "deadline" not in policy.model_fields_set:
         detail = (
@@ -88,6 +99,29 @@ def _found(policy: Policy, rules: Written) -> Iterator[Caution]:
             "Write one, such as `deadline: 1 working day`."
         )
         yield Caution("no deadline", detail, (lines["calendar"],))
+
+
+def _about_rules(rules: tuple[Rule, ...], written: Written) -> Iterator[Caution]:
+    for number, rule in enumerate(rules):
+        for pointer, detail in _doubts_about(rule, rules[:number]):
+            yield Caution(detail, detail, (written.line_at(f"/rules/{number}{pointer}"),))
+
+
+def _doubts_about(rule: Rule, earlier: tuple[Rule, ...]) -> Iterator[tuple[str, str]]:
+    """Each with a pointer into the rule."""
+    if wider := next((each for each in earlier if covers(each, rule)), None):
+        advice = "Put it before that one, or remove it."
+        taken = f"{wider.name!r} takes all that it would, also when that one cannot decide"
+        yield "", f"The rule {rule.name!r} is never reached: {taken}. {advice}"
+    if rule.pause_after and not rule.sampled_share:
+        advice = "Add one, such as `sample: 5%`."
+        yield "/pause_after", f"The rule {rule.name!r} has no sample, so it never pauses. {advice}"
+    for number, condition in enumerate(rule.when if rule.then is Then.APPROVE else ()):
+        tests = {name for each in rule.when if each.path == condition.path for name in each.tests}
+        if condition.tests.keys() & UPPER_BOUNDS and not tests & {*LOWER_BOUNDS, "one_of"}:
+            label = label_of(condition.path)
+            approved = f"has no lower end for {label}, so it approves -5000 too"
+            yield f"/when/{number}", f"The rule {rule.name!r} {approved}. Add `above: 0`."
 
 
 def _fields(written: Written) -> Iterator[tuple[str, Written]]:

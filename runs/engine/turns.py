@@ -4,7 +4,8 @@ Every transaction, here or elsewhere, takes the locks that it waits for in this 
 
 1. An endpoint's tally.
 2. Runs, in the order of their ids, each followed by its checkpoints.
-3. Approvals, in the order of their ids, each followed by its delivery and its probe.
+3. Rules with budgets. `approvals.lifecycle.budgets` lets one transaction at a time take several.
+4. Approvals, in the order of their ids, each followed by its delivery and its probe.
 
 So a batch of turns withdraws its approvals together, at its end. Leasing and renewing never wait.
 """

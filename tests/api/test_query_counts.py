@@ -7,6 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from approvals import clock
 from approvals.delivery.outbox import Outbox
 from approvals.work import leases
+from tests.support.rules import small
 
 
 @pytest.fixture(autouse=True)
@@ -30,6 +31,12 @@ def test_registering(shop, receiver):
     # Token, policy, reviewers; approval, asks, event.
     made = statements(lambda: shop.register(target=receiver.target, requested_by="a"))
     assert len(made) == 3 + writes(3)
+
+
+def test_registering_what_a_rule_decides(refunds):
+    refunds.save(small(pause_after=3))
+    # Token, policy with its pauses, reviewers; approval, asks, events.
+    assert len(statements(refunds.register)) == 3 + writes(3)
 
 
 def test_voting(shop, reviewer, receiver):

@@ -104,6 +104,16 @@ def test_the_text_becomes_a_draft_under_the_calls_fields_over_the_endpoints(call
     assert answer["deadlineAt"] == approval["deadline_at"]
 
 
+def test_a_rule_decides_on_the_text_and_the_callback_gets_it(call, google, refunds):
+    refunds.save({"name": "greeting", "when": {"path": "/text", "one_of": "Hi"}, "then": "approve"})
+    callback = google.create_callback()
+
+    answer = call(callbackUrl=callback.url, approval={"policy": "refunds"}).json()
+
+    decision = google.decision_at(callback)
+    assert (decision["approval_id"], decision["rule"]) == (answer["approvalId"], "greeting")
+
+
 @pytest.mark.parametrize(
     ("fields", "expected"),
     [
