@@ -56,7 +56,7 @@ def copy(model: type[Model], **changed: str) -> str:
 
 def settle() -> None:
     """Do what autovacuum and the checkpointer would have, had the rows arrived over time."""
-    if connection.vendor == "postgresql":
+    if connection.vendor == "postgresql" and not connection.in_atomic_block:
         with connection.cursor() as cursor:
             cursor.execute("VACUUM ANALYZE")
             cursor.execute("CHECKPOINT")

@@ -19,27 +19,28 @@ _SERVERS = {"serve", "demo"}
 # On SQLite these migrate, and so work before the first `serve`.
 _NEED_TABLES = {
     *("adduser", "addtoken", "addservice", "grant", "loadpolicies", "doctor", "exportaudit"),
-    *("createsuperuser", "changepassword", "loaddata"),
+    *("createsuperuser", "changepassword", "loaddata", "exportdecisions"),
 }
 # These take the tables as they find them.
 _NEED_DATABASE = {"migrate", "showmigrations", "dumpdata", "backup"}
-_NEED_DATA = {"doctor", "exportaudit", "backup"}
+_NEED_DATA = {"doctor", "exportaudit", "exportdecisions", "backup"}
 # What these print may be long, and `| head` should end them quietly.
-_PRINT_LISTS = {"doctor", "exportaudit"}
+_PRINT_LISTS = {"doctor", "exportaudit", "exportdecisions"}
 
 _USAGE = """\
 Waypost: where an AI agent's run waits for a person.
 
-  waypost demo           Try it, with sample approvals and a fake of Google
-  waypost serve          Run the server
-  waypost adduser        Add a person
-  waypost addservice     Add a service, and print its token
-  waypost grant          Add grants or limits to a service
-  waypost addtoken       Print a new token for a person or a service
-  waypost loadpolicies   Load named policies from YAML or JSON
-  waypost doctor         List what is stuck, and why
-  waypost exportaudit    Write the audit trail as CSV or JSON lines
-  waypost backup         Copy the SQLite database
+  waypost demo             Try it, with sample approvals and a fake of Google
+  waypost serve            Run the server
+  waypost adduser          Add a person
+  waypost addservice       Add a service, and print its token
+  waypost grant            Add grants or limits to a service
+  waypost addtoken         Print a new token for a person or a service
+  waypost loadpolicies     Load named policies from YAML or JSON
+  waypost doctor           List what is stuck, and why
+  waypost exportaudit      Write the audit trail as CSV or JSON lines
+  waypost exportdecisions  Write what was decided, with drafts and edits
+  waypost backup           Copy the SQLite database
 
 `waypost COMMAND --help` gives a command's options. `waypost help` also lists Django's commands."""
 

@@ -32,7 +32,11 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
         return _page(HTTPStatus.BAD_REQUEST, "Unknown address", WRONG_HOST, has_way_on=False)
     if isinstance(exception, RequestDataTooBig):
         return _page(HTTPStatus.BAD_REQUEST, "Too much to send", "Go back, and shorten the text.")
-    return _page(HTTPStatus.BAD_REQUEST, "Bad request", "Waypost could not read that request.")
+    return misworded("Waypost could not read that request.")
+
+
+def misworded(explanation: str) -> HttpResponse:
+    return _page(HTTPStatus.BAD_REQUEST, "Bad request", explanation)
 
 
 def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:

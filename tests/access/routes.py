@@ -91,6 +91,7 @@ PAGES = {
         STEERERS, STEERERS, {"sequence": "1", "reason": "It is mended."}, "runs/{failed}/retry"
     ),
     "runs/<hex:id>/cancel": Route(STEERERS, STEERERS, {"reason": "A duplicate."}),
+    "insights/decisions": Route(ROLES, url="insights/decisions?format=csv"),
     "settings": Route(PEOPLE, PEOPLE, {"do": "add_token", "name": "laptop"}),
 }
 

@@ -5,6 +5,7 @@ from django.urls import path
 
 from approvals.admin.first_run import get_started
 from waypost.operations.audit.page import audit
+from waypost.operations.decisions import download_decisions
 from waypost.operations.find_run import find_run
 from waypost.operations.metrics.exposition import Metrics
 from waypost.operations.overview.page import overview
@@ -16,6 +17,7 @@ _staff = admin.site.admin_view
 
 urlpatterns = [
     path("metrics", Metrics.as_view()),
+    path("insights/decisions", download_decisions, name="insights-decisions"),
     path("admin/start/", _staff(get_started), name="get_started"),
     path("admin/overview/", _staff(overview), name="overview"),
     path("admin/stuck/", _staff(panel), name="stuck"),

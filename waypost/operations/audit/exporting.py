@@ -1,10 +1,6 @@
 """Events as CSV or JSON lines, a batch at a time, so that any number takes the same memory."""
 
-import csv
-import io
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from typing import Any
 from uuid import UUID
 
@@ -14,8 +10,7 @@ from django.db.models.functions import Length
 from approvals import clock, jsontext
 from approvals.models import Event
 from runs.models import Run
-
-Record = dict[str, Any]
+from waypost.operations.exports import Record, formats
 
 _BATCH = 2000
 _BATCH_CHARACTERS = 500_000
@@ -24,8 +19,6 @@ _COLUMNS = [
     *("id", "at", "type", "actor_type", "actor_id", "actor_name", "actor_email"),
     *("approval_id", "service", "key", "run", "title", "comment", "data"),
 ]
-# A spreadsheet skips blanks, and takes the full-width signs for the plain ones.
-_FORMULA = re.compile(r"[\s\ufeff\u200b]*[-=+@\uff0d\uff1d\uff0b\uff20]|[\t\r\n]")
 
 
 def batches(events: QuerySet[Event]) -> Iterator[list[Record]]:
@@ -78,42 +71,13 @@ def _record(row: Any, runs: Mapping[UUID, list[str]]) -> Record:
     }
 
 
-def _json_lines(records: list[Record]) -> str:
-    return "".join(f"{jsontext.dumps(record)}\n" for record in records)
+def _flat(record: Record) -> Record:
+    return {
+        **record,
+        **{f"actor_{name}": value for name, value in record["actor"].items()},
+        "comment": record["data"].get("comment"),
+        "data": jsontext.dumps(record["data"]),
+    }
 
 
-def _csv(records: list[Record]) -> str:
-    flat = (
-        {
-            **record,
-            **{f"actor_{name}": value for name, value in record["actor"].items()},
-            "comment": record["data"].get("comment"),
-            "data": jsontext.dumps(record["data"]),
-        }
-        for record in records
-    )
-    return _csv_rows([_inert(record[column]) for column in _COLUMNS] for record in flat)
-
-
-def _csv_rows(rows: Iterable[list[Any]]) -> str:
-    text = io.StringIO()
-    # Every cell, or a spreadsheet that splits at semicolons would start a new one inside it.
-    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(rows)
-    return text.getvalue()
-
-
-def _inert(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
-
-
-@dataclass(frozen=True)
-class Format:
-    media_type: str
-    heading: str
-    write: Callable[[list[Record]], str]
-
-
-FORMATS = {
-    "csv": Format("text/csv", _csv_rows([_COLUMNS]), _csv),
-    "jsonl": Format("application/jsonl", "", _json_lines),
-}
+FORMATS = formats(_COLUMNS, _flat)

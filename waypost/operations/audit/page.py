@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass
 from http import HTTPStatus
-from itertools import chain
 
-from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponseBase
 from django.views.decorators.http import require_safe
 
 from approvals.models import Event
 from runs.models import Run
-from waypost.operations import frame
+from waypost.operations import exports, frame
 from waypost.operations.audit import exporting
 from waypost.operations.audit.searching import Search
 from waypost.operations.audit.sentences import details, names_in, sentence
@@ -35,7 +33,8 @@ def audit(request: HttpRequest) -> HttpResponseBase:
         return page
     events = search.events()
     if (name := request.GET.get("format")) in exporting.FORMATS:
-        return _download(events, search.period(), name)
+        format = exporting.FORMATS[name]
+        return exports.download(format, exporting.batches(events), f"audit-{search.period()}")
     if (before := request.GET.get("before", "")).isdecimal() and len(before) < 19:
         events = events.filter(id__lt=int(before))
     newest = events.select_related("approval").order_by("-id")
@@ -56,15 +55,4 @@ def audit(request: HttpRequest) -> HttpResponseBase:
             for each in shown
         ],
         older=found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else None,
-    )
-
-
-def _download(events: QuerySet[Event], period: str, name: str) -> StreamingHttpResponse:
-    format = exporting.FORMATS[name]
-    # Without the mark, Excel reads a CSV in the computer's own encoding.
-    start = ["\ufeff", format.heading] if format.heading else []
-    return StreamingHttpResponse(
-        chain(start, map(format.write, exporting.batches(events))),
-        content_type=f"{format.media_type}; charset=utf-8",
-        headers={"Content-Disposition": f'attachment; filename="audit-{period}.{name}"'},
     )

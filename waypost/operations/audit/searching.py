@@ -66,19 +66,9 @@ class MomentField(forms.CharField):
         return moment.replace(tzinfo=zone) if is_local else moment
 
 
-class Search(forms.Form):
-    about = forms.CharField(required=False, max_length=500)
-    who = forms.CharField(required=False, max_length=254)
-    type = forms.ChoiceField(
-        label="What",
-        required=False,
-        choices=[("", "Anything"), *((each, each) for each in EventType.values)],
-    )
+class Period(forms.Form):
     since = MomentField()
     until = MomentField(takes_in_the_day=True)
-
-    about.widget.attrs["placeholder"] = "Title, name, key, id or link"
-    who.widget.attrs["placeholder"] = "Name, email or service"
 
     def clean(self) -> None:
         since, until = (self.cleaned_data.get(name) for name in ("since", "until"))
@@ -92,6 +82,20 @@ class Search(forms.Form):
         if since:
             return f"{timezone.localdate(since)}-to-{last}"
         return f"to-{last}" if until else str(last)
+
+
+class Search(Period):
+    about = forms.CharField(required=False, max_length=500)
+    who = forms.CharField(required=False, max_length=254)
+    type = forms.ChoiceField(
+        label="What",
+        required=False,
+        choices=[("", "Anything"), *((each, each) for each in EventType.values)],
+    )
+    field_order = ["about", "who", "type"]
+
+    about.widget.attrs["placeholder"] = "Title, name, key, id or link"
+    who.widget.attrs["placeholder"] = "Name, email or service"
 
     def events(self) -> QuerySet[Event]:
         given, events = self.cleaned_data, Event.objects.all()

@@ -1,0 +1,177 @@
+"""The data set: a record for each ended approval, with what was asked and what became of it."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.contrib.auth.decorators import login_required
+from django.core.exceptions import PermissionDenied
+from django.db.models import Max, Min, Q, QuerySet, Value
+from django.db.models.functions import Coalesce
+from django.http import HttpRequest, HttpResponseBase
+from django.utils.text import slugify
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from approvals import clock, jsontext
+from approvals.access import owners
+from approvals.admin.base import signed_in
+from approvals.batches import Bytes, batches
+from approvals.documents import fold
+from approvals.models import Approval, NamedPolicy, SpotCheck
+from approvals.pages import errors
+from approvals.policy.names import read_name
+from approvals.problems import quoted, suggestion
+from waypost.operations import exports
+from waypost.operations.audit.searching import Period
+from waypost.operations.exports import Record
+
+# How many decisions, of any policy, one query looks at.
+_WINDOW = 1000
+_FIELDS = [
+    *("approval_id", "service", "policy", "title", "context", "draft", "final_draft", "edited"),
+    *("outcome", "reason", "comment", "answers", "rule", "check", "decided_by", "seconds"),
+]
+_LARGE = ("context", "draft", "edited_draft", "decision_text")
+_SMALL = ("pk", "service__name", "policy_name", "title", "created_at", "decided_at")
+_OF_THE_CHECK = ("spot_check__status", "spot_check__lapses_at")
+
+
+class Selection(Period):
+    """Which decisions are wanted. With `owned`, only those of these policies can be."""
+
+    policy = forms.CharField(required=False)
+
+    def __init__(self, given: Mapping[str, Any], owned: list[str] | None = None) -> None:
+        super().__init__(given)
+        self._owned = owned
+
+    def clean_policy(self) -> str:
+        if not (typed := self.cleaned_data["policy"]):
+            return ""
+        try:
+            name = read_name(typed)
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
+        if self._owned is None:
+            known, lack = list(NamedPolicy.objects.values_list("name", flat=True)), "There is"
+        else:
+            known, lack = self._owned, "You own"
+        if name not in known:
+            hint = f" {suggestion(name, known)}" if known else ""
+            raise forms.ValidationError(f"{lack} no policy {quoted(name)}.{hint}")
+        return name
+
+    def count(self) -> int:
+        return self._narrowed(Approval.objects.filter(self._in_period())).count()
+
+    def batches(self) -> Iterator[list[Record]]:
+        """In order of decision, up to the last that there was at the start.
+
+        Between two batches it keeps no transaction, cursor or row: a download may stall there.
+        """
+        first, *others = map(Bytes, _LARGE)
+        for window in _windows(self._in_period()):
+            wanted = self._narrowed(window).order_by("decided_at", "created_at", "pk")
+            for ids in batches(dict(wanted.values_list("pk", sum(others, first)))):
+                yield _records(ids)
+
+    def _in_period(self) -> Q:
+        since, until = self.cleaned_data["since"], self.cleaned_data["until"]
+        limits = {"decided_at__gte": since, "decided_at__lt": until}
+        return Q(decided_at__isnull=False, **{name: at for name, at in limits.items() if at})
+
+    def _narrowed(self, approvals: QuerySet[Approval]) -> QuerySet[Approval]:
+        names = [chosen] if (chosen := self.cleaned_data["policy"]) else self._owned
+        if names is None:
+            return approvals
+        # As an expression, or the database might read all of a policy's approvals for each window.
+        return approvals.alias(name=Coalesce("policy_name", Value(""))).filter(name__in=names)
+
+
+def _windows(period: Q) -> Iterator[QuerySet[Approval]]:
+    """Each holds the next decisions. Those of the same moment are never parted."""
+    ends = Approval.objects.filter(period).aggregate(
+        first=Min("decided_at"), last=Max("decided_at")
+    )
+    if (last := ends["last"]) is None:
+        return
+    # Each query has one bound at each end, because SQLite would use only one of two.
+    start, end = Q(decided_at__gte=ends["first"]), None
+    while end != last:
+        following = Approval.objects.filter(start, decided_at__lte=last).order_by("decided_at")
+        end = following.values_list("decided_at", flat=True)[_WINDOW - 1 :].first() or last
+        yield Approval.objects.filter(start, decided_at__lte=end)
+        start = Q(decided_at__gt=end)
+
+
+def _records(ids: list[UUID]) -> list[Record]:
+    rows = Approval.objects.filter(pk__in=ids).values(*_SMALL, *_LARGE, *_OF_THE_CHECK)
+    by_id, now = {row["pk"]: row for row in rows}, clock.now()
+    # One may have been pruned since its window was read.
+    return [_record(by_id[id], now) for id in ids if id in by_id]
+
+
+def _record(row: Any, now: datetime) -> Record:
+    # A decision leaves out a draft that is too large for its target, so this is not read there.
+    final_draft = row["edited_draft"] or row["draft"]
+    decision = _without(final_draft, row["decision_text"])
+    status, lapses_at = (row[name] for name in _OF_THE_CHECK)
+    return {
+        "approval_id": row["pk"].hex,
+        "service": row["service__name"],
+        "policy": row["policy_name"],
+        "title": row["title"],
+        "context": row["context"],
+        "draft": row["draft"],
+        "final_draft": final_draft,
+        "edited": row["edited_draft"] is not None,
+        "outcome": decision["outcome"],
+        "reason": decision.get("reason"),
+        "comment": decision["comment"],
+        "answers": decision["answers"],
+        "rule": decision.get("rule"),
+        "check": status
+        and {"status": SpotCheck(status=status, lapses_at=lapses_at).status_at(now)},
+        "decided_by": decision["decided_by"],
+        "seconds": (row["decided_at"] - row["created_at"]).total_seconds(),
+    }
+
+
+def _without(draft: jsontext.Verbatim | None, decision_text: str) -> Any:
+    """The decision. Parsing its copy of the draft could take forty times the room of the text."""
+    copy = f',"draft":{jsontext.dumps(draft)},"edited":'
+    before, found, after = decision_text.rpartition(copy)
+    return jsontext.loads(f'{before},"edited":{after}' if found else decision_text)
+
+
+def _flat(record: Record) -> Record:
+    as_json = ("draft", "final_draft", "edited", "answers")
+    return {
+        **record,
+        **{name: jsontext.dumps(record[name]) for name in as_json if record[name] is not None},
+        "check": record["check"] and record["check"]["status"],
+        "decided_by": record["decided_by"]["id"],
+    }
+
+
+FORMATS = exports.formats(_FIELDS, _flat)
+
+
+@require_safe
+@never_cache
+@login_required
+def download_decisions(request: HttpRequest) -> HttpResponseBase:
+    person = signed_in(request)
+    owned = None if person.role else owners.policies_of(person)
+    if owned == []:
+        raise PermissionDenied("Only a policy's owners, and people with a role, can download this.")
+    if not (format := FORMATS.get(fold(request.GET.get("format", "")))):
+        return errors.misworded("format: Must be jsonl or csv.")
+    if not (selection := Selection(request.GET, owned)).is_valid():
+        faults = (f"{name}: {messages[0]}" for name, messages in selection.errors.items())
+        return errors.misworded(" ".join(faults))
+    name = slugify(f"decisions {selection.cleaned_data['policy']} {selection.period()}")
+    return exports.download(format, selection.batches(), name)
