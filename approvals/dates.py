@@ -1,9 +1,11 @@
-"""Dates as people type them. What could mean two days is refused, never guessed."""
+"""Dates and times as people type them. What could mean two days is refused, never guessed."""
 
 import re
 import unicodedata
 from calendar import month_name
-from datetime import date
+from datetime import UTC, date, datetime
+
+from approvals.problems import quoted
 
 _MONTHS = {
     spelling: number
@@ -27,6 +29,29 @@ def read_date(typed: str) -> str:
     if not days:
         raise ValueError(_UNREAD)
     return days[0].isoformat()
+
+
+def read_time(typed: str) -> datetime:
+    example = "Write it as 2030-01-31T17:00:00Z or 2030-01-31T17:00:00+01:00."
+    try:
+        moment = datetime.fromisoformat(re.sub(r" ?UTC$", "Z", typed.strip().upper()))
+    except ValueError:
+        raise ValueError(f"{quoted(typed)} is not an RFC 3339 time. {example}") from None
+    if moment.tzinfo is None:
+        raise ValueError(f"{quoted(typed)} has no time zone. {example}")
+    return moment
+
+
+def read_moment(typed: str) -> datetime:
+    """A time, or a date, which stands for its start in UTC."""
+    if ":" not in typed:
+        return datetime.fromisoformat(read_date(typed)).replace(tzinfo=UTC)
+    # In a query string, the + of an offset arrives as a space unless it was escaped.
+    signed = re.sub(r"(:\d\d(?:\.\d+)?) [ +]?(\d\d(?::?\d\d)?)$", r"\1+\2", typed.strip())
+    try:
+        return read_time(signed).astimezone(UTC)
+    except OverflowError:
+        raise ValueError(f"{quoted(typed)} is not within the years 1 to 9999.") from None
 
 
 def is_iso_date(text: str) -> bool:

@@ -115,8 +115,8 @@ def check_waits(now: datetime) -> Q:
     return Q(spot_check__status=CheckStatus.WAITING, spot_check__lapses_at__gt=now)
 
 
-class _WithoutIndex(Func):
-    """SQLite would look an approval up once for each name, where it has only a few asks to read."""
+class WithoutIndex(Func):
+    """A column whose indexes SQLite must not use. It has no statistics to choose by."""
 
     template = "%(expressions)s"
 
@@ -125,8 +125,9 @@ class _WithoutIndex(Func):
 
 
 def _asks(names: list[str]) -> QuerySet[Ask]:
+    # SQLite would look an approval up once for each name, where it has only a few asks to read.
     asks = Ask.objects.filter(approval=OuterRef("pk"))
-    return asks.alias(name=_WithoutIndex("reviewer")).filter(name__in=names)
+    return asks.alias(name=WithoutIndex("reviewer")).filter(name__in=names)
 
 
 def _has_a_vote_left(person: Person) -> Q:

@@ -1,6 +1,6 @@
 """Lists in pages. A cursor is the id of the last row seen, so new rows shift nothing."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
@@ -12,20 +12,20 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from approvals import jsontext
-from approvals.access import visibility
-from approvals.access.tokens import Caller
 from approvals.api.queries import PageQuery
 from approvals.batches import Bytes, batches
 from approvals.models import Approval, Event, Vote
 from approvals.problems import Invalid
 
 Row = TypeVar("Row", bound=Model)
+# Gives the body of each row, and may read what they need together.
+Show = Callable[[list[Row]], Iterable[Any]]
 
 # A page ends with the row that takes it past this many bytes.
 LARGEST_PAGE = 10 * 1024 * 1024
 
 
-def _size_of(model: type[Model]) -> Any:
+def size_of(model: type[Model]) -> Any:
     texts = [each for each in model._meta.fields if each.get_internal_type() == "TextField"]
     first, *others = (Bytes(field.name) for field in texts)
     return sum(others, first)
@@ -34,21 +34,22 @@ def _size_of(model: type[Model]) -> Any:
 def approval_size() -> Any:
     votes = Vote.objects.filter(approval=OuterRef("pk")).order_by().values("approval")
     comments = votes.annotate(size=Sum(Bytes("comment"))).values("size")
-    return _size_of(Approval) + Coalesce(Subquery(comments), 0)
+    return size_of(Approval) + Coalesce(Subquery(comments), 0)
 
 
 def event_size() -> Any:
-    return _size_of(Event)
+    return size_of(Event)
 
 
-def newest_first(cursor: str | None, caller: Caller) -> QuerySet[Approval]:
-    """Everyone's approvals. A cursor that the caller may not read is refused as an unknown one."""
-    approvals = Approval.objects.all()
+def newest_first(
+    rows: QuerySet[Row], cursor: str | None, readable: Callable[[], QuerySet[Row]]
+) -> QuerySet[Row]:
+    """A cursor that the caller may not read is refused as an unknown one."""
     if cursor:
-        last = _row_at(visibility.readable_by(caller).only("created_at"), cursor)
-        approvals = approvals.filter(created_at__lte=last.created_at)
-        approvals = approvals.exclude(Q(created_at=last.created_at, id__gte=last.id))
-    return approvals.order_by("-created_at", "-id")
+        last: Any = _row_at(readable().only("created_at"), cursor)
+        rows = rows.filter(created_at__lte=last.created_at)
+        rows = rows.exclude(Q(created_at=last.created_at, id__gte=last.id))
+    return rows.order_by("-created_at", "-id")
 
 
 def oldest_first(events: QuerySet[Event], cursor: str | None) -> QuerySet[Event]:
@@ -61,7 +62,7 @@ def page(
     keys: Sequence[Any],
     rows: QuerySet[Row],
     size: Any,
-    show: Callable[[Row], Any],
+    show: Show[Row],
 ) -> Response:
     """Call it in a snapshot. `keys` are those of the list, up to one more than the page's limit."""
     results, room, following = [], LARGEST_PAGE, None
@@ -75,14 +76,16 @@ def page(
     return Response({"results": results, "next": following})
 
 
-def _bodies(
-    keys: Sequence[Any], rows: QuerySet[Row], size: Any, show: Callable[[Row], Any]
-) -> Iterator[str]:
+def _bodies(keys: Sequence[Any], rows: QuerySet[Row], size: Any, show: Show[Row]) -> Iterator[str]:
     """Rows are loaded only as their turn comes, and only their JSON is kept."""
     sizes = dict(rows.filter(pk__in=keys).prefetch_related(None).values_list("pk", size))
     for batch in batches({key: sizes[key] for key in keys}):
-        bodies = {row.pk: jsontext.dumps(show(row)) for row in rows.filter(pk__in=batch)}
+        bodies = _as_json(list(rows.filter(pk__in=batch)), show)
         yield from (bodies[key] for key in batch)
+
+
+def _as_json(rows: list[Row], show: Show[Row]) -> dict[Any, str]:
+    return {row.pk: jsontext.dumps(body) for row, body in zip(rows, show(rows), strict=True)}
 
 
 def _row_at(rows: QuerySet[Row], cursor: str) -> Row:

@@ -2,7 +2,6 @@
 
 from functools import partial
 from http import HTTPStatus
-from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -74,19 +73,24 @@ class Approvals(ApprovalRoute):
     @schema.LIST
     def get(self, request: Request) -> Response:
         query = ListQuery.read(request.GET)
-        filters = query.model_dump(include={"status", "run", "key"}, exclude_none=True)
         rows = Approval.objects.select_related(*_SHOWN).prefetch_related("votes")
         with snapshot():
-            ids = self.first_ids(query.limit + 1, filters, query.cursor)
+            ids = self.first_ids(query.limit + 1, query)
             handed = Approval.objects.filter(pk__in=ids).only("status", "assignee")
             held = hand_overs.holding(handed, clock.now())
-            show = partial(show_approval, held=held, to=self.caller)
+            show = partial(map, partial(show_approval, held=held, to=self.caller))
             return paging.page(request, query, ids, rows, paging.approval_size(), show)
 
-    def first_ids(self, count: int, filters: dict[str, Any], cursor: str | None) -> list[UUID]:
-        everyones = paging.newest_first(cursor, self.caller)
-        wanted = everyones.filter(**filters)
-        if isinstance(self.caller, Service):
+    def first_ids(self, count: int, query: ListQuery) -> list[UUID]:
+        in_span = Approval.objects.filter(query.span)
+        everyones = paging.newest_first(
+            in_span, query.cursor, lambda: visibility.readable_by(self.caller)
+        )
+        wanted = everyones.filter(query.filters)
+        if isinstance(self.caller, Service) and (query.rule or query.edited) and not query.key:
+            # Those have indexes of their own, which are shorter than the service's.
+            wanted = wanted.alias(of=visibility.WithoutIndex("service")).filter(of=self.caller.pk)
+        elif isinstance(self.caller, Service):
             wanted = wanted.filter(service=self.caller)
         elif not self.caller.role:
             reach = visibility.Reach.of(self.caller, clock.now())
@@ -129,7 +133,8 @@ class Events(ApprovalRoute):
             events = visibility.events_for(self.caller, approval)
             following = paging.oldest_first(events, query.cursor)
             ids = list(following.values_list("pk", flat=True)[: query.limit + 1])
-            return paging.page(request, query, ids, events, paging.event_size(), show_event)
+            show = partial(map, show_event)
+            return paging.page(request, query, ids, events, paging.event_size(), show)
 
 
 class Votes(ApprovalRoute):

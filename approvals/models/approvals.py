@@ -141,6 +141,16 @@ class Approval(Leased):
             models.Index(fields=["service", "created_at"], name="approval_of_service"),
             models.Index(fields=["policy_name", "created_at"], name="approval_of_policy"),
             models.Index(
+                fields=["rule", "created_at"],
+                condition=models.Q(rule__isnull=False),
+                name="approval_of_rule",
+            ),
+            models.Index(
+                fields=["created_at"],
+                condition=models.Q(edited_draft__isnull=False),
+                name="approval_edited",
+            ),
+            models.Index(
                 fields=["service", "status", "created_at"],
                 condition=_PENDING,
                 name="approval_pending_of_service",

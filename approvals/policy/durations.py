@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import pytimeparse2
 from pydantic import PlainSerializer, PlainValidator, TypeAdapter, ValidationError
 
+from approvals.dates import read_time
 from approvals.problems import quoted
 
 LONGEST = timedelta(days=365)
@@ -82,13 +83,7 @@ def read_duration(value: Any) -> timedelta:
 def read_deadline(value: Any) -> timedelta | datetime:
     if not (isinstance(value, str) and re.match(_LIKE_A_DATE, value[:100])):
         return read_duration(value)
-    example = "Write it as 2030-01-31T17:00:00Z or 2030-01-31T17:00:00+01:00."
-    try:
-        moment = datetime.fromisoformat(re.sub(r" ?UTC$", "Z", value.strip().upper()))
-    except ValueError:
-        raise ValueError(f"{quoted(value)} is not an RFC 3339 time. {example}") from None
-    if moment.tzinfo is None:
-        raise ValueError(f"{quoted(value)} has no time zone. {example}")
+    moment = read_time(value)
     return moment.replace(microsecond=moment.microsecond // 1000 * 1000)
 
 

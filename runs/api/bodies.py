@@ -8,7 +8,7 @@ from approvals import clock
 from approvals.models.fields import unparsed
 from runs.definition.outline import Kind
 from runs.engine import endpoints
-from runs.engine.standing import standing_of
+from runs.engine.standing import Standing, standing_of, standings_of
 from runs.models import Run
 from runs.planner.checkpoints import Checkpoint, RunStatus, StepStatus
 
@@ -45,6 +45,11 @@ class RunBody(TypedDict):
     ended_at: str | None
 
 
+class RunPage(TypedDict):
+    results: list[RunBody]
+    next: str | None
+
+
 class StepAnswer(TypedDict):
     text: str
     replayed: bool
@@ -53,7 +58,14 @@ class StepAnswer(TypedDict):
 
 
 def show_run(run: Run) -> RunBody:
-    standing = standing_of(run, clock.now())
+    return _show(run, standing_of(run, clock.now()))
+
+
+def show_runs(runs: list[Run]) -> list[RunBody]:
+    return list(map(_show, runs, standings_of(runs, clock.now())))
+
+
+def _show(run: Run, standing: Standing) -> RunBody:
     return RunBody(
         id=run.id.hex,
         url=run.url,

@@ -7,7 +7,8 @@ from drf_spectacular.utils import extend_schema
 
 from approvals.api.describing import operation, parameters, problems
 from approvals.api.queries import ReadQuery
-from runs.api.bodies import RunBody, StepAnswer
+from runs.api.bodies import RunBody, RunPage, StepAnswer
+from runs.api.lists import RunQuery
 from runs.engine.endpoints import StepCall
 from runs.engine.starting import RunRequest
 from runs.engine.steering import SignalRequest
@@ -21,6 +22,15 @@ START = _operation(
     request=RunRequest,
     answers={201: "A new run", 200: "A repeat"},
     refusals=[400, 413, 422, 429],
+)
+LIST = _operation(
+    "list_runs",
+    "List runs",
+    "Newest first. A service sees its own, and a person with a role sees all.",
+    body=RunPage,
+    answers={200: "One page"},
+    refusals=[400],
+    parameters=parameters(RunQuery),
 )
 READ = _operation(
     "read_run",

@@ -4,19 +4,22 @@ from http import HTTPStatus
 from uuid import UUID
 
 from django.core.files.storage import default_storage
+from django.db.models import QuerySet
 from django.http import FileResponse
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from approvals import sql
+from approvals.api import paging
 from approvals.api.base import Route
 from approvals.api.queries import ReadQuery
 from approvals.models import Service
 from approvals.problems import NotFound
+from approvals.snapshots import snapshot
 from approvals.telemetry.subjects import turns_out_to_be
 from approvals.work import long_polls
-from runs.api import schema
-from runs.api.bodies import show_answer, show_run
+from runs.api import lists, schema
+from runs.api.bodies import show_answer, show_run, show_runs
 from runs.contexts import artifact_path
 from runs.engine import endpoints, reports, starting, steering, turns
 from runs.models import FlowVersion, Run
@@ -50,12 +53,27 @@ class RunRoute(Route):
             return run.service_id == self.caller.pk
         return bool(self.caller.role)
 
+    def readable(self) -> QuerySet[Run]:
+        """`may_see` for a list."""
+        if isinstance(self.caller, Service):
+            return Run.objects.filter(service=self.caller)
+        return Run.objects.all() if self.caller.role else Run.objects.none()
+
     def owner_of(self, id: UUID) -> Service:
         self.find(id)
         return self.service
 
 
 class Runs(RunRoute):
+    @schema.LIST
+    def get(self, request: Request) -> Response:
+        query = lists.RunQuery.read(request.GET)
+        rows = Run.objects.select_related("flow", "service").defer("call", "flow__outline")
+        with snapshot():
+            wanted = paging.newest_first(query.narrow(self.readable()), query.cursor, self.readable)
+            ids = list(wanted.values_list("pk", flat=True)[: query.limit + 1])
+            return paging.page(request, query, ids, rows, lists.run_size(), show_runs)
+
     @schema.START
     def post(self, request: Request) -> Response:
         run, is_new = starting.start(self.service, self.read_keyed_body())

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
+from uuid import UUID
 
 from approvals import sql
 from runs.definition.outline import Kind
@@ -16,16 +17,16 @@ from runs.planner.readings import compensated_of, state_of
 _RESULT_IN_STATE = """
     CASE WHEN scope = '' AND published = (
         SELECT MAX(published) FROM runs_storedcheckpoint namesake
-        WHERE run_id = $1 AND name = runs_storedcheckpoint.name AND scope = ''
-        AND published IS NOT NULL
+        WHERE run_id = runs_storedcheckpoint.run_id AND name = runs_storedcheckpoint.name
+        AND scope = '' AND published IS NOT NULL
     ) THEN result END
 """
 _PLANNED = sql.Values(StoredCheckpoint, *PLANNED_FIELDS)
 _PLANNED.columns[PLANNED_FIELDS.index("result")] = _RESULT_IN_STATE
 _PLANNED.columns[PLANNED_FIELDS.index("item")] = "NULL"
 _HISTORY = sql.Select(
-    [_PLANNED],
-    f"FROM runs_storedcheckpoint WHERE run_id = $1 AND kind <> '{Kind.BRANCH}' ORDER BY id",
+    [sql.Values(StoredCheckpoint, "run"), _PLANNED],
+    f"FROM runs_storedcheckpoint WHERE run_id IN ($1) AND kind <> '{Kind.BRANCH}' ORDER BY id",
 )
 
 
@@ -40,7 +41,23 @@ class Standing:
 
 
 def standing_of(run: Run, now: datetime) -> Standing:
-    checkpoints = [Checkpoint(*row) for [row] in _HISTORY.rows(run.id)]
+    checkpoints = _histories([run])[run.id]
+    return _standing(checkpoints, troubles.of_run(run, checkpoints, now))
+
+
+def standings_of(runs: list[Run], now: datetime) -> list[Standing]:
+    """With as many queries for many runs as for one."""
+    histories, stuck = _histories(runs), troubles.of_runs(runs, now)
+    return [_standing(histories[run.id], stuck.get(run.id)) for run in runs]
+
+
+def _histories(runs: list[Run]) -> dict[UUID, list[Checkpoint]]:
+    histories: dict[UUID, list[Checkpoint]] = {run.id: [] for run in runs}
+    for [run_id], row in _HISTORY.rows(list(histories)):
+        histories[run_id].append(Checkpoint(*row))
+    return histories
+
+
+def _standing(checkpoints: list[Checkpoint], stuck: str | None) -> Standing:
     steps = [each for each in checkpoints if each.kind != Kind.MARKER]
-    stuck = troubles.of_run(run, steps, now)
     return Standing(steps, state_of(checkpoints), compensated_of(steps), stuck)

@@ -61,7 +61,7 @@ API = {
     "api/v1/approvals/<hex:id>/ack": Route(changes={"owner"}, url="api/v1/approvals/{ended}/ack"),
     "api/v1/schema": Route(EVERYONE),
     "api/v1/docs": Route(EVERYONE),
-    "api/v1/runs": Route(changes={"owner"}, body={"flow": "order", "key": "new"}),
+    "api/v1/runs": Route(SERVICES | tokens(PEOPLE), {"owner"}, {"flow": "order", "key": "new"}),
     "api/v1/runs/<hex:id>": Route({"owner", *tokens(ROLES)}),
     "api/v1/runs/<hex:id>/cancel": Route(changes={"owner"}),
     "api/v1/runs/<hex:id>/signals/<str:name>": Route(

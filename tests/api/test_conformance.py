@@ -128,6 +128,7 @@ def test_the_run_routes_answer_as_the_schema_says(schema, probe, flows):
     waiting = flows.start(WAITING)
     real = {
         "start_run": lambda: request({"flow": "waiting", "key": uuid4().hex}),
+        "list_runs": request,
         "read_run": lambda: request(id=ended["id"]),
         "cancel_run": lambda: request(id=flows.start(WAITING)["id"]),
         "signal_run": lambda: request({"key": uuid4().hex}, id=waiting["id"], name="paid"),
@@ -139,7 +140,7 @@ def test_the_run_routes_answer_as_the_schema_says(schema, probe, flows):
         for name, operation in operations(schema, "runs").items()
     }
 
-    assert served == {name: {"service"} for name in real}
+    assert served == {name: {"service"} for name in real} | {"list_runs": {"person", "service"}}
 
 
 def test_the_step_endpoint_answers_as_the_schema_says(schema, probe):
