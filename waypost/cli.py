@@ -19,13 +19,13 @@ _SERVERS = {"serve", "demo"}
 # On SQLite these migrate, and so work before the first `serve`.
 _NEED_TABLES = {
     *("adduser", "addtoken", "addservice", "grant", "loadpolicies", "doctor", "exportaudit"),
-    *("createsuperuser", "changepassword", "loaddata", "exportdecisions"),
+    *("createsuperuser", "changepassword", "loaddata", "exportdecisions", "replaypolicy"),
 }
 # These take the tables as they find them.
 _NEED_DATABASE = {"migrate", "showmigrations", "dumpdata", "backup"}
-_NEED_DATA = {"doctor", "exportaudit", "exportdecisions", "backup"}
+_NEED_DATA = {"doctor", "exportaudit", "exportdecisions", "replaypolicy", "backup"}
 # What these print may be long, and `| head` should end them quietly.
-_PRINT_LISTS = {"doctor", "exportaudit", "exportdecisions"}
+_PRINT_LISTS = {"doctor", "exportaudit", "exportdecisions", "replaypolicy"}
 
 _USAGE = """\
 Waypost: where an AI agent's run waits for a person.
@@ -37,6 +37,7 @@ Waypost: where an AI agent's run waits for a person.
   waypost grant            Add grants or limits to a service
   waypost addtoken         Print a new token for a person or a service
   waypost loadpolicies     Load named policies from YAML or JSON
+  waypost replaypolicy     Try the rules in a file on what people decided
   waypost doctor           List what is stuck, and why
   waypost exportaudit      Write the audit trail as CSV or JSON lines
   waypost exportdecisions  Write what was decided, with drafts and edits

@@ -1,0 +1,1 @@
+"""Trying rules on what people have decided. Nothing here writes to the database."""
