@@ -13,7 +13,7 @@ from django.http.multipartparser import MultiPartParserError
 
 from approvals.api.middleware import Handler
 from approvals.converters import IdConverter
-from approvals.pages import conferring, previewing
+from approvals.pages import conferring, previewing, spot_checks
 from approvals.pages.listing import PAGE_SIZE
 from approvals.uptime import failed_votes
 
@@ -37,7 +37,7 @@ def _approvals_in(request: HttpRequest) -> list[str]:
     if route["api"]:
         return [route["api"]]
     if route["page"]:
-        is_other = conferring.is_wanted(request) or previewing.is_wanted(request)
+        is_other = any(each.is_wanted(request) for each in (conferring, previewing, spot_checks))
         return [] if is_other else [route["page"]]
     items = request.POST.getlist("item")[:PAGE_SIZE]
     return [id for item in items for id in item.split()[:1]]

@@ -52,8 +52,11 @@ def decide(request: HttpRequest, person: Person, place: Place, id: UUID) -> Http
         with snapshot():
             approval = get_object_or_404(readable(person), pk=id)
             return _refuse(request, person, place, approval, problem, filling)
-    following, onward = next_to_decide(Reach.of(person, clock.now()), decided, place)
-    url = (following.get_absolute_url() if following else "/") + onward.query
+    return go_on_to(request, *next_to_decide(Reach.of(person, clock.now()), decided, place))
+
+
+def go_on_to(request: HttpRequest, following: Approval | None, place: Place) -> HttpResponse:
+    url = (following.get_absolute_url() if following else "/") + place.query
     if is_htmx(request):
         return HttpResponseClientRedirect(url)
     return HttpResponseRedirect(url, status=303)
@@ -166,7 +169,7 @@ def _reason(problem: Problem, person: Person, approval: Approval, comment: str) 
         case StaleDraft():
             return "The draft that you read is not the one up for approval. Read it again first."
         case Invalid() if any(fault.pointer == "/comment" for fault in problem.faults):
-            return _fault_in(comment)
+            return fault_in(comment)
         case Invalid() if any(fault.pointer.startswith("/answers") for fault in problem.faults):
             return problem.detail
         case Invalid() if not isinstance(problem, _Unfinished):
@@ -174,7 +177,7 @@ def _reason(problem: Problem, person: Person, approval: Approval, comment: str) 
     return problem.detail
 
 
-def _fault_in(comment: str) -> str:
+def fault_in(comment: str) -> str:
     if "\0" in comment:
         return "The comment holds a NUL character, which cannot be stored."
     length = len(comment.replace("\r\n", "\n").strip())

@@ -10,7 +10,7 @@ _UNSHOWN = re.compile(
     r"|id|item|row|all|chosen|index|select_across|group|groups|members|person|unsent"
     r"|shown|seen|confirmed|opened_at|sequence|replaces|stages"
 )
-_BUTTONS = ("action", "do", "send", "verdict", "_button")
+_BUTTONS = ("action", "check", "do", "send", "verdict", "_button")
 _LABELS = {
     r"edit-\d+": "Value in the draft",
     r"answer-\d+": "Answer",

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime
+from operator import attrgetter
 from typing import TypeVar
 
 from django.db.models import Q, QuerySet
@@ -10,7 +11,7 @@ from django.utils.functional import cached_property
 from approvals import forecasts
 from approvals.access import hand_overs
 from approvals.access.shortlists import Read, Shortlists
-from approvals.access.visibility import Reach, still_open
+from approvals.access.visibility import Reach, check_waits, still_open
 from approvals.models import Approval, Event, EventType
 from approvals.pages.filters import crowded_out
 from approvals.pages.places import Cursor, Place, Tab
@@ -22,12 +23,13 @@ LARGEST_COUNT = 999
 # How far down a tab the filters look for the names that they offer.
 ROWS_SAMPLED = 1000
 
-_LABELS = {Tab.WAITING: "Waiting for me"}
+_LABELS = {Tab.WAITING: "Waiting for me", Tab.CHECKS: "Spot checks"}
 _ORDERS = {
     Tab.WAITING: "deadline_at",
     Tab.ESCALATED: "deadline_at",
     Tab.DECIDED: "-decided_at",
     Tab.ALL: "-created_at",
+    Tab.CHECKS: "spot_check__lapses_at",
 }
 _ROW = (
     *("title", "status", "rules", "draft_hash", "service__name"),
@@ -69,7 +71,9 @@ class _Lists:
         return place.filters.narrow(theirs, self._reach.now)
 
     def first(self, count: int, place: Place, read: Read[Row]) -> list[Row]:
-        if self._reach.person.role and place.tab is not Tab.WAITING:
+        if place.tab is Tab.CHECKS and not self._any_check_waits:
+            return []
+        if self._reach.person.role and not place.tab.is_personal:
             return list(read(self.at(place))[:count])
         return self._shortlists.first(count, self.at(place), read, among=self._everyones(place))
 
@@ -77,17 +81,26 @@ class _Lists:
         # Any small column would do.
         return len(self.first(LARGEST_COUNT + 1, place, lambda rows: rows.values_list("stage")))
 
+    @cached_property
+    def _any_check_waits(self) -> bool:
+        """Where nobody samples, this one look at an index is all that spot checks cost."""
+        return self._everyones(Place(Tab.CHECKS)).values_list("pk").first() is not None
+
     def _everyones(self, place: Place) -> QuerySet[Approval]:
         approvals = still_open(self._reach.now) if place.tab.is_pending else Approval.objects.all()
         if place.tab is Tab.ESCALATED:
             approvals = approvals.filter(level__gt=0)
         elif place.tab is Tab.DECIDED:
             approvals = approvals.filter(decided_at__isnull=False)
+        elif place.tab is Tab.CHECKS:
+            approvals = approvals.filter(check_waits(self._reach.now))
         return _in_order(approvals, place.tab, place.after)
 
     def _theirs(self, tab: Tab) -> Q:
         if tab is Tab.WAITING:
             return self._reach.is_awaited()
+        if tab is Tab.CHECKS:
+            return self._reach.may_check()
         return Q() if self._reach.person.role else self._reach.was_asked()
 
 
@@ -108,6 +121,10 @@ class Listing:
     @property
     def waiting(self) -> str:
         return self.tabs[0].count
+
+    @property
+    def checks(self) -> TabLink | None:
+        return next((link for link in self.tabs if link.place.tab is Tab.CHECKS), None)
 
     @cached_property
     def choices(self) -> dict[str, list[str]]:
@@ -131,7 +148,7 @@ class Listing:
 def listing(reach: Reach, place: Place) -> Listing:
     lists = _Lists(reach)
     rows = lists.first(
-        PAGE_SIZE + 1, place, lambda rows: rows.select_related("service").only(*_ROW)
+        PAGE_SIZE + 1, place, lambda rows: _only(rows.select_related("service"), place.tab, *_ROW)
     )
     next_page = None
     if len(rows) > PAGE_SIZE:
@@ -141,11 +158,12 @@ def listing(reach: Reach, place: Place) -> Listing:
     counts = {
         tab: len(rows) if tab is place.tab and is_whole else lists.count(place.on(tab))
         for tab in Tab
-        if tab.is_pending
+        if tab.is_pending or tab.is_personal
     }
     tabs = [
         TabLink(_LABELS.get(tab, tab.title()), place.on(tab), _badge(counts.get(tab, 0)))
         for tab in Tab
+        if tab is not Tab.CHECKS or counts[tab] or tab is place.tab
     ]
     return Listing(place, tabs, rows, next_page, lists, _lines(rows, reach.now))
 
@@ -161,18 +179,25 @@ def _lines(rows: list[Approval], now: datetime) -> list[Line]:
 
 
 def next_to_decide(reach: Reach, decided: Approval, place: Place) -> tuple[Approval | None, Place]:
+    return _next_on(Tab.WAITING, reach, decided, place.after_voting_on(decided.id))
+
+
+def next_to_check(reach: Reach, checked: Approval, place: Place) -> tuple[Approval | None, Place]:
+    return _next_on(Tab.CHECKS, reach, checked, place.after_checking(checked.id))
+
+
+def _next_on(tab: Tab, reach: Reach, done: Approval, place: Place) -> tuple[Approval | None, Place]:
     """The one below it in the list, so that those skipped on purpose come round last.
 
     With it comes the place to show it at, which is the same page unless it is on an earlier one.
     """
-    place = place.after_voting_on(decided.id)
-    lists, start = _Lists(reach), place.on(Tab.WAITING)
+    lists, start = _Lists(reach), place.on(tab)
     least_level = 1 if place.tab is Tab.ESCALATED else 0
-    for where in (replace(start, after=_cursor_at(decided, Tab.WAITING)), start):
+    for where in (replace(start, after=_cursor_at(done, tab)), start):
         found: list[Approval] = lists.first(
-            1, where, lambda rows: rows.filter(level__gte=least_level).only("deadline_at")
+            1, where, lambda rows: _only(rows.filter(level__gte=least_level), tab)
         )
-        if found and place.after and place.after < _cursor_at(found[0], Tab.WAITING):
+        if found and place.after and place.after < _cursor_at(found[0], tab):
             return found[0], place
         if found:
             return found[0], replace(place, after=None)
@@ -188,8 +213,15 @@ def _in_order(approvals: QuerySet[Approval], tab: Tab, after: Cursor | None) -> 
     return approvals.order_by(order, "pk")
 
 
+def _only(approvals: QuerySet[Approval], tab: Tab, *columns: str) -> QuerySet[Approval]:
+    """These columns, and the one that the tab is in the order of."""
+    joined = approvals.select_related("spot_check") if tab is Tab.CHECKS else approvals
+    return joined.only(*columns, _ORDERS[tab].removeprefix("-"))
+
+
 def _cursor_at(approval: Approval, tab: Tab) -> Cursor:
-    return Cursor(getattr(approval, _ORDERS[tab].removeprefix("-")), approval.id)
+    column = _ORDERS[tab].removeprefix("-")
+    return Cursor(attrgetter(column.replace("__", "."))(approval), approval.id)
 
 
 def _badge(count: int) -> str:

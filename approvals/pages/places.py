@@ -20,11 +20,18 @@ class Tab(StrEnum):
     ESCALATED = "escalated"
     DECIDED = "decided"
     ALL = "all"
+    # The last, so that the others keep their keys whether or not it is shown.
+    CHECKS = "checks"
 
     @property
     def is_pending(self) -> bool:
         """Whether it lists only approvals that are still open."""
         return self in (Tab.WAITING, Tab.ESCALATED)
+
+    @property
+    def is_personal(self) -> bool:
+        """Whether it lists what the reader can answer, whatever their role lets them read."""
+        return self in (Tab.WAITING, Tab.CHECKS)
 
 
 @dataclass(frozen=True, order=True)
@@ -51,7 +58,7 @@ class Place:
     tab: Tab = Tab.WAITING
     filters: Filters = field(default_factory=Filters)
     after: Cursor | None = None
-    # The approval that the reviewer has just voted on.
+    # The approval that the reviewer has just voted on, or checked.
     decided: UUID | None = None
 
     @classmethod
@@ -71,6 +78,9 @@ class Place:
 
     def after_voting_on(self, id: UUID) -> "Place":
         return replace(self if self.tab.is_pending else self.on(Tab.WAITING), decided=id)
+
+    def after_checking(self, id: UUID) -> "Place":
+        return replace(self if self.tab is Tab.CHECKS else self.on(Tab.CHECKS), decided=id)
 
     @property
     def start(self) -> "Place":
@@ -101,7 +111,7 @@ def _offered_on(tab: Tab, filters: Filters) -> Filters:
     """A filter that a tab has no control for would hide rows with no way to see why."""
     if tab.is_pending:
         return replace(filters, status="")
-    if tab is Tab.DECIDED and filters.status == Status.PENDING:
+    if tab is not Tab.ALL and filters.status == Status.PENDING:
         return replace(filters, due="", status="")
     return replace(filters, due="")
 

@@ -1,5 +1,6 @@
 """How an approval stands for one reader: all that can change while its page is open."""
 
+from bisect import insort
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,8 +11,9 @@ from django.utils.functional import cached_property
 
 from approvals.access import eligibility, visibility
 from approvals.access.eligibility import Voter
+from approvals.lifecycle import spot_checks
 from approvals.lifecycle.reassigning import ADD_REVIEWERS
-from approvals.models import Approval, Event, EventType, Person, Status
+from approvals.models import Approval, CheckStatus, Event, EventType, Person, Status
 from approvals.pages.arrival import Arrival, arrival
 from approvals.pages.rulings import Grounds, Referral, grounds, referral
 from approvals.pages.trail import Entry, by_name, names_in, sentence, trail
@@ -24,6 +26,26 @@ class Ending:
     sentence: str
     event: Event
     arrival: Arrival
+
+
+@dataclass(frozen=True)
+class Check:
+    """The spot check of a rule's decision."""
+
+    status: CheckStatus
+    lapses_at: datetime
+    # While it waits: why the reader cannot answer, if they cannot.
+    obstacle: str = ""
+    # Afterwards: what came of it.
+    entry: Entry | None = None
+
+    @property
+    def may_answer(self) -> bool:
+        return self.status is CheckStatus.WAITING and not self.obstacle
+
+    @property
+    def tone(self) -> str:
+        return {CheckStatus.AGREED: "good", CheckStatus.DISAGREED: "bad"}.get(self.status, "quiet")
 
 
 @dataclass(frozen=True)
@@ -40,6 +62,7 @@ class Standing:
     # Each only if the reader may open it.
     earlier_round: Approval | None
     next_round: Approval | None
+    check: Check | None
 
     @cached_property
     def names(self) -> dict[str, str]:
@@ -48,7 +71,11 @@ class Standing:
 
     @property
     def trail(self) -> list[Entry]:
-        return trail(self.events, self.reader, self.names)
+        entries = trail(self.events, self.reader, self.names)
+        if self.check and self.check.entry and self.check.status is CheckStatus.LAPSED:
+            # A check lapses by the clock alone, so it has no event.
+            insort(entries, self.check.entry, key=lambda entry: entry.at)
+        return entries
 
     @cached_property
     def grounds(self) -> Grounds | None:
@@ -89,7 +116,7 @@ def readable(person: Person) -> QuerySet[Approval]:
 
 def for_a_page(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
     """The decision is left behind, because it holds a second copy of the draft."""
-    joined = approvals.select_related("service", "delivery", "assignee")
+    joined = approvals.select_related("service", "delivery", "assignee", "spot_check")
     return joined.defer("decision_text", "metadata")
 
 
@@ -124,7 +151,23 @@ def standing(person: Person, approval: Approval, now: datetime) -> Standing:
         obstacle,
         earlier_round=_round(person, pk=approval.revises_id) if approval.revises_id else None,
         next_round=_round(person, revises=approval.id) if may_be_revised else None,
+        check=_check(person, approval, now),
     )
+
+
+def _check(person: Person, approval: Approval, now: datetime) -> Check | None:
+    if not (stored := spot_checks.check_of(approval)):
+        return None
+    status = stored.status_at(now)
+    if status is CheckStatus.WAITING:
+        problem = spot_checks.why_not(person, approval, now)
+        return Check(status, stored.lapses_at, obstacle=problem.detail if problem else "")
+    if stored.answered_at:
+        at, said = stored.answered_at, f"{stored.actor['name']} {status} in a spot check"
+    else:
+        at, said = stored.lapses_at, "The spot check lapsed unanswered"
+    entry = Entry(at, said, stored.comment, is_comment=False)
+    return Check(status, stored.lapses_at, entry=entry)
 
 
 def _round(person: Person, **link: UUID) -> Approval | None:

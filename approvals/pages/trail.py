@@ -111,6 +111,10 @@ def sentence(event: Event, names: Mapping[str, str] | None = None) -> str:
             return f"{who} {_VOTES.get(data['action'], 'voted')}{behalf}{bulk}{reason}"
         case EventType.DECIDED:
             return _ending(event)
+        case EventType.CHECKED:
+            absent = data.get("on_behalf_of")
+            behalf = f", on behalf of {absent['name']}" if absent else ""
+            return f"{who} {'agreed' if data['agree'] else 'disagreed'} in a spot check{behalf}"
         case EventType.FAILED:
             return f"Attempt {data['attempt']} to deliver the decision failed"
         case EventType.DELIVERED:

@@ -15,7 +15,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from approvals.access import visibility
 from approvals.lifecycle import watching
 from approvals.models import Person
-from approvals.pages import bulk, conferring, deciding, errors
+from approvals.pages import bulk, conferring, deciding, errors, spot_checks
 from approvals.pages.places import Place
 from approvals.pages.screen import Screen
 from approvals.pages.standing import readable, without_drafts
@@ -54,6 +54,8 @@ def inbox(request: HttpRequest, person: Person, place: Place) -> HttpResponse:
 def approval(request: HttpRequest, person: Person, place: Place, id: UUID) -> HttpResponse:
     if conferring.is_wanted(request):
         return conferring.confer(request, person, place, id, by_script=deciding.is_htmx(request))
+    if spot_checks.is_wanted(request):
+        return spot_checks.answer(request, person, place, id)
     if request.method == "POST":
         return deciding.decide(request, person, place, id)
     with snapshot():

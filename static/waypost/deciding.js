@@ -22,7 +22,8 @@ function outage({ status, responseText }) {
 function showFailure(xhr) {
   const message = document.createElement("p");
   message.className = "refusal";
-  message.textContent = FAILURES[xhr.status] ?? outage(xhr) ?? FAILURES.other;
+  const words = FAILURES[xhr.status] ?? outage(xhr) ?? FAILURES.other;
+  message.textContent = document.getElementById("agree") ? words.replace("decision", "answer") : words;
   document.getElementById("refusal").replaceChildren(message);
 }
 
@@ -35,7 +36,7 @@ function watch(form) {
   let isInDoubt = false;
 
   // A vote can be recorded though its answer never arrives, so what went with it is noted first.
-  function noteSent({ action, draft_hash: hash }) {
+  function noteSent({ check, action = check, draft_hash: hash }) {
     const kept = Object.fromEntries([key, typingKey].map((each) => [each, localStorage.getItem(each)]));
     // What does not fit is only a note, and must not stop the vote.
     try {

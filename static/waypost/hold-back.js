@@ -8,9 +8,11 @@ function waitAgain() {
   for (const wait of waitsOf(document)) wait.currentTime = 0;
 }
 
+export const isHeldBack = (button) => waitsOf(button).some(({ playState }) => playState !== "finished");
+
 function ignoreWhileWaiting(event) {
   const button = event.target.closest("button");
-  if (!button || waitsOf(button).every(({ playState }) => playState === "finished")) return;
+  if (!button || !isHeldBack(button)) return;
   event.preventDefault();
   event.stopPropagation();
 }

@@ -1,14 +1,20 @@
 // Keyboard shortcuts. None votes by itself: it picks a button, which only Enter then presses.
+// A spot check decides nothing, so one key answers it.
+
+import { isHeldBack } from "./hold-back.js";
 
 const OFF = "waypost.keys-off";
 // After a key that is no shortcut, the next ones are someone typing in the wrong place.
 const TYPING_PAUSE = 1000;
+// An answer waits this long for another key, which would make it the first letter of a word.
+const ANSWER_PAUSE = 400;
 
 const byId = (id) => document.getElementById(id);
 const sheet = byId("keys");
 const switched = byId("keys-on");
 const isApprovalOpen = byId("vote") !== null;
 let armed = null;
+let answering = null;
 let typedAt = -Infinity;
 
 function currentRow() {
@@ -40,6 +46,22 @@ function disarm() {
   byId("armed").textContent = "";
 }
 
+function answer(id) {
+  const button = byId(id);
+  if (isHeldBack(button)) return;
+  byId("armed").textContent = button.value === "agree" ? "Agreeing…" : "Disagreeing…";
+  answering = setTimeout(() => {
+    stopAnswering();
+    button.click();
+  }, ANSWER_PAUSE);
+}
+
+function stopAnswering() {
+  clearTimeout(answering);
+  answering = null;
+  byId("armed").textContent = "";
+}
+
 // Focus alone may leave the box's button under the decision bar.
 function confer(id) {
   const input = byId(id);
@@ -49,7 +71,7 @@ function confer(id) {
   input.closest(".confer").scrollIntoView({ block: "center" });
 }
 
-const openTab = (index) => () => document.querySelectorAll(".tabs a")[index].click();
+const openTab = (index) => () => document.querySelectorAll(".tabs a")[index]?.click();
 
 const SHORTCUTS = {
   j: () => step(1),
@@ -67,7 +89,15 @@ const SHORTCUTS = {
   h: () => confer("hand-to"),
   "/": () => byId("q").focus(),
   "?": () => sheet.showModal(),
-  ...Object.fromEntries([1, 2, 3, 4].map((number) => [number, openTab(number - 1)])),
+  ...Object.fromEntries([1, 2, 3, 4, 5].map((number) => [number, openTab(number - 1)])),
+};
+
+// The keys of a vote count as typing here, so that "say" does not end in an answer.
+const ON_A_SPOT_CHECK = {
+  ...SHORTCUTS,
+  ...Object.fromEntries([..."aehrs"].map((key) => [key, null])),
+  y: () => answer("agree"),
+  n: () => answer("disagree"),
 };
 
 // Shift decides a letter's case, so that Caps Lock changes nothing.
@@ -87,6 +117,10 @@ function onKey(event) {
     }
     return;
   }
+  if (answering && !event.repeat && (key.length === 1 || key === "Escape")) {
+    stopAnswering();
+    typedAt = event.timeStamp;
+  }
   if (armed && key === "Enter" && event.repeat) return event.preventDefault();
   if (armed && (key.length === 1 || key === "Escape")) {
     // Space presses a button too, and follows "a" in many a sentence.
@@ -94,7 +128,7 @@ function onKey(event) {
     armed.blur();
   }
   if (key.length > 1 || !switched.checked) return;
-  const shortcut = SHORTCUTS[nameOf(event)];
+  const shortcut = (byId("agree") ? ON_A_SPOT_CHECK : SHORTCUTS)[nameOf(event)];
   if (!shortcut || event.timeStamp - typedAt < TYPING_PAUSE) {
     typedAt = event.timeStamp;
     return;
@@ -103,8 +137,12 @@ function onKey(event) {
   if (!event.repeat || (!isApprovalOpen && "jk".includes(key))) shortcut();
 }
 
+const showKeysOnButtons = () => document.documentElement.classList.toggle("has-keys", switched.checked);
+
 switched.checked = !localStorage.getItem(OFF);
+showKeysOnButtons();
 switched.addEventListener("change", () => {
+  showKeysOnButtons();
   if (switched.checked) localStorage.removeItem(OFF);
   else localStorage.setItem(OFF, "true");
 });

@@ -1,5 +1,6 @@
 """A person's lists cost what is theirs. The database's own work is counted, not timed."""
 
+from datetime import timedelta
 from uuid import UUID, uuid4
 
 import pytest
@@ -7,10 +8,11 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from approvals.access import shortlists
-from approvals.models import Approval, Group
+from approvals.models import Approval, Group, SpotCheck
 from approvals.pages import listing
 from tests.pages.reading import badge, listed, signed_in
 from tests.support import cast
+from tests.support.rules import small
 
 FEW, MANY = 400, 3200
 
@@ -72,6 +74,7 @@ def work_of(action):
         return len(ticks)
     with connection.cursor() as cursor:
         cursor.execute("ANALYZE approvals_approval, approvals_ask, approvals_vote")
+        cursor.execute("ANALYZE approvals_spotcheck")
         with CaptureQueriesContext(connection) as queries:
             action()
         rows = 0
@@ -124,6 +127,34 @@ def test_the_first_page_and_the_counts_of_a_long_list_cost_little(shop, reviewer
     histories = ["/?tab=all", "/approvals?limit=5"] if connection.vendor == "sqlite" else []
 
     assert_flat(shop.register(), lists_of(reviewer_1, "/live", "/", *histories))
+
+
+@pytest.mark.parametrize("sample", ["0%", "100%"])
+def test_spot_checks_cost_nothing_for_each_decision_that_was_not_drawn(refunds, reviewer_1, sample):
+    refunds.save(small(sample=sample))
+    refunds.register()
+    refunds.save(small())
+
+    assert_flat(refunds.register(), lists_of(reviewer_1, "/live", "/live?tab=checks"))
+
+
+def test_a_pile_of_spot_checks_costs_little_to_its_reviewers_or_to_others(refunds, reviewer_1):
+    refunds.save(small(sample="100%"))
+    approval, lapses_at = refunds.register(), SpotCheck.objects.get().lapses_at
+    people = [reviewer_1, cast.person("admin-1", role="admin")]
+    polls = [poll for each in people for poll in lists_of(each, "/live?tab=checks").values()]
+    work = []
+
+    for count in (FEW, MANY - FEW):
+        copy_approval(approval["id"], count)
+        unchecked = Approval.objects.filter(spot_check=None).values_list("pk", flat=True)
+        SpotCheck.objects.bulk_create(
+            SpotCheck(approval_id=id, lapses_at=lapses_at + timedelta(seconds=count + n))
+            for n, id in enumerate(unchecked)
+        )
+        work.append([work_of(poll) for poll in polls])
+
+    assert [pair for pair in zip(*work, strict=True) if pair[1] > 2 * pair[0] + 200] == []
 
 
 @pytest.mark.parametrize("others", [0, 15, 100])

@@ -40,4 +40,4 @@ def test_pages_take_the_same_queries_whatever_the_rows_votes_groups_and_absences
         assert len(listed(page)) == size
 
     assert can_vote(page)
-    assert counts == {"inbox": 8, "search": 8, "history": 9, "poll": 18, "approval": 19}
+    assert counts == {"inbox": 9, "search": 9, "history": 10, "poll": 19, "approval": 20}
