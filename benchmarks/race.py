@@ -45,11 +45,15 @@ def run(workers: int, rounds: int, seconds: float) -> list[Verdict]:
 def _in_turns(
     field: list[Contender], rounds: int, what: str, measure: Callable[[Contender], float]
 ) -> Samples:
+    return in_turns({each.name: partial(measure, each) for each in field}, rounds, what)
+
+
+def in_turns(measures: dict[str, Callable[[], float]], rounds: int, what: str) -> Samples:
     """Round 0 warms up. The order changes, so that none always follows the same one."""
-    samples: Samples = {each.name: [] for each in field}
+    samples: Samples = {name: [] for name in measures}
     tables.progress(f"{what}: {'; '.join(samples)}")
     for number in range(rounds + 1):
-        taken = {each.name: measure(each) for each in random.sample(field, len(field))}
+        taken = {name: measures[name]() for name in random.sample([*measures], len(measures))}
         turn = f"{number} of {rounds}" if number else "Warm-up"
         tables.progress(f"  {turn}: {'; '.join(f'{taken[name]:.0f}' for name in samples)}")
         for name in samples if number else ():
@@ -75,15 +79,15 @@ def _verdicts(cycles: Samples, idle: Samples, steps: Samples) -> list[Verdict]:
 
 
 def cycles_a_second(contender: Contender, seconds: float) -> float:
-    return _rate(contender, Client.cycle, seconds)
+    return rate(contender, Client.cycle, seconds)
 
 
 def _steps_a_second(contender: Contender, seconds: float) -> float:
     flow = flows.ten.name
-    return flows.SIZES[flow] * _rate(contender, lambda client: client.run(flow), seconds)
+    return flows.SIZES[flow] * rate(contender, lambda client: client.run(flow), seconds)
 
 
-def _rate(contender: Contender, work: Callable[[Client], object], seconds: float) -> float:
+def rate(contender: Contender, work: Callable[[Client], object], seconds: float) -> float:
     started = time.perf_counter()
 
     def keep_at_it(_: int) -> int:
@@ -96,10 +100,10 @@ def _rate(contender: Contender, work: Callable[[Client], object], seconds: float
 
     with ThreadPoolExecutor(CLIENTS) as pool:
         completed = sum(pool.map(keep_at_it, range(CLIENTS)))
-    rate = completed / (time.perf_counter() - started)
+    each_second = completed / (time.perf_counter() - started)
     # For what it still has to write, so that the next contender does not pay for that.
     time.sleep(_PAUSE_SECONDS)
-    return rate
+    return each_second
 
 
 def _idle_milliseconds(contender: Contender) -> float:

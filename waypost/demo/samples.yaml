@@ -3,10 +3,10 @@
 
 # With their groups.
 people:
-  reviewer-1: [reviewers, finance, release, marketing, replies]
+  reviewer-1: [reviewers, finance, release, marketing, replies, vouchers]
   finance-1: [finance]
-  support-1: [support]
-  support-2: [support]
+  support-1: [support, vouchers]
+  support-2: [support, vouchers]
   lead-1: [finance-leads]
   buyer-1: [purchasing]
 
@@ -55,6 +55,31 @@ policies:
           # Soon, so that it can be watched arriving in the inbox.
           - {after: 20s, to: [group:finance]}
     deadline: 12h
+
+# The policy of four weeks of history, before and after it got its rule.
+vouchers:
+  before: |
+    owners: [group:finance-leads]
+    reasons: [too-generous, not-our-fault, duplicate]
+    stages:
+      - reviewers: [group:vouchers]
+    deadline: 8h
+  after: |
+    owners: [group:finance-leads]
+    reasons: [too-generous, not-our-fault, duplicate]
+    rules:
+      - name: small
+        when:
+          - {path: /data/amount, above: 0, at_most: 10}
+        then: approve
+        budgets:
+          - {per: 1d, sum: /data/amount, total: 300}
+          - {per: 7d, count: 2, by: /data/customer}
+        sample: 25%
+        pause_after: 3
+    stages:
+      - reviewers: [group:vouchers]
+    deadline: 8h
 
 approvals:
   refund:

@@ -9,6 +9,7 @@ from typing import Any
 
 import urllib3
 from django.conf import settings
+from django.urls import reverse
 from ruamel.yaml import YAML
 
 from approvals import clock
@@ -20,6 +21,7 @@ from approvals.lifecycle.voting import vote
 from approvals.models import Approval, GrantKind, Group, NamedPolicy, Person, Role
 from approvals.policy.definition import Policy
 from runs.engine.starting import start
+from waypost.demo import history
 from waypost.demo.fake_google import PROJECT
 from waypost.demo.fake_notices import FakeNotices
 from waypost.demo.fake_workflows import Decision, FakeWorkflows
@@ -45,9 +47,13 @@ Waypost demo
 
    The mail and chat that Waypost sends stay on this machine, at {notices}
 
-3. As admin-1, open {url}/admin/stuck/ and mend the decision that was not delivered.
+3. A rule approves small vouchers by itself. Check its work in the tab Spot checks. As admin-1,
+   see four MADE-UP weeks at {url}/insights, and a replay and a suggested rule at
+   {url}{editor}
 
-4. Register a request of your own:
+4. As admin-1, open {url}/admin/stuck/ and mend the decision that was not delivered.
+
+5. Register a request of your own:
 
 curl {url}/api/v1/approvals -H 'Authorization: Bearer {token}' -d '{body}'
 
@@ -72,11 +78,15 @@ def set_up(google: FakeWorkflows, notices: FakeNotices) -> str:
 
     for name, rules in samples["policies"].items():
         NamedPolicy.objects.create(name=name, rules=Policy.parse(rules).model_dump(mode="json"))
-    granted = [(GrantKind.POLICY, name) for name in ("default", *samples["policies"])]
+    granted = [
+        (GrantKind.POLICY, name) for name in ("default", history.POLICY, *samples["policies"])
+    ]
     granted += [(GrantKind.FLOW, request["flow"]) for request in samples["runs"]]
     granted += [(GrantKind.WORKFLOWS_PROJECT, PROJECT), (GrantKind.WEBHOOK_ORIGIN, google.origin)]
     service = grants.add_service("shop-agent", granted)
     token = tokens.issue(service).secret
+    desk = [cast[name] for name, groups in samples["people"].items() if history.POLICY in groups]
+    history.add(service, desk, admin.actor, samples[history.POLICY])
 
     def target(workflow: str) -> dict[str, Any]:
         callback = google.execute(workflow, partial(_acknowledge, token))
@@ -104,9 +114,11 @@ def set_up(google: FakeWorkflows, notices: FakeNotices) -> str:
         "draft": "Hello, and **welcome** to the shop.",
         "target": target("my-first"),
     }
+    vouchers = NamedPolicy.objects.get(name=history.POLICY)
     return _WELCOME.format(
         url=settings.WAYPOST_URL,
         password=password,
+        editor=reverse("admin:approvals_namedpolicy_change", args=[vouchers.pk]),
         fake=google.origin,
         notices=notices.origin,
         token=token,
