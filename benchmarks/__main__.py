@@ -16,6 +16,7 @@ from benchmarks import (
     million,
     pages,
     race,
+    rules,
     tables,
 )
 
@@ -23,6 +24,9 @@ from benchmarks import (
 def main() -> None:
     parts: dict[str, Callable[[], list[tables.Verdict] | None]] = {
         "race": lambda: race.run(options.workers, options.rounds, options.seconds),
+        "rules": lambda: rules.run(
+            options.workers, options.rounds, options.seconds, options.parked
+        ),
         "million": lambda: million.run(options.workers, options.parked),
         "deadlines": lambda: deadlines.run(options.workers),
         "long-polls": lambda: long_polls.run(options.workers),
@@ -39,7 +43,7 @@ def main() -> None:
     )
     parser.add_argument("--only", action="append", choices=parts, help="May be repeated.")
     parser.add_argument("--workers", type=int, default=2, help="Processes of each web server.")
-    parser.add_argument("--rounds", type=int, default=15, help="Of the race's two rates.")
+    parser.add_argument("--rounds", type=int, default=15, help="Of each rate that is compared.")
     parser.add_argument("--seconds", type=float, default=4, help="The length of a round.")
     parser.add_argument("--parked", type=int, default=1_000_000, help="To compare with 1,000.")
     options = parser.parse_args()

@@ -1,11 +1,13 @@
 """Copying the rows of an approval that was really registered. It runs inside `waypost shell`."""
 
+from decimal import Decimal
 from uuid import UUID, uuid4
 
 from django.db import connection, transaction
 from django.db.models import Model
 
-from approvals.models import Approval, Ask, Event
+from approvals.models import Approval, Ask, Event, Spend
+from runs.models import Bookmark
 
 NEW_ID = {"postgresql": "gen_random_uuid()", "sqlite": "lower(hex(randomblob(16)))"}
 _LATER = {
@@ -15,16 +17,40 @@ _LATER = {
 
 
 def park_copies(approval_id: str, count: int, apart_seconds: int) -> None:
-    """Each has an id, a key and a title of its own, and a deadline after that of the one before."""
-    original = Approval._meta.pk.get_db_prep_value(UUID(approval_id), connection)
-    deadline, mark = later("o.deadline_at", f"n * {apart_seconds}"), uuid4().hex
+    """Each has a deadline after that of the one before."""
+    deadline = later("o.deadline_at", f"n * {apart_seconds}")
+    _add_copies(approval_id, count, deadline_at=deadline, due_at=deadline)
+    settle()
+
+
+def spend_copies(approval_id: str, count: int) -> None:
+    """Of what a rule decided within a budget: one for each second before it. For PostgreSQL."""
+    line = Spend.objects.get(approval_id=approval_id)
+    amount = Decimal(line.after) - Decimal(line.before)
+    insert = copy(
+        Spend,
+        at=later("o.at", "-n"),
+        before=f"CAST({line.before} - n * {amount} AS TEXT)",
+        after=f"CAST({line.after} - n * {amount} AS TEXT)",
+    )
+    with transaction.atomic(), connection.cursor() as cursor:
+        _add_copies(approval_id, count)
+        cursor.execute(f"{numbers(count)} {insert}, numbers WHERE o.id = {line.pk} ORDER BY n DESC")
+        # The metrics would otherwise be counting them during the measurement.
+        Bookmark.objects.update(last_event=Event.objects.latest("id").id, lease_token=None)
+    settle()
+
+
+def _add_copies(approval_id: str, count: int, **changed: str) -> None:
+    """Each has an id, a key and a title of its own."""
+    original, mark = Approval._meta.pk.get_db_prep_value(UUID(approval_id), connection), uuid4().hex
     own = {
         "id": NEW_ID[connection.vendor],
         "key": f"'{mark}-' || n",
         "title": "o.title || ' ' || n",
     }
     with transaction.atomic(), connection.cursor() as cursor:
-        insert = copy(Approval, **own, deadline_at=deadline, due_at=deadline)
+        insert = copy(Approval, **own, **changed)
         cursor.execute(f"{numbers(count)} {insert}, numbers WHERE o.id = %s", [original])
         for model in (Ask, Event):
             cursor.execute(
@@ -32,7 +58,6 @@ def park_copies(approval_id: str, count: int, apart_seconds: int) -> None:
                 + ", approvals_approval copy WHERE o.approval_id = %s AND copy.key LIKE %s",
                 [original, f"{mark}-%"],
             )
-    settle()
 
 
 def numbers(count: int) -> str:

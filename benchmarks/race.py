@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from functools import partial
@@ -48,7 +48,7 @@ def _in_turns(
     return in_turns({each.name: partial(measure, each) for each in field}, rounds, what)
 
 
-def in_turns(measures: dict[str, Callable[[], float]], rounds: int, what: str) -> Samples:
+def in_turns(measures: Mapping[str, Callable[[], float]], rounds: int, what: str) -> Samples:
     """Round 0 warms up. The order changes, so that none always follows the same one."""
     samples: Samples = {name: [] for name in measures}
     tables.progress(f"{what}: {'; '.join(samples)}")
