@@ -65,4 +65,7 @@ def given_away_by(person: Person, now: datetime) -> Q:
 def holding(approvals: Iterable[Approval], now: datetime) -> set[UUID]:
     """The ids of those whose hand-over holds. It takes no query unless one was handed over."""
     handed = [each.pk for each in approvals if each.is_pending and each.assignee_id]
+    if not handed:
+        # Django would send nothing either, but only after building the query.
+        return set()
     return set(Approval.objects.filter(_Holds(now), pk__in=handed).values_list("pk", flat=True))
