@@ -7,7 +7,7 @@ from datetime import datetime
 
 from django.db.models import F, Q
 
-from approvals.access import visibility
+from approvals.access import owners, visibility
 from approvals.access.seats import Seat, asks_and_names, delegated_to, names_of
 from approvals.models import Approval, Delegation, Person
 from approvals.policy.names import Reviewer
@@ -35,15 +35,25 @@ def as_voter(person: Person, approval: Approval, now: datetime) -> Voter:
     if voter := _seated(person, names, seats, approval, asks):
         return voter
 
-    if not (own or visibility.asked_of(person).filter(pk=approval.pk).exists()):
-        if not person.role:
-            raise visibility.not_found(approval.id)
-        raise NotEligible("You have not been asked to review this, and no role grants a vote.")
+    if not own:
+        confirm_asked(person, approval, now)
     if is_requester(person, approval):
         raise NotEligible("You requested this, so someone else must decide it.")
     if not approval.is_pending:
         return Voter(person)
     raise NotEligible(_why_not_now(person, approval, own))
+
+
+def confirm_asked(person: Person, approval: Approval, now: datetime) -> None:
+    """Raises `NotFound` for a person who may not read it, and `NotEligible` for a mere reader."""
+    reach = visibility.Reach.of(person, now)
+    if reach.asked().filter(pk=approval.pk).exists():
+        return
+    if person.role:
+        raise NotEligible("You have not been asked to review this, and no role grants a vote.")
+    if approval.policy_name in reach.owned:
+        raise owners.only_reads(approval.policy_name)
+    raise visibility.not_found(approval.id)
 
 
 def as_checker(person: Person, approval: Approval, now: datetime) -> Voter:

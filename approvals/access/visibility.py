@@ -8,8 +8,8 @@ from uuid import UUID
 from django.db.models import Exists, Func, OuterRef, Q, QuerySet
 
 from approvals import clock
-from approvals.access import hand_overs
-from approvals.access.seats import Seat, delegated_to, reviewer_names
+from approvals.access import hand_overs, owners
+from approvals.access.seats import Seat, delegated_to
 from approvals.access.tokens import Caller
 from approvals.models import (
     Approval,
@@ -27,19 +27,31 @@ from approvals.problems import NotFound
 
 @dataclass(frozen=True)
 class Reach:
-    """A person's names and seats at one moment, read once for any number of lists."""
+    """A person's names, seats and policies at one moment, read once for any number of lists."""
 
     person: Person
     names: list[str]
     seats: list[Seat]
+    # The names of the policies that they own. A stand-in gains none.
+    owned: list[str]
     now: datetime
 
     @classmethod
     def of(cls, person: Person, now: datetime) -> Self:
-        return cls(person, reviewer_names(person), delegated_to(person, now), now)
+        names, owned = owners.names_and_policies(person)
+        return cls(person, names, delegated_to(person, now), owned, now)
 
     def readable(self) -> QuerySet[Approval]:
-        return Approval.objects.all() if self.person.role else self.asked()
+        return Approval.objects.filter(self.may_read())
+
+    def may_read(self) -> Q:
+        return Q() if self.person.role else Q(policy_name__in=self.owned) | self.was_asked()
+
+    def only_owns(self, approval: Approval) -> bool:
+        """Whether owning its policy is all that lets the person read it."""
+        if self.person.role or approval.policy_name not in self.owned:
+            return False
+        return not self.asked().filter(pk=approval.pk).exists()
 
     def asked(self) -> QuerySet[Approval]:
         return Approval.objects.filter(self.was_asked())
@@ -90,7 +102,7 @@ class Reach:
 def readable_by(caller: Caller) -> QuerySet[Approval]:
     if isinstance(caller, Service):
         return Approval.objects.filter(service=caller)
-    return Approval.objects.all() if caller.role else asked_of(caller)
+    return Approval.objects.all() if caller.role else Reach.of(caller, clock.now()).readable()
 
 
 def events_for(caller: Caller, approval: Approval) -> QuerySet[Event]:

@@ -13,12 +13,20 @@ from approvals.access import groups
 from approvals.admin import next_steps, people_warnings
 from approvals.admin.base import signed_in
 from approvals.admin.editing import EditableAdmin, RecordForm, RecordsField
-from approvals.models import Group, Person
+from approvals.models import Group, NamedPolicy, Person
 
 
 def _label(person: Person) -> str:
     notes = [note for note in (person.name, "" if person.is_active else "deactivated") if note]
     return f"{person.username} ({', '.join(notes)})" if notes else person.username
+
+
+def _links(policies: list[NamedPolicy]) -> str:
+    links = [
+        (reverse("admin:approvals_namedpolicy_change", args=[policy.pk]), policy.name)
+        for policy in policies
+    ]
+    return format_html_join(", ", '<a href="{}">{}</a>', links) or "None"
 
 
 class _MembersField(RecordsField[Person]):
@@ -55,10 +63,10 @@ class GroupAdmin(EditableAdmin[Group]):
     def get_fields(self, request: HttpRequest, obj: Group | None = None) -> list[Any]:
         # Django cannot show the far side of a many-to-many field as read-only.
         members = "members" if self.has_change_permission(request) else "member_list"
-        return ["name", "asked_by", members] if obj else ["name", members]
+        return ["name", "asked_by", "owns", members] if obj else ["name", members]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Group | None = None) -> list[str]:
-        return [*super().get_readonly_fields(request, obj), "asked_by", "member_list"]
+        return [*super().get_readonly_fields(request, obj), "asked_by", "owns", "member_list"]
 
     @admin.display(ordering="active_count")
     def active_members(self, group: Any) -> int:
@@ -70,14 +78,15 @@ class GroupAdmin(EditableAdmin[Group]):
 
     @admin.display(description="asked by the policies")
     def asked_by(self, group: Group) -> str:
-        links = [
-            (reverse("admin:approvals_namedpolicy_change", args=[policy.pk]), policy.name)
-            for policy in next_steps.policies_asking(group)
-        ]
-        return format_html_join(", ", '<a href="{}">{}</a>', links) or "None"
+        return _links(next_steps.policies_asking(group))
+
+    @admin.display(description="owns the policies")
+    def owns(self, group: Group) -> str:
+        return _links(next_steps.policies_owned_by(group))
 
     def warnings(self, record: Group) -> list[str]:
-        return [] if next_steps.policies_asking(record) else [next_steps.for_unasked_group(record)]
+        is_named = next_steps.policies_asking(record) or next_steps.policies_owned_by(record)
+        return [] if is_named else [next_steps.for_unasked_group(record)]
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         by = signed_in(request).actor

@@ -24,6 +24,12 @@ def policies_asking(group: Group) -> list[NamedPolicy]:
     return [each for each in policies if asked in Policy.stored(each.rules).everyone_asked]
 
 
+def policies_owned_by(group: Group) -> list[NamedPolicy]:
+    owner = Reviewer("group", group.name)
+    policies = NamedPolicy.objects.order_by("name")
+    return [each for each in policies if owner in Policy.stored(each.rules).owners]
+
+
 def for_unasked_group(group: Group) -> str:
     return format_html(
         'No named policy asks this group yet. <a href="{}">Add a policy</a> with the reviewer '

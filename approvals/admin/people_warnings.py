@@ -28,6 +28,15 @@ def about_address(person: Person, new: str) -> list[str]:
         listed = _listed(names, len(names))
         return f"The {pluralize(names, 'policy,policies')} {listed} {pluralize(names, 'asks,ask')}"
 
+    def owned_by(address: str) -> str:
+        owner = Reviewer("user", address)
+        names = [name for name, policy in policies.items() if owner in policy.owners]
+        if not names:
+            return ""
+        return (
+            f"{address} owns the {pluralize(names, 'policy,policies')} {_listed(names, len(names))}"
+        )
+
     warnings = []
     if person.email != person.username and (loses := asking(person.email)):
         warnings.append(
@@ -37,6 +46,13 @@ def about_address(person: Person, new: str) -> list[str]:
         )
     if new != person.username and (gains := asking(new)):
         warnings.append(f"{gains} {new}, so {person.username} will be asked, and may vote.")
+    if person.email != person.username and (loses := owned_by(person.email)):
+        warnings.append(
+            f"{loses}. Whoever has that address can read those approvals, in place of this "
+            f"person. To keep them as an owner, write user:{person.username} there."
+        )
+    if new != person.username and (gains := owned_by(new)):
+        warnings.append(f"{gains}, so {person.username} can read all those approvals.")
     return warnings
 
 

@@ -63,12 +63,17 @@ class Preview:
         holidays = [*calendar.holidays_between(now, self.deadline).items()] if calendar else []
         self.holidays = holidays[:_HOLIDAYS_LISTED]
         self.more_holidays = len(holidays[_HOLIDAYS_LISTED:])
-        self._people = active_people(policy.everyone_asked)
+        self._people = active_people(policy.everyone_named)
         self._groups = set(Group.objects.values_list("name", flat=True))
         self._stand_ins = dict(
             Delegation.objects.in_force(now).values_list("person__username", "delegate__username")
         )
         self.refusal, self.warnings = self._try_registering(approval)
+        self.warnings += [
+            f"The owner {each} stands for nobody: {self._named(each)}."
+            for each in policy.owners
+            if not self._people[each]
+        ]
         self.stages = [self._stage(number) for number in range(1, len(policy.stages) + 1)]
 
     def _unsaved(self) -> Approval:

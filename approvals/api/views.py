@@ -94,8 +94,8 @@ class Approvals(ApprovalRoute):
             wanted = wanted.filter(service=self.caller)
         elif not self.caller.role:
             reach = visibility.Reach.of(self.caller, clock.now())
-            theirs = wanted.filter(reach.was_asked())
-            return Shortlists(reach).first(count, theirs, _ids, among=everyones)
+            theirs = wanted.filter(reach.may_read())
+            return Shortlists(reach).first(count, theirs, _ids, among=everyones, with_owned=True)
         return list(_ids(wanted)[:count])
 
     @schema.REGISTER

@@ -41,7 +41,7 @@ def comment(person: Person, approval_id: UUID, body: Any) -> Approval:
 
 
 def may_comment(person: Person, approval: Approval) -> bool:
-    """For a person who can read it."""
+    """For a person who has a role, or was asked."""
     return (
         person.role != Role.AUDITOR or visibility.asked_of(person).filter(pk=approval.pk).exists()
     )

@@ -67,12 +67,12 @@ def acting_on(approval_id: UUID) -> Iterator[tuple[Approval, datetime]]:
 
 @contextmanager
 def acting_as(person: Person, approval_id: UUID) -> Iterator[tuple[Approval, datetime]]:
-    """`acting_on` for a person who may read the approval, judged after the wait for its lock."""
-    with acting_on(approval_id) as locked:
-        if not visibility.readable_by(person).filter(pk=approval_id).exists():
-            raise visibility.not_found(approval_id)
+    """`acting_on` for a person who has a role or was asked, judged after the wait for its lock."""
+    with acting_on(approval_id) as (approval, now):
+        if not person.role:
+            eligibility.confirm_asked(person, approval, now)
         eligibility.confirm_access(person)
-        yield locked
+        yield approval, now
 
 
 def lock(approval_id: UUID) -> Approval | None:

@@ -75,7 +75,10 @@ class _Lists:
             return []
         if self._reach.person.role and not place.tab.is_personal:
             return list(read(self.at(place))[:count])
-        return self._shortlists.first(count, self.at(place), read, among=self._everyones(place))
+        among, with_owned = self._everyones(place), not place.tab.is_personal
+        return self._shortlists.first(
+            count, self.at(place), read, among=among, with_owned=with_owned
+        )
 
     def count(self, place: Place) -> int:
         # Any small column would do.
@@ -101,7 +104,7 @@ class _Lists:
             return self._reach.is_awaited()
         if tab is Tab.CHECKS:
             return self._reach.may_check()
-        return Q() if self._reach.person.role else self._reach.was_asked()
+        return self._reach.may_read()
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from approvals import clock
+from approvals.access import owners
 from approvals.access.visibility import Reach
 from approvals.documents import fold
 from approvals.lifecycle import commenting
@@ -74,7 +75,7 @@ class Shown:
 
 class Screen:
     def __init__(self, person: Person, place: Place, approval: Approval | None) -> None:
-        reach = Reach.of(person, clock.now())
+        self._reach = reach = Reach.of(person, clock.now())
         self._person, self._approval, self._now = person, approval, reach.now
         self.standing = standing(person, approval, reach.now) if approval else None
         self._context: dict[str, Any] = {
@@ -91,7 +92,10 @@ class Screen:
         self, request: HttpRequest, status: int = 200, template: str = "", **more: Any
     ) -> HttpResponse:
         if approval := self._approval:
-            more["may_comment"] = commenting.may_comment(self._person, approval)
+            if self._reach.only_owns(approval):
+                more["only_reads"] = owners.only_reads(approval.policy_name).detail
+            else:
+                more["may_comment"] = commenting.may_comment(self._person, approval)
             if "filling" not in more and self.standing and self.standing.voter:
                 more["filling"] = Filling(approval)
             more["later_edits"] = later_edits(approval, self._person)

@@ -155,6 +155,11 @@ class Policy(Part):
         lists = [each for s in self.stages for each in (s.reviewers, *(e.to for e in s.escalation))]
         return list(dict.fromkeys(reviewer for each in lists for reviewer in each))
 
+    @property
+    def everyone_named(self) -> list[Reviewer]:
+        """Its owners too."""
+        return list(dict.fromkeys([*self.everyone_asked, *self.owners]))
+
     def stage(self, number: int) -> Stage:
         return self.stages[number - 1]
 

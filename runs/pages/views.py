@@ -63,7 +63,7 @@ def fix(request: HttpRequest, person: Person, id: UUID, kind: type[FixForm]) -> 
 
 def _reviews(person: Person, run: Run) -> bool:
     """Any service may put any text in an approval's `run`, but only a step can set its target."""
-    named = visibility.readable_by(person).filter(service=run.service, run=run.id.hex)
+    named = visibility.asked_of(person).filter(service=run.service, run=run.id.hex)
     return any(map(is_own, named.only("target").iterator()))
 
 

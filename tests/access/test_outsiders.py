@@ -12,7 +12,7 @@ from django.test import Client
 from approvals import clock
 from approvals.access import delegating, grants, people, tokens
 from approvals.lifecycle.timers import Timers
-from approvals.models import Channel, Group, Service
+from approvals.models import Channel, Group, Person, Service
 from approvals.models.events import SYSTEM
 from approvals.notices.announcing import Occasions
 from approvals.notices.chat import Chat
@@ -26,7 +26,13 @@ MARK = re.compile(r"marked(\w+)")
 STAGES = [cast.stage("group:reviewers", "user:cfo@example.com"), cast.stage("group:finance")]
 POLICY = {"stages": STAGES, "remind_every": "1h", "bulk_approve": True}
 # What a page or a list can be told to look for.
-QUERIES = ["tab=all", "tab=decided", "tab=all&q=marked", "decided={approval}"]
+QUERIES = [
+    "tab=all",
+    "tab=all&policy=contracts",
+    "tab=decided",
+    "tab=all&q=marked",
+    "decided={approval}",
+]
 API_QUERIES = ["cursor={approval}", "run={of_run}"]
 OF_RUN = "markedrun"
 
@@ -41,7 +47,7 @@ def register_marked(shop):
         metadata={"note": "markedmetadata"},
         requested_by="markedrequester",
         revisable=True,
-        policy=POLICY,
+        policy="contracts",
     )
 
 
@@ -51,7 +57,9 @@ def send():
 
 
 @pytest.fixture
-def story(shop, reviewer, reviewer_1, receiver, settings, mailoutbox, time_machine):
+def story(
+    shop, service, reviewer, reviewer_1, named_policy, receiver, settings, mailoutbox, time_machine
+):
     """Two marked approvals, a revision without marks, and the people who may not read the two."""
     settings.WAYPOST_SENDS_MAIL = True
     cfo, leaver = (
@@ -62,9 +70,16 @@ def story(shop, reviewer, reviewer_1, receiver, settings, mailoutbox, time_machi
     outsiders.append(deputy := cast.person("deputy-1"))
     tomorrow = clock.now() + timedelta(days=1)
     delegating.delegate(reviewer_1, deputy, tomorrow, tomorrow + timedelta(days=1))
+    # The owner of another policy, and the stand-in of the owner of the marked ones.
+    outsiders += [cast.person("owner-2"), stand_in := cast.person("deputy-2")]
+    cast.away(cast.person("owner-1"), stand_in)
+    for name, owner in (("contracts", "user:owner-1"), ("payouts", "user:owner-2")):
+        named_policy(name, POLICY | {"owners": [owner]})
+        service.grants.create(kind="policy", value=name)
     url = receiver.origin.replace("http", "json")
     Channel.objects.create(group=Group.objects.get(name="finance"), url=url, label="json")
     shop.register(policy=cast.policy("group:strangers"))
+    shop.cancel(shop.register(policy="payouts"))
 
     ended, pending = register_marked(shop), register_marked(shop)
     # Before the mail goes, as the checks at that time must notice.
@@ -78,7 +93,7 @@ def story(shop, reviewer, reviewer_1, receiver, settings, mailoutbox, time_machi
         reviewer.post(f"{path}/comments", {"comment": "markedcomment"})
     send()
     reviewer.vote(ended, "request_changes", comment="markedverdict")
-    revision = shop.register(draft="Without the details", policy=POLICY, revises=ended["id"])
+    revision = shop.register(draft="Without the details", policy="contracts", revises=ended["id"])
     send()
     reviewer.vote(revision)
     send()
@@ -172,3 +187,14 @@ def test_nothing_of_an_approval_reaches_anyone_who_was_not_asked_in_it(
     assert set(found) >= {*said, "context", "draft", "key", "run", "metadata"}
     assert "/approvals/{revision}?" in found["verdict"]
     assert telling
+
+
+def test_an_owner_finds_what_a_reviewer_does_and_is_mailed_nothing(story, reviewer_1, mailoutbox):
+    hidden, revision, _ = story
+    owner = Person.objects.get(username="owner-1")
+
+    found, _ = walk(owner, hidden, revision)
+
+    assert set(found) == set(walk(reviewer_1, hidden, revision)[0])
+    assert "/approvals/{revision}?" in found["verdict"]
+    assert not [mail for mail in mailoutbox if owner.email in mail.to]

@@ -7,7 +7,7 @@ from django.core.management import call_command
 
 from approvals.access import grants, limits, tokens
 from approvals.admin import next_steps
-from approvals.models import Approval, GrantKind, Group, Service, Token
+from approvals.models import Approval, GrantKind, Group, NamedPolicy, Service, Token
 from runs.engine import catalog
 from tests.admin.staff import history, list_of, secrets_in, url_of
 from tests.pages.reading import elements, words
@@ -71,6 +71,24 @@ def test_a_new_group_leads_to_a_policy_until_one_asks_it(admin, named_policy):
     page = words(admin.get(url_of(Group.objects.get(name="legal"))))
     assert "Asked by the policies: contracts" in page
     assert "Add a policy with" not in page
+
+
+def test_a_group_that_only_owns_a_policy_is_in_use(admin, named_policy):
+    named_policy("contracts", cast.policy(owners=["group:legal"]))
+
+    assert "Add a policy with" not in words(admin.add(Group, name="legal"))
+    assert "Owns the policies: contracts" in words(
+        admin.get(url_of(Group.objects.get(name="legal")))
+    )
+
+
+def test_the_editor_points_out_an_owner_who_is_nobody(admin, reviewer_1, named_policy):
+    named_policy("contracts", cast.policy(owners=["group:leagl", "user:reviewer-1"]))
+
+    page = words(admin.get(url_of(NamedPolicy.objects.get(name="contracts"))))
+
+    assert "The owner group:leagl stands for nobody: no such group." in page
+    assert "The owner user:" not in page
 
 
 def test_the_offer_to_grant_a_policy_opens_a_service_with_the_grant_filled_in(admin, service):

@@ -28,6 +28,17 @@ def test_changing_an_address_that_a_policy_names_takes_a_second_look(admin, revi
     assert "anyway" not in str(history(reviewer_1))
 
 
+def test_changing_an_owners_address_takes_a_second_look(admin, reviewer_1, named_policy):
+    named_policy("refunds", cast.policy(owners=["user:reviewer-1@example.com"]))
+    named_policy("payments", cast.policy(owners=["user:cfo@example.com"]))
+
+    warned = words(admin.edit(reviewer_1, email="cfo@example.com"))
+
+    assert "reviewer-1@example.com owns the policy refunds. Whoever has that address" in warned
+    assert "cfo@example.com owns the policy payments, so reviewer-1 can read" in warned
+    assert Person.objects.get(pk=reviewer_1.pk).email == "reviewer-1@example.com"
+
+
 def test_an_address_that_no_policy_names_is_changed_at_once(admin, reviewer_1):
     named(admin, "refunds", "{reviewers: ['user:reviewer-1']}")
 

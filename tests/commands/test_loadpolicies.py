@@ -118,6 +118,12 @@ def test_loading_again_updates_those_named_and_keeps_the_rest(load):
     assert NamedPolicy.objects.filter(name="refunds").exists()
 
 
+def test_an_owner_who_is_nobody_is_pointed_out(load, reviewer_1):
+    policy = "refunds: {owners: ['group:leagl'], stages: [reviewers: ['group:reviewers']]}"
+
+    assert "No active person yet in group:leagl." in load(policy).err
+
+
 def test_a_group_with_nobody_in_it_is_pointed_out(load):
     assert "No active person yet in group:release" in load(YAML).err
     cast.person("release-1", "release")

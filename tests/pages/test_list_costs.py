@@ -157,6 +157,23 @@ def test_a_pile_of_spot_checks_costs_little_to_its_reviewers_or_to_others(refund
     assert [pair for pair in zip(*work, strict=True) if pair[1] > 2 * pair[0] + 200] == []
 
 
+@pytest.mark.parametrize("own", [0, 5, 50])
+def test_other_policies_approvals_cost_an_owner_nothing(refunds, shop, own):
+    refunds.save(owners=["user:owner-1"])
+    if own:
+        copy_approval(refunds.register()["id"], own)
+    urls = ["/live", "/", "/?tab=all", "/?tab=all&q=nothing", "/?tab=decided", "/approvals?limit=5"]
+
+    assert_flat(shop.register(policy=cast.policy()), lists_of(cast.person("owner-1"), *urls))
+
+
+def test_a_large_policy_costs_its_owner_little(refunds):
+    refunds.save(owners=["user:owner-1"])
+    urls = ["/live", "/", "/?tab=escalated", "/?tab=all", "/approvals?limit=5"]
+
+    assert_flat(refunds.register(), lists_of(cast.person("owner-1"), *urls))
+
+
 @pytest.mark.parametrize("others", [0, 15, 100])
 def test_a_list_is_the_same_however_it_is_found(shop, tab, others):
     """Its rows lie within the first budget, across its end, or beyond it."""

@@ -42,6 +42,6 @@ class Command(SetupCommand):
 
 
 def _vacant(policies: Iterable[Policy]) -> list[Reviewer]:
-    asked = [reviewer for policy in policies for reviewer in policy.everyone_asked]
-    people = active_people(asked)
-    return [reviewer for reviewer in dict.fromkeys(asked) if not people[reviewer]]
+    named = [reviewer for policy in policies for reviewer in policy.everyone_named]
+    people = active_people(named)
+    return [reviewer for reviewer in dict.fromkeys(named) if not people[reviewer]]

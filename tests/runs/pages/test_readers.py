@@ -4,7 +4,7 @@ import pytest
 
 from runs.engine import mending
 from tests.runs.pages.reading import lines_of
-from tests.support.cast import person
+from tests.support.cast import person, policy
 from waypost.flow import Approval, Fatal, Flow, Step
 
 SECRET = "<b>card 4242</b>"
@@ -28,6 +28,18 @@ def test_a_reviewer_follows_the_link_and_sees_progress_without_data(flows, run, 
 
     assert all(words in page for words in ("Waiting for a person", "Ship it?"))
     assert "card 4242" not in page.lower()
+
+
+def test_owning_one_gates_policy_does_not_open_the_run(flows, client, named_policy):
+    named_policy("orders", policy(owners=["user:owner-1"]))
+    flows.service.grants.create(kind="policy", value="orders")
+    run = flows.run(Flow("order", [Approval("review", title="Ship it?", policy="orders")]))
+    client.force_login(person("owner-1"))
+
+    page = client.get(flows.pending(run)[0]["url"]).text
+
+    assert ("Ship it?" in page, 'href="/runs/' in page) == (True, False)
+    assert client.get(run["url"]).status_code == 404
 
 
 def test_a_role_sees_results_as_text(run, client):
