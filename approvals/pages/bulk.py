@@ -1,22 +1,27 @@
 """One verdict on several approvals from the list. Each is a vote of its own, with its result.
 
-The results are a page of their own, so that Back and a reload send nothing again.
+The results are a page of their own, so that Back and a reload send nothing again. So is the
+question that comes first when a rejection needs reasons.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from http import HTTPStatus
+from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from approvals import clock, jsontext
+from approvals.access import visibility
 from approvals.documents import fold
 from approvals.lifecycle import voting
 from approvals.lifecycle.ballots import Ballot
 from approvals.models import Action, Approval, Person
 from approvals.pages import listing
 from approvals.pages.arrival import Arrival
+from approvals.pages.bulk_reasons import questions
 from approvals.pages.confirmations import Confirmation, confirmation_for
 from approvals.pages.places import Place, Tab
 from approvals.pages.screen import Screen
@@ -28,8 +33,8 @@ _TEMPLATE = "inbox/bulk.html"
 _UNSENT = "You had begun to edit or answer it, and the list sends neither. Open it to approve."
 _COMMENTED = "You had typed a comment on it, which the list does not send. Open it to decide."
 _ENDED = "It had already ended."
-# The session keeps what was refused in this many of the latest, for Back and a reload.
-_SESSION_KEY, _MOST_KEPT = "bulk_decisions", 5
+# The session keeps what this many of the latest of each page show, for Back and a reload.
+_SESSION_KEYS, _MOST_KEPT = {"results": "bulk_decisions", "reasons": "bulk_reasons"}, 5
 
 
 @dataclass(frozen=True)
@@ -54,28 +59,82 @@ def decide(request: HttpRequest, person: Person, place: Place) -> HttpResponse:
     left_out = dict.fromkeys(request.POST.getlist("commented"), _COMMENTED)
     if ballot["action"] == Action.APPROVE:
         left_out |= dict.fromkeys(request.POST.getlist("unsent"), _UNSENT)
-    reasons = {
-        id.hex: left_out.get(id.hex) or _vote(person, id, ballot, draft_hash)
+    voted_on = [id for id in listed if id.hex not in left_out]
+    is_rejection = ballot["action"] == Action.REJECT
+    asked = questions(_load(person, voted_on), request.POST.dict()) if is_rejection else []
+    if any(question.is_open for question in asked):
+        unfinished = {
+            "items": {id.hex: draft_hash for id, draft_hash in listed.items()},
+            "commented": [id.hex for id in listed if id not in voted_on],
+            "comment": comment.strip(),
+            "answers": {question.name: question.answer for question in asked},
+        }
+        return _go_to(request, place, "reasons", unfinished)
+    why = {each.pk: question.answer for question in asked for each in question.approvals}
+    refusals = {
+        id.hex: left_out.get(id.hex)
+        or _vote(person, id, {**ballot, "draft_hash": draft_hash, "reason": why.get(id, "")})
         for id, draft_hash in listed.items()
     }
-    # Both halves of a double click get the same name, so either may be the last to save it.
-    name = jsontext.digest([ballot, request.POST.getlist("item")])[-16:]
     done = {
-        "verb": "approved" if ballot["action"] == Action.APPROVE else "rejected",
-        "reasons": reasons,
-        "kept": comment.strip() if any(reasons.values()) else "",
+        "verb": "rejected" if is_rejection else "approved",
+        "reasons": refusals,
+        "kept": comment.strip() if any(refusals.values()) else "",
     }
-    others = [each for each in request.session.get(_SESSION_KEY, []) if each[0] != name]
-    request.session[_SESSION_KEY] = [*others, [name, done]][-_MOST_KEPT:]
-    url = f"{request.path}{place.onward}{'&' if place.onward else '?'}results={name}"
+    return _go_to(request, place, "results", done)
+
+
+def show(request: HttpRequest, person: Person, place: Place) -> HttpResponse:
+    if "results" in request.GET:
+        return _show_results(request, person, place)
+    if unfinished := _kept(request, "reasons"):
+        return _ask_for_reasons(request, person, place, unfinished)
+    return HttpResponseRedirect(f"/{place.onward}")
+
+
+def _go_to(request: HttpRequest, place: Place, page: str, content: Any) -> HttpResponse:
+    # Both halves of a double click get the same name, so either may be the last to save it.
+    sent = [request.POST.getlist(field) for field in ("verdict", "comment", "item")]
+    name, key = jsontext.digest(sent)[-16:], _SESSION_KEYS[page]
+    others = [each for each in request.session.get(key, []) if each[0] != name]
+    request.session[key] = [*others, [name, content]][-_MOST_KEPT:]
+    url = f"{request.path}{place.onward}{'&' if place.onward else '?'}{page}={name}"
     return HttpResponseRedirect(url, status=HTTPStatus.SEE_OTHER)
 
 
-def show_results(request: HttpRequest, person: Person, place: Place) -> HttpResponse:
-    if "results" not in request.GET:
+def _kept(request: HttpRequest, page: str) -> Any:
+    return dict(request.session.get(_SESSION_KEYS[page], [])).get(request.GET.get(page))
+
+
+def _load(person: Person, ids: Iterable[UUID]) -> list[Approval]:
+    approvals = visibility.readable_by(person).only("title", "status", "policy_name", "rules")
+    return list(approvals.filter(pk__in=ids).order_by("deadline_at", "pk"))
+
+
+@snapshot()
+def _ask_for_reasons(
+    request: HttpRequest, person: Person, place: Place, unfinished: dict[str, Any]
+) -> HttpResponse:
+    items, commented = unfinished["items"], unfinished["commented"]
+    selected = _load(person, [UUID(id) for id in items if id not in commented])
+    pending = [approval for approval in selected if approval.is_pending]
+    if not (asked := questions(pending, unfinished["answers"])):
+        messages.info(request, "The approvals that needed a reason have ended.")
         return HttpResponseRedirect(f"/{place.onward}")
-    done = dict(request.session.get(_SESSION_KEY, [])).get(request.GET["results"])
-    if done is None:
+    return Screen(person, place, None).page(
+        request,
+        HTTPStatus.OK,
+        "inbox/bulk_reasons.html",
+        questions=asked,
+        others=[approval for approval in pending if not approval.policy.reasons],
+        items=[f"{id} {draft_hash}" for id, draft_hash in items.items()],
+        commented=commented,
+        comment=unfinished["comment"],
+    )
+
+
+def _show_results(request: HttpRequest, person: Person, place: Place) -> HttpResponse:
+    if (done := _kept(request, "results")) is None:
         messages.info(request, "Those results are no longer kept. Each approval shows its votes.")
         return HttpResponseRedirect(f"/{place.on(Tab.ALL).query}")
     reasons = {UUID(id): reason for id, reason in done["reasons"].items()}
@@ -118,10 +177,10 @@ def _ballot(action: str, comment: str) -> dict[str, str]:
     return ballot
 
 
-def _vote(person: Person, id: UUID, ballot: dict[str, str], draft_hash: str) -> str:
+def _vote(person: Person, id: UUID, ballot: dict[str, str]) -> str:
     """Why it was refused, or nothing if it was not."""
     try:
-        voting.vote(person, id, {**ballot, "draft_hash": draft_hash}, in_bulk=True)
+        voting.vote(person, id, ballot, in_bulk=True)
     except AlreadyEnded:
         return _ENDED
     except StaleDraft:

@@ -92,7 +92,7 @@ def _holds_typing(approval: Approval, posted: QueryDict) -> bool:
     """Whether a redirect could lose anything, or show another draft without saying so."""
     shown = Shown.read(posted)
     has_inputs = not shown.is_read_only and (approval.editable or approval.form is not None)
-    has_words = any(posted.get(name) for name in ("comment", "remark", "hand_to", "hand_note"))
+    has_words = any(map(posted.get, ("comment", "reason", "remark", "hand_to", "hand_note")))
     return bool(has_inputs or has_words or shown.is_behind(approval))
 
 

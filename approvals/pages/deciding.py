@@ -14,7 +14,7 @@ from approvals import clock
 from approvals.access.visibility import Reach
 from approvals.documents import fold
 from approvals.jsonvalues import same
-from approvals.lifecycle import voting
+from approvals.lifecycle import reasons, voting
 from approvals.models import Action, Approval, Person
 from approvals.pages import conferring, previewing
 from approvals.pages.controls.filling import Filling
@@ -30,6 +30,7 @@ _EDITS_LEFT = (
     "Request changes sends your comment, but not your edits. "
     "Say in the comment what should change, then press it again."
 )
+_NO_REASON = "Choose a reason, then press Reject again."
 
 
 def is_htmx(request: HttpRequest) -> bool:
@@ -110,6 +111,10 @@ def _ballot(
             unfinished = " ".join(map(str, filling.unplaced_faults)) or "Correct what is marked."
         else:
             unfinished = previewing.surprise(person, filling, request.POST)
+    elif action == Action.REJECT and approval.policy.reasons:
+        ballot["reason"] = reasons.as_listed(approval.policy, request.POST.get("reason", ""))
+        if ballot["reason"] not in approval.policy.reasons:
+            unfinished = _NO_REASON
     elif action == Action.REQUEST_CHANGES and approval.revisable:
         if "without_edits" not in request.POST and _leaves_edits(request, approval):
             unfinished = _EDITS_LEFT
@@ -144,6 +149,7 @@ def _refuse(
         "is_preview": previewing.is_wanted(request),
         "is_unfinished": isinstance(problem, _Unfinished),
         "is_about_faults": isinstance(problem, _Unfinished) and bool(filling.faults),
+        "lacks_reason": problem.detail == _NO_REASON,
         "has_warned": problem.detail == _EDITS_LEFT or "without_edits" in request.POST,
         "url": approval.get_absolute_url() + place.onward,
     }

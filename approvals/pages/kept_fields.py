@@ -7,7 +7,7 @@ from django.forms.utils import pretty_name
 # What the page put there, and ids. They are sent again like the rest.
 _UNSHOWN = re.compile(
     r"_(?!button).*|.*(_FORMS|_hash|-id|-service|-shown|__prefix__.*)|initial-.*"
-    r"|id|item|row|all|chosen|index|select_across|group|groups|members|person|unsent"
+    r"|id|item|row|all|chosen|index|select_across|group|groups|members|person|unsent|commented"
     r"|shown|seen|confirmed|opened_at|sequence|replaces|stages"
 )
 _BUTTONS = ("action", "check", "do", "send", "verdict", "_button")
@@ -17,6 +17,7 @@ _LABELS = {
     r"grants-\d+-kind": "Kind of grant",
     r"grants-\d+-value": "Grant",
     r"grants-\d+-DELETE": "Take the grant away",
+    r"reason-\w+": "Reason",
     "remark": "Comment",
     "hand_to": "Hand over to",
     "hand_note": "Message",

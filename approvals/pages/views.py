@@ -67,7 +67,7 @@ def approval(request: HttpRequest, person: Person, place: Place, id: UUID) -> Ht
 def in_bulk(request: HttpRequest, person: Person, place: Place) -> HttpResponse:
     if request.method == "POST":
         return bulk.decide(request, person, place)
-    return bulk.show_results(request, person, place)
+    return bulk.show(request, person, place)
 
 
 @require_safe

@@ -1,7 +1,9 @@
-// Keeps a comment in this browser until it is sent, and explains a vote that did not get through.
+// Keeps a comment and a reason in this browser until they are sent, and explains a vote that did not
+// get through.
 
 import { COMMENT, TYPING, watchTyping } from "./typing.js";
 
+const REASON = "waypost.reason/";
 const SENT = "waypost.sent/";
 const FAILURES = {
   401: "You are signed out, so your decision was not recorded. Sign in again, and what you typed will still be here.",
@@ -27,9 +29,22 @@ function showFailure(xhr) {
   document.getElementById("refusal").replaceChildren(message);
 }
 
+function watchReason(form, key) {
+  const choices = [...form.querySelectorAll(".reasons input")];
+  const lack = () => document.querySelector("[data-lacks-reason]");
+  const kept = choices.find(({ value }) => value === localStorage.getItem(key));
+  if (kept && !choices.some(({ checked }) => checked)) kept.checked = true;
+  document.getElementById("reason")?.addEventListener("change", ({ target }) => {
+    localStorage.setItem(key, target.value);
+    lack()?.remove();
+  });
+  form.addEventListener("htmx:afterRequest", () => lack() && choices[0]?.focus());
+}
+
 function watch(form) {
   const comment = form.elements.comment;
-  const [key, typingKey, sentKey] = [COMMENT, TYPING, SENT].map((prefix) => prefix + form.dataset.keepAs);
+  const [key, reasonKey, typingKey, sentKey] = [COMMENT, REASON, TYPING, SENT].map((prefix) => prefix + form.dataset.keepAs);
+  const unsent = [key, reasonKey, typingKey];
   // Signing in again, in another tab, replaces the token that this page was made with.
   const currentToken = () =>
     document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1] ?? form.elements.csrfmiddlewaretoken.value;
@@ -37,7 +52,7 @@ function watch(form) {
 
   // A vote can be recorded though its answer never arrives, so what went with it is noted first.
   function noteSent({ check, action = check, draft_hash: hash }) {
-    const kept = Object.fromEntries([key, typingKey].map((each) => [each, localStorage.getItem(each)]));
+    const kept = Object.fromEntries(unsent.map((each) => [each, localStorage.getItem(each)]));
     // What does not fit is only a note, and must not stop the vote.
     try {
       localStorage.setItem(sentKey, JSON.stringify({ vote: `${action} ${hash}`, kept }));
@@ -70,7 +85,7 @@ function watch(form) {
     isInDoubt = xhr.status !== 200;
     if (isInDoubt) return recorded() ? location.reload() : showFailure(xhr);
     const isRecorded = xhr.getResponseHeader("HX-Redirect");
-    for (const each of isRecorded ? [key, typingKey, sentKey] : [sentKey]) localStorage.removeItem(each);
+    for (const each of isRecorded ? [...unsent, sentKey] : [sentKey]) localStorage.removeItem(each);
   });
   document.addEventListener("htmx:oobAfterSwap", () => isInDoubt && recorded() && location.reload());
   comment.addEventListener("input", () => {
@@ -79,6 +94,7 @@ function watch(form) {
   });
   forgetIfRecorded();
   comment.value ||= localStorage.getItem(key) ?? "";
+  watchReason(form, reasonKey);
   watchTyping(form, typingKey, currentToken);
 }
 

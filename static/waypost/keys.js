@@ -32,13 +32,33 @@ function step(by) {
   else row.focus();
 }
 
-function arm(id) {
-  const button = byId(id);
-  button?.focus();
-  if (!button || document.activeElement !== button) return;
-  armed = button;
-  byId("armed").textContent = `Press Enter to ${button.textContent.trim().toLowerCase()}`;
-  button.addEventListener("blur", disarm, { once: true });
+function leadTo(control, words) {
+  control?.focus();
+  if (!control || document.activeElement !== control) return;
+  armed = control;
+  byId("armed").textContent = words;
+  control.addEventListener("blur", disarm, { once: true });
+}
+
+const armButton = (button) => leadTo(button, `Press Enter to ${button?.textContent.trim().toLowerCase()}`);
+const arm = (id) => armButton(byId(id));
+
+// To the first list of reasons without a choice, and to the button once there is none.
+function armRejection(form) {
+  const button = form?.querySelector("button[value=reject]");
+  const reason = button && form.querySelector(".reasons:not(:has(:checked)) input");
+  if (reason) leadTo(reason, "Choose a reason by its number, or with the arrow keys and Enter");
+  else armButton(button);
+}
+
+// Whether the key chose one.
+function chooseReason({ key, target, repeat, timeStamp }) {
+  const choices = target.closest(".reasons")?.querySelectorAll("input");
+  const choice = choices && (key === "Enter" ? target : choices[key - 1]);
+  if (!choice || repeat || !switched.checked || timeStamp - typedAt < TYPING_PAUSE) return false;
+  choice.click();
+  armRejection(choice.form);
+  return true;
 }
 
 function disarm() {
@@ -79,7 +99,7 @@ const SHORTCUTS = {
   u: () => document.querySelector(".back")?.click(),
   x: () => currentRow()?.parentElement.querySelector(".pick input")?.click(),
   a: () => arm("approve"),
-  r: () => arm("reject"),
+  r: () => armRejection(byId("vote") ?? byId("bulk-reasons")),
   s: () => arm("request-changes"),
   A: () => arm("approve-selected"),
   R: () => arm("reject-selected"),
@@ -109,7 +129,7 @@ function nameOf({ key, shiftKey }) {
 function onKey(event) {
   const { key, target } = event;
   if (!key || event.isComposing || event.ctrlKey || event.metaKey || event.altKey || sheet.open) return;
-  if (target.matches("textarea, select, input:not(.pick input)")) {
+  if (target.matches("textarea, select, input:not(.pick input, .reasons input)")) {
     if (key === "Escape") {
       // In a search box it would also erase the words.
       event.preventDefault();
@@ -121,6 +141,7 @@ function onKey(event) {
     stopAnswering();
     typedAt = event.timeStamp;
   }
+  if (chooseReason(event)) return event.preventDefault();
   if (armed && key === "Enter" && event.repeat) return event.preventDefault();
   if (armed && (key.length === 1 || key === "Escape")) {
     // Space presses a button too, and follows "a" in many a sentence.

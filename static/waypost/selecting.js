@@ -56,7 +56,9 @@ function watch() {
   document.getElementById("select-all").addEventListener("click", () => select(boxesIn(rows), true));
   document.getElementById("select-none").addEventListener("click", () => select(boxes(), false));
   document.addEventListener("htmx:oobAfterSwap", ({ detail }) => detail.target === rows && restore());
-  form.addEventListener("submit", () => sessionStorage.setItem(sentKey, "true"));
+  for (const each of [form, document.getElementById("bulk-reasons")]) {
+    each?.addEventListener("submit", () => sessionStorage.setItem(sentKey, "true"));
+  }
   form.addEventListener("formdata", ({ formData }) => {
     for (const [id, hash] of formData.getAll("item").map((item) => item.split(" "))) {
       const keptAs = `${form.dataset.keepAs}/${id}`;
