@@ -13,6 +13,7 @@ from django.utils.timezone import localtime
 from approvals import clock, jsontext
 from approvals.admin.base import M, ReadOnlyAdmin, verbatim
 from approvals.forecasts import forecast
+from approvals.lifecycle.spot_checks import check_of
 from approvals.localtime import local
 from approvals.models import Approval, Event, Vote
 from approvals.policy.summary import summarise
@@ -90,6 +91,8 @@ class ApprovalAdmin(ReadOnlyAdmin[Approval]):
                     "page",
                     "if_nobody_acts",
                     "decided_at",
+                    "decided_by",
+                    "checked",
                     "delivery_state",
                 ]
             },
@@ -128,6 +131,21 @@ class ApprovalAdmin(ReadOnlyAdmin[Approval]):
             return "-"
         ahead = forecast(approval, clock.now())
         return f"It {ahead.phrase}. {ahead.explanation}".strip()
+
+    def decided_by(self, approval: Approval) -> str:
+        if approval.is_pending:
+            return "-"
+        if approval.rule:
+            return f"The rule “{approval.rule}”, when it was registered"
+        by = approval.decision["decided_by"]
+        return "Its deadline" if by["type"] == "policy" else _name(by)
+
+    @admin.display(description="Spot check")
+    def checked(self, approval: Approval) -> str:
+        if not (check := check_of(approval)):
+            return "-"
+        status = check.status_at(clock.now()).label
+        return f"{status}: {_name(check.actor)}" if check.actor else status
 
     def page(self, approval: Approval) -> str:
         return format_html('<a href="{}">{}</a>', approval.get_absolute_url(), approval.url)

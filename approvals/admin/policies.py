@@ -14,8 +14,8 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 
-from approvals import clock
-from approvals.admin import next_steps
+from approvals import clock, rule_status
+from approvals.admin import next_steps, paused_rules, prompts
 from approvals.admin.base import RecordAdmin, signed_in
 from approvals.admin.policy_form import PolicyForm, version_of
 from approvals.admin.policy_preview import Preview
@@ -33,13 +33,22 @@ _MOST_NUMBERED_LINES = 2000
 class PolicyAdmin(RecordAdmin[NamedPolicy]):
     list_display = ["name", "summary", "updated_at"]
     search_fields = ["name"]
+    actions = ["resume_rules"]
 
     def summary(self, policy: NamedPolicy) -> str:
         return summarise(Policy.model_validate(policy.rules))
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         unmet = _policy_grants().exclude(value__in=NamedPolicy.objects.values("name"))
-        return super().changelist_view(request, {"unmet_grants": unmet.select_related("service")})
+        notes = {"unmet_grants": unmet.select_related("service"), "paused": rule_status.paused()}
+        return super().changelist_view(request, notes)
+
+    @admin.action(description="Resume its paused rules", permissions=["change"])
+    def resume_rules(
+        self, request: HttpRequest, selected: QuerySet[NamedPolicy]
+    ) -> HttpResponse | None:
+        stored = prompts.only_one(self, request, selected)
+        return paused_rules.resume(self, request, stored) if stored else None
 
     def history_view(
         self, request: HttpRequest, object_id: str, extra_context: Any = None
@@ -104,6 +113,9 @@ class PolicyAdmin(RecordAdmin[NamedPolicy]):
         if stored:
             waiting = Approval.objects.filter(policy_name=stored.name, status=Status.PENDING)
             context |= {"services": _services_of(stored.name), "waiting": waiting.count()}
+        # The preview that follows the typing takes nothing from this panel.
+        if stored and "HX-Request" not in request.headers:
+            context["rule_statuses"] = rule_status.of_policy(stored, clock.now())
         if stored and may_save:
             context["grant_offer"] = next_steps.for_ungranted_policy(stored.name)
         if stored and form.is_outdated:

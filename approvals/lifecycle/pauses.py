@@ -10,6 +10,7 @@ from approvals.audit import Entry
 from approvals.lifecycle.budgets import lock_rule
 from approvals.models import Approval, EventType, NamedPolicy, Person, Role, RuleState
 from approvals.models.events import SYSTEM
+from approvals.notices.announcing import announce_pause
 from approvals.policy.definition import Policy
 from approvals.problems import NotEligible
 
@@ -27,18 +28,18 @@ def count_disagreement(approval: Approval, now: datetime) -> None:
         if rule and rule.pause_after and state.disagreements >= rule.pause_after:
             state.paused_at = now
             audit.record(Entry(EventType.RULE_PAUSED, SYSTEM, now, _said(state)))
+            announce_pause(state, policy, now)
     state.save()
 
 
 @transaction.atomic
-def resume(admin: Person, policy_name: str, rule: str) -> bool:
-    """Let it decide again, and count disagreements from zero. False if it is not paused."""
+def resume(admin: Person, seen: RuleState) -> bool:
+    """Let it decide again, and count from zero. False unless the pause that was `seen` goes on."""
     if admin.role != Role.ADMIN:
         raise NotEligible("Only an admin can resume a rule.")
-    paused = RuleState.objects.filter(policy_name=policy_name, rule=rule, paused_at__isnull=False)
-    state = paused.select_for_update(no_key=True).first()
+    state = lock_rule(seen.policy_name, seen.rule)
     eligibility.confirm_access(admin)
-    if state is None:
+    if state.paused_at is None or state.paused_at != seen.paused_at:
         return False
     audit.record(Entry(EventType.RULE_RESUMED, admin.actor, clock.now(), _said(state)))
     state.paused_at, state.disagreements = None, 0

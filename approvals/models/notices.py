@@ -7,6 +7,7 @@ from approvals.models.approvals import Approval
 from approvals.models.delegations import Delegation
 from approvals.models.fields import JSONTextField
 from approvals.models.people import Group, Person
+from approvals.models.rules import RuleState
 from approvals.work.models import Leased
 
 
@@ -81,6 +82,7 @@ class Reason(models.TextChoices):
     # These are about no approval.
     PASSWORD_LINK = "password_link"
     STAND_IN = "stand_in"
+    RULE_PAUSED = "rule_paused"
 
 
 class NoticeStatus(models.TextChoices):
@@ -137,6 +139,10 @@ class Notice(News):
     # The absence for which the recipient was named as the stand-in.
     delegation = models.ForeignKey(
         Delegation, models.CASCADE, null=True, related_name="+", db_index=False
+    )
+    # The rule that was paused.
+    rule_state = models.ForeignKey(
+        RuleState, models.CASCADE, null=True, related_name="+", db_index=False
     )
     mailbox = models.ForeignKey(
         Mailbox, models.PROTECT, null=True, related_name="notices", db_index=False

@@ -51,6 +51,7 @@ class Spend(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["account", "at", "id"], name="spend_of_account"),
+            models.Index(fields=["meter", "at", "id"], name="spend_of_meter"),
             models.Index(fields=["at"], name="spend_by_time"),
         ]
 

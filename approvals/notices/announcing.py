@@ -20,10 +20,12 @@ from approvals.models import (
     Occasion,
     Person,
     Reason,
+    RuleState,
 )
-from approvals.notices import audience, inert
+from approvals.notices import audience, inert, paused_rules
 from approvals.notices.chat import Chat
 from approvals.notices.mail import Mail
+from approvals.policy.definition import Policy
 from approvals.policy.names import Reviewer
 from approvals.work import leases
 from approvals.work.queues import Queue
@@ -74,6 +76,14 @@ def tell(person: Person, reason: Reason, now: datetime, **about: Any) -> None:
         Mailbox.objects.bulk_create([Mailbox(person_id=person.pk)], ignore_conflicts=True)
         Notice.objects.create(mailbox_id=person.pk, reason=reason, stage=0, queued_at=now, **about)
         wake(Mail.name)
+
+
+def announce_pause(state: RuleState, policy: Policy, now: datetime) -> None:
+    for person in paused_rules.people_to_tell(policy):
+        tell(person, Reason.RULE_PAUSED, now, rule_state=state)
+    for channel in paused_rules.channels_to_tell(policy):
+        channel.notices.create(reason=Reason.RULE_PAUSED, stage=0, queued_at=now, rule_state=state)
+        wake(Chat.name)
 
 
 @receiver(post_save, sender=Delegation)

@@ -6,8 +6,8 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.template.loader import render_to_string
 
-from approvals.models import Channel, Notice
-from approvals.notices import chat_services, freshness, inert
+from approvals.models import Channel, Notice, Reason
+from approvals.notices import chat_services, freshness, inert, paused_rules
 from approvals.notices.digests import Medium, digest
 from approvals.notices.sending import HAS_A_NOTICE, Failure, Sender
 
@@ -30,6 +30,10 @@ class Chat(Sender[Channel]):
         return freshness.for_channel(recipient, notices, now)
 
     def send(self, recipient: Channel, notices: list[Notice]) -> Failure | None:
+        if notices[0].reason == Reason.RULE_PAUSED:
+            said = paused_rules.sentences(notices, _MEDIUM)
+            text = "\n\n".join([*said, "A paused rule asks people until an admin resumes it."])
+            return chat_services.post(recipient.url, text=text, markdown=text)
         told = digest(notices, _MEDIUM, UTC)
         content = {"digest": told, "site": settings.WAYPOST_URL, "group": _group(recipient)}
         return chat_services.post(

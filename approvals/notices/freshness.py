@@ -5,6 +5,7 @@ from datetime import datetime
 from approvals.access import password_links
 from approvals.access.visibility import Reach
 from approvals.models import Channel, Notice, Person, Reason
+from approvals.notices import paused_rules
 from approvals.notices.audience import channel_wants, person_wants
 
 
@@ -33,6 +34,8 @@ def for_person(person: Person, notices: list[Notice], now: datetime) -> list[Not
 def for_channel(channel: Channel, notices: list[Notice], now: datetime) -> list[Notice]:
     if not channel.is_active:
         return []
+    if notices and notices[0].reason == Reason.RULE_PAUSED:
+        return [each for each in notices if paused_rules.holds(each)]
     return [each for each in notices if channel_wants(channel, each.reason) and _holds(each, now)]
 
 
@@ -53,6 +56,8 @@ def _is_theirs(notice: Notice, reach: Reach) -> bool:
 
 
 def _holds_without_an_approval(notice: Notice, person: Person, now: datetime) -> bool:
+    if notice.reason == Reason.RULE_PAUSED:
+        return paused_rules.holds(notice)
     if notice.delegation:
         return person_wants(person, notice.reason) and now < notice.delegation.ends_at
     return notice.comment == password_links.stamp(person)

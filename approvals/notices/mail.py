@@ -20,7 +20,7 @@ from django.template.loader import render_to_string
 
 from approvals.access import password_links
 from approvals.models import Mailbox, Notice, Person, Reason
-from approvals.notices import freshness, inert
+from approvals.notices import freshness, inert, paused_rules
 from approvals.notices.digests import Medium, digest, spell_time
 from approvals.notices.sending import HAS_A_NOTICE, Failure, Sender
 
@@ -90,6 +90,8 @@ def _compose(person: Person, notices: list[Notice]) -> EmailMessage:
         return password_links.mail(person)
     if notices[0].reason == Reason.STAND_IN:
         return _to_a_stand_in(person, notices)
+    if notices[0].reason == Reason.RULE_PAUSED:
+        return _about_pauses(person, notices)
     told = digest(notices, _MEDIUM, _zone(person))
     headers = _headers(notices, is_about_one=bool(told.only))
     return _message(person, told.headline, "mail", {"digest": told}, headers)
@@ -110,6 +112,15 @@ def _to_a_stand_in(person: Person, notices: list[Notice]) -> EmailMessage:
     content = {"absences": absences, "left_out": len(delegations) - len(absences)}
     headers = _headers(notices, is_about_one=False)
     return _message(person, f"You are the stand-in for {whom}", "stand_in", content, headers)
+
+
+def _about_pauses(person: Person, notices: list[Notice]) -> EmailMessage:
+    first, *others = sorted({str(each.rule_state) for each in notices})
+    subject = f"{len(others) + 1} rules are paused" if others else f"Rule paused in {first}"
+    content = {"sentences": paused_rules.sentences(notices, _MEDIUM), "has_role": bool(person.role)}
+    headers = _headers(notices, is_about_one=False)
+    subject = inert.line(subject, _MEDIUM.longest_title)
+    return _message(person, subject, "paused_rules", content, headers)
 
 
 def _message(

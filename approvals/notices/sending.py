@@ -35,7 +35,7 @@ _APPROVAL_FIELDS = [
 ]
 # Each of these kinds gets a message of its own, ahead of the approvals. People forward a mail about
 # approvals, so it must never hold a password link.
-_SENT_APART = (Reason.PASSWORD_LINK, Reason.STAND_IN)
+_SENT_APART = (Reason.PASSWORD_LINK, Reason.STAND_IN, Reason.RULE_PAUSED)
 
 R = TypeVar("R", bound=Recipient)
 
@@ -76,7 +76,7 @@ class Sender(Queue[R, Failure | None]):
         light = (
             self._waiting_for(row)
             .select_related("approval__service", "approval__assignee")
-            .select_related("on_behalf_of", "delegation__person")
+            .select_related("on_behalf_of", "delegation__person", "rule_state")
             .only(*own, *(f"approval__{field}" for field in _APPROVAL_FIELDS))
         )
         notices, now = _one_message(list(light.order_by("id")[:MOST_IN_A_MESSAGE])), clock.now()

@@ -35,7 +35,7 @@ class Entry:
 
 
 def trail(events: list[Event], reader: Person, names: Mapping[str, str]) -> list[Entry]:
-    worded = _under_a_rule if any(map(deciding_rule, events)) else sentence
+    worded = under_a_rule if any(map(deciding_rule, events)) else sentence
     return [
         Entry(
             each.at,
@@ -132,7 +132,7 @@ def sentence(event: Event, names: Mapping[str, str] | None = None) -> str:
     return f"{who}: {event.type.replace('.', ' ').replace('_', ' ')}"
 
 
-def _under_a_rule(event: Event, names: Mapping[str, str] | None = None) -> str:
+def under_a_rule(event: Event, names: Mapping[str, str] | None = None) -> str:
     """For an approval that a rule decided. Its registration names reviewers, who were not asked."""
     if event.type == EventType.REGISTERED:
         return f"{event.actor['name']} asked for a decision"

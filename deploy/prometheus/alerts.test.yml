@@ -161,3 +161,17 @@ tests:
             exp_annotations:
               summary: 12 steps of reply have timed out and not returned.
               runbook: docs/runbook.md#steps-time-out-and-never-return
+
+  - name: a rule that is paused, and one that was resumed
+    interval: 1m
+    input_series:
+      - {series: 'waypost_rules_paused{policy="refunds"}', values: 1x10}
+      - {series: 'waypost_rules_paused{policy="credits"}', values: 1x4 0x5}
+    alert_rule_test:
+      - alertname: WaypostRulePaused
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: info, policy: refunds}
+            exp_annotations:
+              summary: Spot checks have paused a rule of the policy refunds.
+              runbook: docs/runbook.md#a-rule-is-paused

@@ -103,3 +103,10 @@ groups:
         annotations:
           summary: Workflows keep repeating their calls to the endpoint {{ $labels.endpoint }}.
           runbook: docs/runbook.md#calls-to-an-endpoint-keep-being-repeated
+
+      - alert: WaypostRulePaused
+        expr: max by (policy) (waypost_rules_paused) > 0
+        labels: {severity: info}
+        annotations:
+          summary: Spot checks have paused a rule of the policy {{ $labels.policy }}.
+          runbook: docs/runbook.md#a-rule-is-paused

@@ -10,7 +10,7 @@ from django.test import Client
 from django.utils import timezone
 
 from approvals.access import grants, people
-from approvals.models import Channel, Mailbox, Person, Token
+from approvals.models import Channel, Mailbox, Person, RuleState, Token
 from tests.access.routes import API, ROUTES
 from tests.access.test_every_route import address, callers, names  # noqa: F401
 from tests.admin.staff import fields_of, list_of
@@ -77,6 +77,7 @@ def test_every_action_in_the_admin(staff, service, receiver):
     Channel.objects.update(url=receiver.origin.replace("http", "json"), is_active=True)
     for recipients in (Channel, Mailbox):
         recipients.objects.update(failing_since=timezone.now())
+    RuleState.objects.create(policy_name="refunds", rule="small", paused_at=timezone.now())
     token, idle = token_of(staff), set()
 
     def acts_on(record, action):

@@ -8,9 +8,11 @@ import subprocess
 import pytest
 from django.core.management import CommandError, call_command
 
-from approvals.models import Event
+from approvals.lifecycle import pauses
+from approvals.models import Event, RuleState
 from runs.engine import mending
 from tests.admin.staff import Staff
+from tests.support import cast
 from waypost.flow import Flow, Signal
 from waypost.operations.audit import exporting, page
 
@@ -142,3 +144,22 @@ def test_a_file_gets_utf_8_in_any_locale_and_a_terminal_the_progress(stopped_sit
     assert f"{count} of {count} events".encode() in os.read(screen, 1000)
     for descriptor in (screen, terminal):
         os.close(descriptor)
+
+
+def test_what_a_rule_did_is_found_by_its_name_and_told_in_words(auditor, refunds, reviewer):
+    refunds.pause(reviewer)
+    refunds.register()
+    pauses.resume(cast.person("admin-1", role="admin"), RuleState.objects.get(rule="small"))
+
+    def told(**search):
+        rows = auditor.get("/admin/audit/", search).context["rows"]
+        return [f"{row.sentence}. {row.note}".strip() for row in reversed(rows)]
+
+    decided, checked, paused, referred, resumed = told(about=" Small")
+    assert decided == 'Approved by rule small, because amount is 12 and currency is "EUR".'
+    assert checked == "reviewer-1 disagreed in a spot check."
+    assert paused.startswith("Waypost paused the rule “small” of the policy refunds. Spot checks")
+    assert referred.startswith("shop asked the reviewers group. The rule “small” is paused")
+    assert resumed.startswith("admin-1 resumed the rule “small” of the policy refunds.")
+    assert told(type="approval.registered")[0] == "shop asked for a decision."
+    assert told(about="refunds")[-2:] == [paused, resumed]

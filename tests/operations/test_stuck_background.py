@@ -59,3 +59,13 @@ def test_a_paused_service_is_worth_knowing_until_it_is_resumed(operator, service
 
     grants.set_paused(service, False, "Mended.", by=operator.person.actor)
     assert operator.sees("noted") == {}
+
+
+def test_a_paused_rule_is_worth_knowing_and_is_measured(operator, refunds, reviewer):
+    assert operator.measures()["rules_paused refunds"] == 0
+
+    refunds.pause(reviewer)
+
+    assert list(operator.sees("noted")) == ["rule_paused"]
+    assert "refunds: small" in operator.reads("rule_paused")
+    assert operator.measures()["rules_paused refunds"] == 1

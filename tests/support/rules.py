@@ -41,5 +41,10 @@ class Refunds:
         policy = Policy.parse({**cast.policy(rules=list(rules)), **fields})
         policy_history.save(stored, policy, "", SYSTEM)
 
+    def pause(self, reviewer, *rules, **fields):
+        """Save `small` after these rules, and have one spot check disagree with it."""
+        self.save(*rules, small(sample="100%", pause_after=1), **fields)
+        assert reviewer.check(self.register(), False).status_code == 200
+
     def register(self, amount=12, data=(), **fields):
         return self._api.register(policy="refunds", draft=draft(amount, **dict(data)), **fields)

@@ -38,9 +38,10 @@ def audit(request: HttpRequest) -> HttpResponseBase:
     if (before := request.GET.get("before", "")).isdecimal() and len(before) < 19:
         events = events.filter(id__lt=int(before))
     newest = events.select_related("approval").order_by("-id")
-    found = list(
-        newest.only("type", "at", "actor", "data", "run_id", "approval__title")[: PAGE_SIZE + 1]
+    light = newest.only(
+        "type", "at", "actor", "data", "run_id", "approval__title", "approval__rule"
     )
+    found = list(light[: PAGE_SIZE + 1])
     shown = found[:PAGE_SIZE]
     names = names_in(shown)
     runs = Run.objects.select_related("flow").only("key", "execution", "endpoint", "flow__name")

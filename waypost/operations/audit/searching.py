@@ -159,9 +159,10 @@ def _called(typed: str) -> list[str]:
 
 
 def _naming(names: list[str]) -> Q:
-    """Changes to the people, groups, services and policies that have these names."""
+    """Changes to the people, groups, services and policies of these names. And what a rule did."""
     fields = [(field, name) for field in _NAMES for name in names]
-    return Q(approval=None) & _holding("data_text", fields)
+    of_rules = _holding("data_text", [("rule", name) for name in names])
+    return (Q(approval=None) & _holding("data_text", fields)) | of_rules
 
 
 def _by(typed: str) -> Q:

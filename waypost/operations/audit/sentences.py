@@ -14,6 +14,8 @@ _PEOPLE = ("person", "stand_in")
 _WITHOUT_AN_APPROVAL: dict[str, str] = {
     EventType.POLICY_ADDED: "added the policy {policy}",
     EventType.POLICY_CHANGED: "changed the policy {policy}",
+    EventType.RULE_PAUSED: "paused the rule “{rule}” of the policy {policy}",
+    EventType.RULE_RESUMED: "resumed the rule “{rule}” of the policy {policy}",
     EventType.NOTICES_RETRIED: "had the notices to {recipient} sent again",
     EventType.RUN_RETRIED: "retried the run",
     EventType.RUN_CANCELLED: "cancelled the run",
@@ -54,8 +56,8 @@ def names_in(events: Sequence[Event]) -> dict[str, str]:
 
 
 def sentence(event: Event, names: Mapping[str, str] | None = None) -> str:
-    if event.approval_id:
-        return trail.sentence(event, names)
+    if event.approval:
+        return (trail.under_a_rule if event.approval.rule else trail.sentence)(event, names)
     # During an upgrade, a newer server may have written a type that this one does not know.
     did = _WITHOUT_AN_APPROVAL.get(event.type)
     said = defaultdict(str, event.data)
@@ -71,6 +73,8 @@ def details(event: Event) -> str:
     data = event.data
     if "changes" in data:
         return " ".join(_change(name, change) for name, change in data["changes"].items())
+    if "ruling" in data:
+        return str(data["ruling"]["why"])
     if event.type == EventType.PERSON_ADDED:
         return f"Email: {data['email']}. Role: {_value(data['role'])}."
     if event.type == EventType.SERVICE_ADDED:
@@ -79,6 +83,8 @@ def details(event: Event) -> str:
     if event.type == EventType.PENDING_CANCELLED:
         counts = f"Approvals: {data['approvals']:,}. Runs: {data['runs']:,}."
         return f"{counts}\nReason: {data['comment']}"
+    if event.type in (EventType.RULE_PAUSED, EventType.RULE_RESUMED):
+        return f"Spot checks that disagreed with it: {data['disagreements']:,}."
     if event.type == EventType.ABSENCE_ADDED:
         start, end = (datetime.fromisoformat(data[name]) for name in ("starts_at", "ends_at"))
         return f"From {local(start)} to {local(end)}."

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from django.conf import settings
 from django.db import Error
 
-from approvals import outages
+from approvals import outages, rule_status
 from approvals.lifecycle.timers import Timers
 from approvals.models import Approval, Delivery, Event, EventType, Heartbeat, Service
 from approvals.notices import failures
@@ -142,6 +142,13 @@ def _paused(now: datetime) -> Iterator[Finding]:
         yield Finding("service", service.name, service.name, detail, since, page=page)
 
 
+def _paused_rules(now: datetime) -> Iterator[Finding]:
+    for policy, state in rule_status.paused():
+        page = f"/admin/approvals/namedpolicy/{policy.pk}/change/"
+        detail = f"Spot checks that disagreed with it: {state.disagreements:,}."
+        yield Finding("rule", str(state.pk), str(state), detail, state.paused_at, page=page)
+
+
 CAUSES = [
     Cause(
         "database_failing",
@@ -195,6 +202,13 @@ CAUSES = [
         "A service is paused",
         "It can begin no approval or run until an operator resumes it, on its page.",
         _paused,
+        is_stuck=False,
+    ),
+    Cause(
+        "rule_paused",
+        "A rule is paused",
+        "People are asked in its place until an admin resumes it, on its policy's page.",
+        _paused_rules,
         is_stuck=False,
     ),
 ]

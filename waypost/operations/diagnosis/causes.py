@@ -31,7 +31,7 @@ class Remedy(StrEnum):
 
 @dataclass(frozen=True)
 class Finding:
-    # What `id` names: approval, run, queue, service, mailbox, channel or database.
+    # What `id` names: approval, run, queue, service, rule, mailbox, channel or database.
     kind: str
     id: str
     title: str

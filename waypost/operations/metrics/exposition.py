@@ -1,6 +1,6 @@
 """`GET /metrics`, in Prometheus's text format."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import product
 from math import inf
@@ -17,7 +17,7 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 from rest_framework.request import Request
 
-from approvals import clock
+from approvals import clock, rule_status
 from approvals.api.base import Route
 from approvals.models import NamedPolicy, Service
 from approvals.problems import NotGranted
@@ -140,6 +140,8 @@ def _gauges(pending: Mapping[str, int]) -> Iterator[Metric]:
         "flow",
         deployed | present.abandoned_threads(now),
     )
+    paused = dict.fromkeys(pending, 0) | Counter(each.name for each, _ in rule_status.paused())
+    yield _gauge("waypost_rules_paused", "Rules that spot checks have paused.", "policy", paused)
     stuck = present.stuck(now)
     yield _gauge("waypost_stuck", f"Rows of the stuck panel, up to {MOST}.", "cause", stuck)
 
