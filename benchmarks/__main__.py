@@ -10,6 +10,7 @@ from benchmarks import (
     deadlines,
     export,
     flood,
+    insights,
     long_polls,
     long_runs,
     memory,
@@ -34,6 +35,7 @@ def main() -> None:
         "memory": memory.run,
         "long-runs": lambda: long_runs.run(options.workers),
         "pages": lambda: pages.run(options.workers),
+        "insights": lambda: insights.run(options.workers, options.parked),
         "export": export.run,
     }
     parser = ArgumentParser(

@@ -26,8 +26,8 @@ def run(workers: int) -> None:
             }
             operators = {"Overview": (f"{waypost.url}/admin/overview/", f"{PENDING:,}")}
             wait_until_counted(waypost, PENDING)
-            times = main_pages(waypost) | _times(waypost, "reviewer-1", reviewers)
-            times |= _times(waypost, "operator-1", operators)
+            times = main_pages(waypost) | times_of(waypost, "reviewer-1", reviewers)
+            times |= times_of(waypost, "operator-1", operators)
             rows.append([NAMES[stack], *(f"{each:.0f} ms" for each in times.values())])
     tables.table([f"With {PENDING:,} pending", *times], rows)
 
@@ -38,26 +38,31 @@ def main_pages(waypost: Contender) -> dict[str, float]:
         "/metrics": (f"{waypost.url}/metrics", "waypost_"),
     }
     inbox = {"Inbox": (f"{waypost.url}/", TITLE)}
-    return _times(waypost, "reviewer-1", inbox) | _times(waypost, "operator-1", operators)
+    return times_of(waypost, "reviewer-1", inbox) | times_of(waypost, "operator-1", operators)
 
 
-def wait_until_counted(waypost: Contender, pending: int, most_seconds: float = 1800) -> None:
+def wait_until_counted(
+    waypost: Contender,
+    count: int,
+    most_seconds: float = 1800,
+    series: str = 'pending{policy="default"}',
+) -> None:
     """The metrics have the copies' events to read, and the server is not idle until they have."""
-    counted = f'pending{{policy="default"}} {floatToGoString(pending)}\n'
+    counted = f"{series} {floatToGoString(count)}\n"
     gives_up_at = time.monotonic() + most_seconds
     with signed_in(waypost, "operator-1") as browser:
         while time.monotonic() < gives_up_at:
             if counted in browser.get(f"{waypost.url}/metrics").text:
                 return
             time.sleep(1)
-    raise RuntimeError(f"The metrics did not count {pending:,} pending in {most_seconds:.0f} s.")
+    raise RuntimeError(f"The metrics did not count {count:,} as {series} in {most_seconds:.0f} s.")
 
 
-def _times(waypost: Contender, who: str, pages: dict[str, tuple[str, str]]) -> dict[str, float]:
+def times_of(waypost: Contender, who: str, pages: dict[str, tuple[str, str]]) -> dict[str, float]:
     """Each page's median in milliseconds, whole and without its static files."""
     with signed_in(waypost, who) as browser:
         return {
-            name: median(_milliseconds(browser, *page) for _ in range(_SAMPLES))
+            name: median(milliseconds(browser, *page) for _ in range(_SAMPLES))
             for name, page in pages.items()
         }
 
@@ -71,7 +76,7 @@ def signed_in(waypost: Contender, username: str) -> requests.Session:
     return browser
 
 
-def _milliseconds(browser: requests.Session, url: str, expected: str) -> float:
+def milliseconds(browser: requests.Session, url: str, expected: str) -> float:
     started = time.perf_counter()
     page = browser.get(url)
     took = time.perf_counter() - started

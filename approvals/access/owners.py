@@ -4,11 +4,9 @@ What counts is the policy as it is now, never the copy that an approval keeps. S
 earlier approvals too, and a former one loses access at once.
 """
 
-from collections.abc import Iterable
-
 from approvals import jsontext, sql
 from approvals.access.seats import names_of
-from approvals.models import NamedPolicy, Person
+from approvals.models import Person
 from approvals.problems import NotEligible
 
 # A field that is not used is not stored, so only a policy with this in its text can have owners.
@@ -45,10 +43,3 @@ def only_reads(policy: str | None) -> NotEligible:
         f"You can read this because you own the policy {policy}. "
         "Only its reviewers can vote, comment or hand it over."
     )
-
-
-def policies_naming(names: Iterable[str]) -> list[str]:
-    """For someone whose `reviewer_names` are already known."""
-    theirs = set(names)
-    owned = NamedPolicy.objects.filter(rules__contains=_HAS_OWNERS).values_list("name", "rules")
-    return [name for name, policy in owned if not theirs.isdisjoint(policy.get("owners", ()))]

@@ -68,7 +68,7 @@ class _Lists:
 
     def at(self, place: Place) -> QuerySet[Approval]:
         theirs = self._everyones(place).filter(self._theirs(place.tab))
-        return place.filters.narrow(theirs, self._reach.now)
+        return place.filters.narrow(theirs, self._reach)
 
     def first(self, count: int, place: Place, read: Read[Row]) -> list[Row]:
         if place.tab is Tab.CHECKS and not self._any_check_waits:
@@ -94,7 +94,9 @@ class _Lists:
         if place.tab is Tab.ESCALATED:
             approvals = approvals.filter(level__gt=0)
         elif place.tab is Tab.DECIDED:
-            approvals = approvals.filter(decided_at__isnull=False)
+            # With the times, a shortlist's walk begins and ends where the list does.
+            times = place.filters.on_decision("since", "until")
+            approvals = approvals.filter(times, decided_at__isnull=False)
         elif place.tab is Tab.CHECKS:
             approvals = approvals.filter(check_waits(self._reach.now))
         return _in_order(approvals, place.tab, place.after)

@@ -5,9 +5,14 @@ from dataclasses import dataclass
 from django.http import HttpRequest
 from django.urls import reverse
 
+from approvals.access import owners
+from approvals.models import Person
+
 # Each area's route and label, and the other paths that belong to it. The longest path wins.
 _FOR_EVERYONE = [("inbox", "Inbox", ["/approvals/", "/bulk"])]
+_FOR_OWNERS = [("insights", "Insights", ["/insights/"])]
 _FOR_STAFF = [
+    *_FOR_OWNERS,
     ("overview", "Overview", []),
     ("stuck", "Stuck", ["/admin/runbook/"]),
     ("find_run", "Runs", ["/runs/", "/admin/runs/"]),
@@ -23,8 +28,13 @@ class Area:
     is_current: bool
 
 
-def areas(request: HttpRequest) -> list[Area]:
-    offered = [*_FOR_EVERYONE, *(_FOR_STAFF if request.user.is_staff else [])]
+def areas(request: HttpRequest, owned: list[str] | None = None) -> list[Area]:
+    """A page that knows which policies the person owns saves a query by giving them."""
+    offered = [*_FOR_EVERYONE]
+    if request.user.is_staff:
+        offered += _FOR_STAFF
+    elif owned if owned is not None else _owns_a_policy(request):
+        offered += _FOR_OWNERS
     homes = {label: reverse(route) for route, label, _ in offered}
     matches = [
         (len(path), label)
@@ -34,3 +44,7 @@ def areas(request: HttpRequest) -> list[Area]:
     ]
     _, current = max(matches, default=(0, None))
     return [Area(label, path, label == current) for label, path in homes.items()]
+
+
+def _owns_a_policy(request: HttpRequest) -> bool:
+    return isinstance(request.user, Person) and bool(owners.policies_of(request.user))

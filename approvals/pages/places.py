@@ -91,6 +91,12 @@ class Place:
         return Place(self.tab)
 
     @property
+    def chips(self) -> list[tuple[str, "Place"]]:
+        """Each filter in words, with the place that lacks it."""
+        words = self.filters.words
+        return [(words[name], Place(self.tab, self.filters.without(name))) for name in words]
+
+    @property
     def query(self) -> str:
         given = {
             "tab": self.tab is not Tab.WAITING and self.tab,
@@ -110,7 +116,7 @@ class Place:
 def _offered_on(tab: Tab, filters: Filters) -> Filters:
     """A filter that a tab has no control for would hide rows with no way to see why."""
     if tab.is_pending:
-        return replace(filters, status="")
+        return replace(filters, status="", of_decision={})
     if tab is not Tab.ALL and filters.status == Status.PENDING:
         return replace(filters, due="", status="")
     return replace(filters, due="")

@@ -23,7 +23,7 @@ from approvals.documents import fold
 from approvals.lifecycle import commenting
 from approvals.lifecycle.amending import Effect
 from approvals.models import Approval, Person, Status
-from approvals.pages import previewing
+from approvals.pages import navigation, previewing
 from approvals.pages.confirmations import confirmation
 from approvals.pages.controls.filling import Filling
 from approvals.pages.filters import DUE, LONGEST_SEARCH
@@ -101,6 +101,7 @@ class Screen:
             more["later_edits"] = later_edits(approval, self._person)
             more |= self._following(more.get("filling"))
         parts = {part.name: part.html for part in self._parts(progress=more.get("progress"))}
+        more["areas"] = navigation.areas(request, self._reach.owned)
         # Whichever button was pressed, what was typed beside the others comes back.
         context = {**self._context, **_FILTERS, "parts": parts, "posted": request.POST, **more}
         template = template or ("inbox/approval.html" if approval else "inbox/inbox.html")

@@ -12,9 +12,9 @@ class Tally(models.Model):
     span = models.CharField(max_length=4)
     start = models.DateTimeField()
     measure = models.CharField(max_length=20)
-    # A policy, a flow or an endpoint; then an outcome or a step, where the measure has one.
+    # A policy, a flow or an endpoint; then an outcome, a step or a name, where the measure has one.
     subject = models.CharField(max_length=150)
-    detail = models.CharField(max_length=80)
+    detail = models.CharField(max_length=150)
     count = models.BigIntegerField(default=0)
     seconds = models.FloatField(default=0)
     # By upper bound, in seconds, how many took no longer than it but longer than the one before.
@@ -39,6 +39,8 @@ class Bookmark(Leased):
     last_event = models.BigIntegerField(default=0)
     # Ids before that one which may yet be committed: the first, the last, and until when.
     gaps = JSONTextField(default=list)
+    # How far the details for Insights have been counted. It is never past a gap.
+    last_detailed = models.BigIntegerField(default=0, db_default=0)
 
     def __str__(self) -> str:
         return f"Counted up to event {self.last_event}"

@@ -92,6 +92,7 @@ PAGES = {
     ),
     "runs/<hex:id>/cancel": Route(STEERERS, STEERERS, {"reason": "A duplicate."}),
     "insights/decisions": Route(ROLES, url="insights/decisions?format=csv"),
+    "insights": Route(ROLES),
     "settings": Route(PEOPLE, PEOPLE, {"do": "add_token", "name": "laptop"}),
 }
 

@@ -5,7 +5,7 @@ import pytest
 from tests.pages.reading import path, signed_in
 from tests.support import cast
 
-STAFF_AREAS = ["Inbox", "Overview", "Stuck", "Runs", "Audit", "Manage"]
+STAFF_AREAS = ["Inbox", "Insights", "Overview", "Stuck", "Runs", "Audit", "Manage"]
 
 
 def areas(page):
@@ -20,6 +20,7 @@ def test_every_page_offers_the_same_areas_and_marks_its_own(shop, reviewer_1, ro
         "/": ["Inbox"],
         path(shop.register()): ["Inbox"],
         "/settings": [],
+        "/insights": ["Insights"],
         "/admin/overview/": ["Overview"],
         "/admin/stuck/": ["Stuck"],
         "/admin/find/": ["Runs"],

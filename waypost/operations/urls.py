@@ -7,6 +7,7 @@ from approvals.admin.first_run import get_started
 from waypost.operations.audit.page import audit
 from waypost.operations.decisions import download_decisions
 from waypost.operations.find_run import find_run
+from waypost.operations.insights.page import insights
 from waypost.operations.metrics.exposition import Metrics
 from waypost.operations.overview.page import overview
 from waypost.operations.runbook import runbook
@@ -18,6 +19,7 @@ _staff = admin.site.admin_view
 urlpatterns = [
     path("metrics", Metrics.as_view()),
     path("insights/decisions", download_decisions, name="insights-decisions"),
+    path("insights", insights, name="insights"),
     path("admin/start/", _staff(get_started), name="get_started"),
     path("admin/overview/", _staff(overview), name="overview"),
     path("admin/stuck/", _staff(panel), name="stuck"),

@@ -21,7 +21,7 @@ BETWEEN_COUNTS = timedelta(seconds=2)
 _OF_STEPS = {Milestone.CEILING: measures.CEILINGS, Milestone.UNDONE: measures.COMPENSATIONS}
 # MAX and MIN, because for EXISTS a planner may choose to read the whole table.
 _HAS_NEWS = sql.Statement("""
-    SELECT gaps <> '[]'
+    SELECT gaps <> '[]' OR last_detailed < last_event
         OR (SELECT MAX(id) FROM approvals_event) > last_event
         OR (SELECT MIN(created_at) FROM runs_run WHERE uncounted IS NOT NULL) IS NOT NULL
     FROM runs_bookmark
@@ -61,7 +61,11 @@ class Counting(Queue[Bookmark, trail.Reading]):
 
     def settle(self, row: Bookmark, outcome: trail.Reading) -> None:
         now = clock.now()
-        place = {"last_event": outcome.last_event, "gaps": [list(gap) for gap in outcome.gaps]}
+        place = {
+            "last_event": outcome.last_event,
+            "gaps": [list(gap) for gap in outcome.gaps],
+            "last_detailed": outcome.last_detailed,
+        }
         if leases.held(row).update(**place, **{**RETIRED, "due_at": now}):
             of_runs, took_all = _take_milestones()
             tallies.add([*outcome.observations, *of_runs], now)

@@ -27,11 +27,14 @@ _LONG = (_MINUTE, 5 * _MINUTE, 15 * _MINUTE, _HOUR, 4 * _HOUR, 12 * _HOUR, _DAY,
 class Measure:
     # What it is stored as.
     code: str
-    metric: str
-    help: str
-    labels: tuple[str, ...]
+    # Without one it is only for Insights, and no total is kept for ever.
+    metric: str = ""
+    help: str = ""
+    labels: tuple[str, ...] = ()
     # In seconds. With these it is a histogram, and without them a counter.
     bounds: tuple[float, ...] = ()
+    # For one subject in one period. Any further ones are counted together, with an empty detail.
+    most_details: float = inf
 
 
 REGISTERED = Measure(
@@ -99,6 +102,22 @@ MEASURES = (
     *(REGISTERED, ENDED, DECISIONS, RULINGS, ESCALATIONS, EXPIRIES, DELIVERIES),
     *(RUNS, CEILINGS, COMPENSATIONS, CALLS),
 )
+
+# For Insights. The subject of each is a policy, and its detail is what the comment names.
+# "by_rules", "by_people" or "by_deadline".
+DECIDERS = Measure("deciders")
+# What people decided: one of `VERDICTS`, or "edited" for an approval of an edited draft.
+ANSWERS = Measure("answers")
+# The person whose vote ended it.
+REVIEWERS = Measure("reviewers", bounds=_LONG)
+# Why a person rejected it, if they said.
+REASONS = Measure("reasons")
+# A field that people changed. A model chooses the names, so there may be any number.
+FIELDS = Measure("fields", most_details=100)
+# The rule that decided it.
+RULES = Measure("rules")
+AGREEMENTS = Measure("agreements")
+DISAGREEMENTS = Measure("disagreements")
 
 
 class Observation(NamedTuple):

@@ -1,7 +1,7 @@
 """Adding to the stored counts, and reading them."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from django.db.models import QuerySet
 
 from runs.models import Tally
-from waypost.operations.metrics.measures import Amount, Measure, Observation
+from waypost.operations.metrics.measures import MEASURES, REVIVED, Amount, Measure, Observation
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -71,21 +71,25 @@ class Counts:
 
 
 def since(span: Span, start: datetime) -> Counts:
-    return Counts(Tally.objects.filter(span=span.code, start__gte=start))
+    """Without the measures of Insights, which may have many more rows."""
+    codes = [measure.code for measure in (*MEASURES, REVIVED)]
+    return Counts(Tally.objects.filter(span=span.code, start__gte=start, measure__in=codes))
 
 
 def ever() -> Counts:
     return since(EVER, _EPOCH)
 
 
-def add(observations: Iterable[Observation], now: datetime) -> None:
+def add(observations: Collection[Observation], now: datetime) -> None:
     """Only for the holder of the bookmark, inside its transaction."""
-    if not (amounts := _in_each_span(observations)):
+    measures = {seen.measure.code: seen.measure for seen in observations}
+    if not (amounts := _in_each_span(observations, measures)):
         return
     touched = {f"{part}__in": {getattr(key, part) for key in amounts} for part in Key._fields[:4]}
-    for key, before in _read(Tally.objects.filter(**touched)).items():
-        if key in amounts:
-            amounts[key] += before
+    stored = _read(Tally.objects.filter(**touched))
+    amounts = _within_limits(amounts, stored, measures)
+    for key in amounts.keys() & stored.keys():
+        amounts[key] += stored[key]
     Tally.objects.bulk_create(
         [_as_row(key, amount) for key, amount in amounts.items()],
         update_conflicts=True,
@@ -96,15 +100,30 @@ def add(observations: Iterable[Observation], now: datetime) -> None:
         Tally.objects.filter(span=span.code, start__lt=span.latest(span.kept, now)[0]).delete()
 
 
-def _in_each_span(observations: Iterable[Observation]) -> dict[Key, Amount]:
+def _in_each_span(
+    observations: Iterable[Observation], measures: Mapping[str, Measure]
+) -> dict[Key, Amount]:
     hourly: dict[Key, Amount] = defaultdict(Amount)
     for seen in observations:
         hourly[Key(HOUR.code, HOUR.start_of(seen.at), seen.measure.code, *seen[2:4])].observe(seen)
     amounts: dict[Key, Amount] = defaultdict(Amount)
     for key, amount in hourly.items():
-        for span in (HOUR, DAY, EVER):
+        for span in (HOUR, DAY, EVER) if measures[key.measure].metric else (HOUR, DAY):
             amounts[key._replace(span=span.code, start=span.start_of(key.start))] += amount
     return amounts
+
+
+def _within_limits(
+    amounts: Mapping[Key, Amount], stored: Collection[Key], measures: Mapping[str, Measure]
+) -> dict[Key, Amount]:
+    details = Counter(key._replace(detail="") for key in stored if key.detail)
+    limited: dict[Key, Amount] = defaultdict(Amount)
+    for key, amount in sorted(amounts.items(), key=lambda each: -each[1].count):
+        rest, is_new = key._replace(detail=""), key not in stored
+        details[rest] += is_new
+        is_over = is_new and details[rest] > measures[key.measure].most_details
+        limited[rest if is_over else key] += amount
+    return limited
 
 
 def _read(tallies: QuerySet[Tally]) -> dict[Key, Amount]:

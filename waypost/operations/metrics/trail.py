@@ -12,10 +12,11 @@ from uuid import UUID
 
 from django.db.models import Case, Exists, F, OuterRef, QuerySet, When
 
+from approvals import clock
 from approvals.models import Event, EventType
 from runs.models import Bookmark, Run
 from runs.planner.checkpoints import RunStatus
-from waypost.operations.metrics import gaps, measures
+from waypost.operations.metrics import details, gaps, measures
 from waypost.operations.metrics.gaps import Gap, Look
 from waypost.operations.metrics.measures import Observation
 
@@ -43,6 +44,7 @@ class Reading:
     observations: list[Observation]
     last_event: int
     gaps: list[Gap]
+    last_detailed: int
     look: Look
     is_complete: bool
 
@@ -50,8 +52,7 @@ class Reading:
 def uncounted_among(approval_ids: Iterable[UUID]) -> set[UUID]:
     """The approvals that may have an event which is yet to be read."""
     bookmark = Bookmark.objects.first() or Bookmark()
-    read_up_to = min((first - 1 for first, *_ in bookmark.gaps), default=bookmark.last_event)
-    unread = _after(read_up_to).filter(approval__in=approval_ids)
+    unread = _after(bookmark.last_detailed).filter(approval__in=approval_ids)
     return set(unread.order_by().values_list("approval_id", flat=True))
 
 
@@ -72,8 +73,10 @@ def read(bookmark: Bookmark, look: Look, most: int) -> Reading:
     late = _facts_of(Event.objects.filter(id__in=found.arrived), most) if found.arrived else []
     observations = [seen for event in (*late, *new) for seen in _observe(event)]
     observations += _revivals([*late, *new])
-    is_complete = max(len(found.arrived), len(new)) < most
-    return Reading(observations, last, found.still_open, found.look, is_complete)
+    gapless = min((gap.first - 1 for gap in found.still_open), default=last)
+    more, detailed = details.read(bookmark.last_detailed, gapless, most, clock.now())
+    is_complete = max(len(found.arrived), len(new)) < most and detailed >= gapless
+    return Reading(observations + more, last, found.still_open, detailed, found.look, is_complete)
 
 
 def _after(event_id: int) -> QuerySet[Event]:

@@ -1,6 +1,6 @@
 """The geometry of the charts, in percentages, so that they fit any width without scaling text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
@@ -16,8 +16,20 @@ _UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
 
 
 @dataclass(frozen=True)
-class Block:
+class Count:
+    """The number of one outcome, in a column or in all of them."""
+
     outcome: str
+    number: int
+    # Such as "12%".
+    share: str
+    # To what was counted.
+    link: str
+
+
+@dataclass(frozen=True)
+class Block:
+    count: Count
     y: float
     height: float
 
@@ -30,21 +42,21 @@ class Column:
     middle: float
     width: float
     blocks: list[Block]
-    counts: dict[str, int]
+    counts: list[Count]
 
 
 @dataclass(frozen=True)
 class Columns:
     """Outcomes, stacked, over time."""
 
-    totals: dict[str, int]
+    totals: list[Count]
     columns: list[Column]
     # Each value on the axis, with its height.
-    lines: list[tuple[int, int]]
+    lines: list[tuple[str, int]]
 
     @property
     def total(self) -> int:
-        return sum(self.totals.values())
+        return sum(each.number for each in self.totals)
 
 
 @dataclass(frozen=True)
@@ -52,6 +64,10 @@ class Bar:
     label: str
     count: int
     width: float
+    link: str = ""
+    # What it says, if that is more than the count.
+    value: str = ""
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -67,7 +83,21 @@ def columns(
     amounts: Mapping[tuple[datetime, str], Amount],
     outcomes: Sequence[str],
     labels: Mapping[datetime, str],
+    link: Callable[[str, datetime | None], str] = lambda outcome, start: "",
+    *,
+    as_shares: bool = False,
 ) -> Columns | None:
+    """`link` is given an outcome and its column's start, or None for all the columns."""
+
+    def counted(numbers: Mapping[str, int], start: datetime | None = None) -> list[Count]:
+        whole = sum(numbers.values())
+        return [
+            Count(
+                outcome, number, percentage(number, whole), link(outcome, start) if number else ""
+            )
+            for outcome, number in numbers.items()
+        ]
+
     table = {
         start: {each: amounts.get((start, each), Amount()).count for each in outcomes}
         for start in labels
@@ -77,6 +107,7 @@ def columns(
         return None
     top, room = _round_up(tallest), 100 / len(labels)
     stride = -(-len(labels) // _MOST_LABELS)
+    counts_at = {start: counted(numbers, start) for start, numbers in table.items()}
     drawn = [
         Column(
             labels[start],
@@ -84,21 +115,33 @@ def columns(
             x=(number + (1 - _FILLED) / 2) * room,
             middle=(number + 0.5) * room,
             width=_FILLED * room,
-            blocks=_stack(counts, top),
+            blocks=_stack(counts, sum(table[start].values()) if as_shares else top),
             counts=counts,
         )
-        for number, (start, counts) in enumerate(table.items())
+        for number, (start, counts) in enumerate(counts_at.items())
     ]
     totals = {each: sum(counts[each] for counts in table.values()) for each in outcomes}
-    return Columns(totals, drawn, [(0, 100), (top // 2, 50), (top, 0)])
+    axis = ("0%", "50%", "100%") if as_shares else ("0", f"{top // 2:,}", f"{top:,}")
+    return Columns(counted(totals), drawn, list(zip(axis, (100, 50, 0), strict=True)))
 
 
-def _stack(counts: Mapping[str, int], top: int) -> list[Block]:
+def percentage(part: int, whole: int) -> str:
+    """Never rounded to none or to all: one disagreement in a thousand is not 0%."""
+    share = 100 * part / whole if whole else 0
+    if 0 < share < 1:
+        return f"{share:.1f}%" if share >= 0.1 else "<0.1%"
+    if 99 < share < 100:
+        return f"{share:.1f}%" if share <= 99.9 else ">99.9%"
+    return f"{share:.0f}%"
+
+
+def _stack(counts: Sequence[Count], top: int) -> list[Block]:
     blocks, y = [], 100.0
-    for outcome, number in counts.items():
-        if height := 100 * number / top:
+    for count in counts:
+        if count.number:
+            height = 100 * count.number / top
             y -= height
-            blocks.append(Block(outcome, y, height))
+            blocks.append(Block(count, y, height))
     return blocks
 
 

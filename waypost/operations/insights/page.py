@@ -1,0 +1,59 @@
+"""The page. It looks like the admin's, but is outside it, because an owner may have no role."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.contrib.auth.decorators import login_required
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from approvals import clock
+from approvals.access import owners
+from approvals.documents import fold
+from approvals.models import NamedPolicy, Person
+from approvals.snapshots import snapshot
+from waypost.operations import frame
+from waypost.operations.insights import figures
+from waypost.operations.insights.scope import Scope
+from waypost.operations.metrics import details
+from waypost.operations.overview import periods
+
+# Counts are normally a few seconds behind.
+_LONGEST_UNSAID_LAG = timedelta(minutes=1)
+
+
+@require_safe
+@never_cache
+@login_required
+@snapshot()
+def insights(request: HttpRequest) -> HttpResponse:
+    person, now = request.user, clock.now()
+    assert isinstance(person, Person)
+    owned = None if person.role else owners.policies_of(person)
+    if owned == []:
+        raise PermissionDenied("Insights are for a policy's owners, and for people with a role.")
+    offered = owned or [*NamedPolicy.objects.order_by("name").values_list("name", flat=True)]
+    asked = " ".join(fold(request.GET.get("policy", "")).split())
+    # The same whether the policy is missing or someone else's.
+    is_unknown = bool(asked) and asked not in offered
+    policy = "" if is_unknown else asked
+    if owned and len(owned) == 1:
+        [policy] = owned
+    scope = Scope(periods.choose(request.GET, "week", now), policy, owned)
+    uncounted = details.first_uncounted()
+    kept_for = settings.WAYPOST_PRUNE_AFTER
+    return frame.page(
+        request,
+        "insights",
+        "Insights",
+        scope=scope,
+        chosen=scope.chosen,
+        offered=offered,
+        is_unknown_policy=is_unknown,
+        stored=NamedPolicy.objects.filter(name=policy).first() if policy else None,
+        counted_until=uncounted if uncounted and now - uncounted > _LONGEST_UNSAID_LAG else None,
+        may_be_pruned=kept_for is not None and now - kept_for > scope.chosen.start,
+        **figures.all_of(scope),
+    )
