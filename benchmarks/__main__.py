@@ -36,6 +36,7 @@ def main() -> None:
         "long-runs": lambda: long_runs.run(options.workers),
         "pages": lambda: pages.run(options.workers),
         "insights": lambda: insights.run(options.workers, options.parked),
+        "export-decisions": export.run_decisions,
         "export": export.run,
     }
     parser = ArgumentParser(

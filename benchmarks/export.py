@@ -1,14 +1,18 @@
-"""The time and the memory that exporting the audit trail takes, as it grows tenfold."""
+"""The time and the memory that the two exports take, as their records grow tenfold."""
 
 import subprocess
 import time
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import memory, tables
-from tests.support.installation import Installation
+from benchmarks import contenders, memory, tables
+from benchmarks.tables import Verdict
+from tests.support.installation import Installation, Stack
 
 SIZES = (10_000, 100_000, 1_000_000)
+_DATABASES: dict[Stack, str] = {"postgres": "PostgreSQL", "sqlite": "SQLite"}
 _REGISTER = """
 from approvals.lifecycle.registration import register
 register(Service.objects.get(), {"key": "order-1042", "title": "Refund order 1042"})
@@ -25,6 +29,14 @@ while (missing := {size} - Event.objects.count()) > 0:
 """
 
 
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    # Without starting the command, which would hide how the rest grows.
+    seconds_writing: float
+    megabytes: float
+
+
 def run() -> None:
     rows = []
     with TemporaryDirectory() as folder, Installation(Path(folder)) as waypost:
@@ -34,21 +46,57 @@ def run() -> None:
         for size in SIZES:
             tables.progress(f"Exporting {size:,} events")
             waypost.run("shell", "--command", _GROW.format(size=size))
-            seconds, megabytes = _export(waypost, size)
-            rows.append([f"{size:,}", f"{seconds:.0f} s", f"{megabytes:.0f} MB"])
+            cost = _export(waypost, size, ["exportaudit"])
+            rows.append([f"{size:,}", f"{cost.seconds:.0f} s", f"{cost.megabytes:.0f} MB"])
     tables.table(["Events, as CSV from SQLite", "Time", "Peak memory"], rows)
 
 
-def _export(waypost: Installation, size: int) -> tuple[float, float]:
+def run_decisions(few: int = 10_000, many: int = 100_000) -> list[Verdict]:
+    rows, verdicts = [], []
+    for stack, database in _DATABASES.items():
+        costs = {}
+        with TemporaryDirectory() as folder, Installation(Path(folder), stack) as waypost:
+            waypost.run("migrate")
+            for size, more in ((few, few), (many, many - few)):
+                contenders.add_history(waypost, more)
+                costs[size] = _export(waypost, size, ["exportdecisions", "--policy=refunds"])
+        rows += [
+            [f"{size:,}, {database}", f"{cost.seconds_writing:.1f} s", f"{cost.megabytes:.0f} MB"]
+            for size, cost in costs.items()
+        ]
+        grown = costs[many].megabytes / costs[few].megabytes
+        each = (costs[many].seconds_writing / many) / (costs[few].seconds_writing / few)
+        what = f"Exporting {many:,} decisions from {database}"
+        verdicts += [
+            Verdict(
+                f"{what}: memory",
+                f"At most 10% more than for {few:,}",
+                f"{grown - 1:+.1%}",
+                grown <= 1.1,
+            ),
+            Verdict(
+                f"{what}: time for each",
+                f"Within 1.5 times of that for {few:,}",
+                f"{each:.2f} times",
+                each <= 1.5,
+            ),
+        ]
+    tables.table(["Decisions, as CSV", "Time after start-up", "Peak memory"], rows)
+    return verdicts
+
+
+def _export(waypost: Installation, size: int, arguments: Sequence[str]) -> Cost:
     started = time.perf_counter()
-    command = [*waypost.command, "exportaudit", "--format=csv"]
+    command = [*waypost.command, *arguments, "--format=csv"]
     with subprocess.Popen(command, env=waypost.environment, stdout=subprocess.PIPE) as export:
         assert export.stdout is not None
-        lines, peak = 0, 0.0
-        for lines, _ in enumerate(export.stdout, 1):
+        export.stdout.readline()
+        began_writing, records, peak = time.perf_counter(), 0, 0.0
+        for records, _ in enumerate(export.stdout, 1):
             # While it still runs. The peak that `wait4` gives includes that of this process.
-            if lines == size - 2000:
+            if records == size - 2000:
                 peak = memory.megabytes(export.pid, "VmHWM")
-    if lines != size + 1:
-        raise RuntimeError(f"The export has {lines:,} lines for {size:,} events.")
-    return time.perf_counter() - started, peak
+    if records != size:
+        raise RuntimeError(f"The export has {records:,} records, and should have {size:,}.")
+    ended = time.perf_counter()
+    return Cost(ended - started, ended - began_writing, peak)
