@@ -31,6 +31,7 @@ from approvals.policy.names import ShortName
 from approvals.policy.written import Part, is_unused, listed
 from approvals.problems import quoted
 
+MOST_RULES = 50
 _PERCENTAGE = re.compile(r"\s*([0-9]{1,3}(?:\.[0-9]{1,4})?)\s*%\s*")
 
 
@@ -172,7 +173,7 @@ def _named_once(rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
 
 Rules = Annotated[
     tuple[Rule, ...],
-    Field(max_length=50, fail_fast=True),
+    Field(max_length=MOST_RULES, fail_fast=True),
     AfterValidator(_named_once),
     BeforeValidator(listed),
 ]

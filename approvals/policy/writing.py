@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from io import StringIO
+from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.nodes import ScalarNode
@@ -9,6 +10,7 @@ from ruamel.yaml.representer import RoundTripRepresenter
 
 from approvals.policy.definition import DURATIONS, Policy
 from approvals.policy.files import read_policy
+from approvals.policy.rules import Rule
 from approvals.policy.slips import Miswritten
 
 _UNITS = (("h", 3600), ("m", 60))
@@ -23,15 +25,27 @@ def text_of(policy: Policy, written: str = "") -> str:
     # Defaults, but the ones that a reader looks for.
     rules |= policy.model_dump(mode="json", include={"deadline", "on_deadline"})
     levels = [level for stage in rules["stages"] for level in stage.get("escalation", ())]
-    budgets = [budget for rule in rules.get("rules", ()) for budget in rule.get("budgets", ())]
-    for part in (rules, *levels, *budgets):
-        for name in part.keys() & {*DURATIONS, "per"}:
+    for part in (rules, *levels):
+        for name in part.keys() & DURATIONS:
             part[name] = _duration(part[name])
+    if policy.rules:
+        rules["rules"] = [fields_of(rule) for rule in policy.rules]
+    return as_yaml(rules)
+
+
+def fields_of(rule: Rule) -> dict[str, Any]:
+    fields = rule.model_dump(mode="json", exclude_defaults=True)
+    for budget in fields.get("budgets", ()):
+        budget["per"] = _duration(budget["per"])
+    return fields
+
+
+def as_yaml(value: Any) -> str:
     yaml, text = YAML(), StringIO()
     yaml.Representer = _Escaping
     yaml.default_flow_style, yaml.width = None, 1000
     yaml.indent(mapping=2, sequence=4, offset=2)
-    yaml.dump(rules, text)
+    yaml.dump(value, text)
     return text.getvalue()
 
 

@@ -80,6 +80,13 @@ def read(text: str) -> list[Written]:
     return [Written(each, each.lc.line + 1 if hasattr(each, "lc") else 1) for each in values]
 
 
+def outline(text: str) -> Node:
+    """Where each value begins and ends, in a text that `read` has taken as one document."""
+    yaml = YAML(pure=True)
+    yaml.Scanner = _Shallow
+    return next(node for node in yaml.compose_all(text) if isinstance(node, MappingNode))
+
+
 class _Shallow(Scanner):
     """Not the round-trip scanner, which keeps comments in time quadratic in their length."""
 
