@@ -17,6 +17,7 @@ from benchmarks import (
     million,
     pages,
     race,
+    replay,
     rules,
     tables,
 )
@@ -38,6 +39,7 @@ def main() -> None:
         "insights": lambda: insights.run(options.workers, options.parked),
         "export-decisions": export.run_decisions,
         "export": export.run,
+        "replay": replay.run,
     }
     parser = ArgumentParser(
         prog="python -m benchmarks",

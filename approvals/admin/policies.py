@@ -19,6 +19,7 @@ from approvals.admin import next_steps, paused_rules, prompts
 from approvals.admin.base import RecordAdmin, signed_in
 from approvals.admin.policy_form import PolicyForm, version_of
 from approvals.admin.policy_preview import Preview
+from approvals.admin.policy_replay import RecentReplay
 from approvals.lifecycle.policy_choice import DEFAULT
 from approvals.lifecycle.policy_history import changes, history, save, written
 from approvals.models import Approval, Grant, GrantKind, NamedPolicy, Service, Status
@@ -68,7 +69,7 @@ class PolicyAdmin(RecordAdmin[NamedPolicy]):
         is_post = request.method == "POST"
         if not (may_save or (stored and not is_post and self.has_view_permission(request))):
             raise PermissionDenied
-        is_saving = is_post and "preview" not in request.POST
+        is_saving = is_post and request.POST.keys().isdisjoint({"preview", "suggested"})
         form = PolicyForm(stored, request.POST, is_saving=is_saving)
         if is_saving and form.can_be_saved and (saved := self._save(request, form)):
             return redirect("admin:approvals_namedpolicy_change", saved.pk)
@@ -110,6 +111,9 @@ class PolicyAdmin(RecordAdmin[NamedPolicy]):
         }
         if form.policy:
             context["preview"] = Preview(form.policy, clock.now(), form.cleaned_data.get("sample"))
+        # While someone types, the replay has a request of its own, so the preview never waits.
+        if form.policy and stored and request.headers.get("HX-Trigger") != "previewer":
+            context["replay"] = RecentReplay(stored.name, form.policy, may_suggest=may_save)
         if stored:
             waiting = Approval.objects.filter(policy_name=stored.name, status=Status.PENDING)
             context |= {"services": _services_of(stored.name), "waiting": waiting.count()}

@@ -1,5 +1,6 @@
 """The policy editor's form: a name, the rules as text, and a sample draft to try them on."""
 
+from contextlib import suppress
 from typing import Any
 
 from django import forms
@@ -8,11 +9,14 @@ from approvals import jsontext
 from approvals.lifecycle.policy_history import changes, written
 from approvals.models import NamedPolicy
 from approvals.policy import yamltext
+from approvals.policy.additions import with_rule
 from approvals.policy.cautions import Caution
 from approvals.policy.definition import Policy
 from approvals.policy.files import read_alone
 from approvals.policy.names import read_name
+from approvals.policy.rules import Rule
 from approvals.policy.slips import Miswritten, lines_of
+from approvals.problems import Invalid
 
 LONGEST = 50_000
 _STARTER = """\
@@ -41,7 +45,17 @@ class PolicyForm(forms.Form):
         self.policy: Policy | None = None
         self.cautions: list[Caution] = []
         self.miswritten: Miswritten | None = None
+        # The name of the suggested rule that this request has added to the text.
+        self.added: str | None = None
+        if "suggested" in self.data:
+            self._add(self.data["suggested"])
         self.full_clean()
+
+    def _add(self, suggested: str) -> None:
+        with suppress(Invalid):
+            rule = Rule.parse(jsontext.read(suggested.encode()))
+            if len(self.typed) <= LONGEST and (text := with_rule(self.typed, rule)):
+                self.data, self.added = {**dict(self.data.items()), "text": text}, rule.name
 
     @property
     def typed(self) -> str:

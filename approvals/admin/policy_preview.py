@@ -14,6 +14,8 @@ from approvals.policy import schedule
 from approvals.policy.conditions import Condition
 from approvals.policy.definition import Policy
 from approvals.policy.names import Reviewer
+from approvals.policy.rules import Then
+from approvals.policy.rulings import Case, judge, spell_values
 from approvals.policy.summary import spell_condition, spell_working_time
 from approvals.problems import Problem, quoted
 
@@ -53,6 +55,7 @@ class StagePlan:
 class Preview:
     def __init__(self, policy: Policy, now: datetime, draft: Draft = None) -> None:
         self.policy, self.now, self.draft = policy, now, draft
+        self.ruling = judge(policy.rules, Case(draft)) if policy.rules and draft else None
         self.applying = policy.stages_for(draft)
         self.deadline = policy.after(now, policy.deadline)
         approval = self._unsaved()
@@ -75,6 +78,22 @@ class Preview:
             if not self._people[each]
         ]
         self.stages = [self._stage(number) for number in range(1, len(policy.stages) + 1)]
+
+    @property
+    def ruling_in_words(self) -> str:
+        assert self.ruling is not None
+        rule, values = self.ruling.rule, spell_values(self.ruling.values)
+        if not (rule and self.ruling.decides):
+            return f"{self.ruling.why} So people are asked."
+        verb = "approves" if rule.then is Then.APPROVE else "rejects"
+        because = f", because {values}" if values else ""
+        return f"The rule “{rule.name}” {verb} the sample at once{because}. Nobody is asked."
+
+    @property
+    def unmet(self) -> list[tuple[str, str]]:
+        """Each rule that was passed over, with the value that did not meet it."""
+        assert self.ruling is not None
+        return [(name, spell_values(values)) for name, values in self.ruling.passed_over.items()]
 
     def _unsaved(self) -> Approval:
         approval = Approval(

@@ -50,7 +50,7 @@ def _spliced(text: str, rule: Rule) -> str:
     return _below(text, name, entry, name.start_mark.column + 2)
 
 
-def _as_first_of_two(text: str, lone: Node, entry: str, in_line: str) -> str:
+def _as_first_of_two(text: str, lone: MappingNode, entry: str, in_line: str) -> str:
     """A lone rule may be written without the list around it."""
     start, end = lone.start_mark.index, _end_of(lone)
     if lone.flow_style:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from itertools import accumulate, count, product
-from math import ceil, lgamma, log
+from math import ceil, comb
 from typing import Any
 
 from approvals.policy.columns import Columns, Label, columns_of
@@ -21,8 +21,7 @@ from approvals.policy.rulings import judge
 
 # The cases that must support the whole rule, and each value that it lists.
 LEAST_SUPPORT, LEAST_FOR_A_VALUE = 50, 20
-# With fewer than this, it must cover a quarter of what people approved. Otherwise it may be no more
-# than a lucky stretch of a region in which they rarely object.
+# With fewer than this, it may be only a lucky stretch of a region in which people rarely object.
 _AMPLE_SUPPORT = 300
 # The chance of finding so wide a rule, if people's objections had nothing to do with the drafts.
 _LIKELIEST_FLUKE = 0.001
@@ -42,8 +41,7 @@ class Suggestion:
     rule: Rule
     # The cases that it would have approved, as people did.
     support: int
-    # Those that the policy's own rules leave, and how many of them people did not simply approve.
-    cases: int
+    # Of all that the policy's own rules leave, those that people did not simply approve.
     objections: int
 
 
@@ -80,7 +78,7 @@ def suggest(rules: Sequence[Rule], precedents: Sequence[Precedent]) -> Suggestio
     if len(approved) < LEAST_SUPPORT or any(objections[place] for place in approved):
         return None
     rule = Rule.parse({**fields, "budgets": _budgets(left, approved, columns)})
-    return Suggestion(rule, len(approved), len(left), sum(objections))
+    return Suggestion(rule, len(approved), sum(objections))
 
 
 def _approved_by(rule: Rule, precedents: Sequence[Precedent]) -> list[int]:
@@ -125,8 +123,12 @@ def _widest(columns: Columns, objections: list[bool]) -> list[dict[str, Any]]:
         tries = len(searches) * found.sets * (sum(objections) + 1 if number_path else 1)
         extras = bool(label_path) + (number_path != columns.amount if columns.amount else 0)
         score = found.support / _WORTH_IT**extras
-        if score > best and _is_convincing(found.support, in_unit, objections, tries):
-            tests = {
+        if score <= best or not _beats_chance(found.support, in_unit, objections, tries):
+            continue
+        # Without a bound there are no nearest cases, and one value among many may be lucky.
+        is_slight = not number_path and found.support < objections.count(False) / 4
+        if found.support >= _AMPLE_SUPPORT or (not is_slight and _stands_out(found, points, tries)):
+            tests: dict[str | None, dict[str, Any]] = {
                 number_path: {"at_least": found.low, "at_most": found.high},
                 label_path: {"one_of": found.values},
                 unit_path: {"one_of": [unit]},
@@ -159,7 +161,8 @@ def _search(points: list[_Point]) -> _Candidate | None:
         _writable(numbers[reach - 1], ROUND_CEILING),
         _writable(numbers[-reach], ROUND_FLOOR),
     )
-    return _within(lines, low, high)
+    trimmed = _within(lines, low, high)
+    return trimmed if trimmed.support >= LEAST_SUPPORT else None
 
 
 class _Line:
@@ -201,19 +204,34 @@ def _writable(bound: Decimal, inwards: str) -> Decimal:
     return Context(15, inwards).plus(bound.quantize(Decimal("1e-9"), inwards))
 
 
-def _is_convincing(support: int, in_unit: int, objections: list[bool], tries: int) -> bool:
+def _beats_chance(support: int, in_unit: int, objections: list[bool], tries: int) -> bool:
     cases, objected = len(objections), sum(objections)
-    if support < max(LEAST_SUPPORT, min(_AMPLE_SUPPORT, (cases - objected) / 4)):
-        return False
     if not objected or (objected <= _FEW_OBJECTIONS and support >= 0.9 * in_unit):
         return support >= _LEAST_UNOPPOSED
-    # The chance that so many cases, drawn blindly, hold no objection.
-    chance = _log_orders(cases - objected, support) - _log_orders(cases, support)
-    return chance + log(tries) <= log(_LIKELIEST_FLUKE)
+    return _chance_of_no_objection(support, cases, objected) * tries <= _LIKELIEST_FLUKE
 
 
-def _log_orders(among: int, drawn: int) -> float:
-    return lgamma(among + 1) - lgamma(among - drawn + 1)
+def _stands_out(found: _Candidate, points: list[_Point], tries: int) -> bool:
+    """Whether it also beats chance beside the nearest cases that each of its tests leaves out."""
+    below, above, unlisted = list[bool](), list[bool](), list[bool]()
+    for point in sorted(points, key=lambda each: each.number):
+        is_within = found.low <= point.number <= found.high
+        if point.label not in found.values:
+            unlisted += [point.is_objection] * is_within
+        elif not is_within:
+            (below if point.number < found.low else above).append(point.is_objection)
+    sides = [below[-found.support :], above[: found.support], unlisted]
+    return all(
+        _chance_of_no_objection(found.support, found.support + len(side), sum(side)) * tries
+        <= _LIKELIEST_FLUKE
+        for side in sides
+        if len(side) >= LEAST_FOR_A_VALUE
+    )
+
+
+def _chance_of_no_objection(drawn: int, cases: int, objections: int) -> float:
+    """Among so many cases, if they are drawn blindly."""
+    return comb(cases - objections, drawn) / comb(cases, drawn)
 
 
 def _budgets(left: Sequence[Precedent], approved: list[int], columns: Columns) -> list[Any]:

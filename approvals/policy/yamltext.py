@@ -80,7 +80,7 @@ def read(text: str) -> list[Written]:
     return [Written(each, each.lc.line + 1 if hasattr(each, "lc") else 1) for each in values]
 
 
-def outline(text: str) -> Node:
+def outline(text: str) -> MappingNode:
     """Where each value begins and ends, in a text that `read` has taken as one document."""
     yaml = YAML(pure=True)
     yaml.Scanner = _Shallow

@@ -98,12 +98,20 @@ def test_noise_yields_nothing(rate, count):
             assert suggest([], precedents) is None
 
 
-def test_a_lucky_stretch_among_rare_objections_is_no_pattern():
-    def objects(data, chance):
-        return chance.random() < (0.9 if data["amount"] > 60 else 0.05)
+def test_a_narrow_pattern_is_found_if_it_ends_sharply():
+    precedents = history(refund, lambda data, c: data["amount"] > 10 and c.random() < 0.3)
 
-    for seed in range(5):
-        assert suggest([], history(refund, objects, 2000, seed)) is None
+    assert conditions(suggest([], precedents)) == {"amount": {"at_least": 1, "at_most": 10}}
+
+
+@pytest.mark.parametrize(("edge", "count", "most"), [(60, 2000, 0), (30, 500, 2)])
+def test_a_lucky_stretch_among_rare_objections_is_seldom_taken_for_a_pattern(edge, count, most):
+    def objects(data, chance):
+        return chance.random() < (0.9 if data["amount"] > edge else 0.05)
+
+    offers = [suggest([], history(refund, objects, count, seed)) for seed in range(20)]
+
+    assert sum(map(bool, offers)) <= most
 
 
 @pytest.mark.parametrize(("approved", "is_offered"), [(49, False), (50, True)])
