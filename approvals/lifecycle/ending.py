@@ -84,8 +84,7 @@ def end(
             raise AlreadyEnded("This approval has already ended.")
     probing.end(approval)
     reports.decided(approval, by.id, now)
-    why = f"Reason: {body['reason']}. " if body["reason"] else ""
-    announce(approval, Reason.ENDED, now, by=by, comment=why + comment)
+    announce(approval, Reason.ENDED, now, by=by, comment=comment)
     watching.endings.announce(approval.id)
 
 

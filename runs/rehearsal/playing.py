@@ -82,13 +82,25 @@ class Rehearsal:
         return [PendingApproval(each.name, each.path, self._asked[each.path]) for each in waiting]
 
     def approve(
-        self, step: str, comment: str = "", *, draft: Any = None, answers: Any = None
+        self,
+        step: str,
+        comment: str = "",
+        *,
+        draft: Any = None,
+        answers: Any = None,
+        rule: str | None = None,
     ) -> None:
         """`step` is a name or, if several with that name wait, a path such as `orders/2/review`."""
-        self._decide(step, "approved", comment, draft, answers)
+        if rule and (draft is not None or answers):
+            raise ValueError("A rule neither edits a draft nor answers a form.")
+        self._decide(step, "approved", comment, draft, answers, rule=rule)
 
-    def reject(self, step: str, comment: str = "") -> None:
-        self._decide(step, "rejected", comment)
+    def reject(
+        self, step: str, comment: str = "", *, reason: str | None = None, rule: str | None = None
+    ) -> None:
+        if rule and reason:
+            raise ValueError("A rule gives no reason. Give it a comment.")
+        self._decide(step, "rejected", comment, rule=rule, reason=reason)
 
     def request_changes(self, step: str, comment: str = "") -> None:
         self._decide(step, "changes_requested", comment)
@@ -136,7 +148,13 @@ class Rehearsal:
         )
 
     def _decide(
-        self, step: str, outcome: str, comment: str, draft: Any = None, answers: Any = None
+        self,
+        step: str,
+        outcome: str,
+        comment: str,
+        draft: Any = None,
+        answers: Any = None,
+        **why: str | None,
     ) -> None:
         waiting = self._waiting(step)
         if not waiting.gates:
@@ -145,7 +163,7 @@ class Rehearsal:
         needs = {"revisable": outcome == "changes_requested", "editable": draft is not None}
         for field in (field for field, needed in needs.items() if needed and not fields.get(field)):
             raise ValueError(f"The approval {step!r} is not {field}.")
-        decision = stand_ins.decision(self.id, fields, outcome, comment, draft, answers)
+        decision = stand_ins.decision(self.id, fields, outcome, comment, draft, answers, **why)
         with self._event() as turn:
             events.decided(turn, waiting, ONLY_GATE, as_result(decision, 2**22))
 

@@ -41,11 +41,21 @@ async def no_model(step: Agent, *_: Any) -> Outcome:
 
 
 def decision(
-    run_id: str, fields: Mapping[str, Any], outcome: str, comment: str, edit: Any, answers: Any
+    run_id: str,
+    fields: Mapping[str, Any],
+    outcome: str,
+    comment: str,
+    edit: Any = None,
+    answers: Any = None,
+    *,
+    rule: str | None = None,
+    reason: str | None = None,
 ) -> dict[str, Any]:
     """A decision with every key that a real one has."""
     reviewer = {"id": "reviewer-1", "name": "reviewer-1", "email": "reviewer-1@example.com"}
-    by_policy = {"type": "policy", "id": "default", "name": "default", "email": ""}
+    policy = None if isinstance(fields.get("policy"), dict) else fields.get("policy", "default")
+    name = policy or "inline"
+    by_policy = {"type": "policy", "id": name, "name": name, "email": ""}
     at = clock.stamp(clock.now())
     draft = fields.get("draft") if edit is None else edit
     draft = {"text": draft} if isinstance(draft, str) else draft
@@ -57,12 +67,10 @@ def decision(
         "approval_id": uuid4().hex,
         "key": uuid4().hex,
         "run": run_id,
-        "policy": None
-        if isinstance(fields.get("policy"), dict)
-        else fields.get("policy", "default"),
-        "decided_by": by_policy if outcome == "expired" else {"type": "user", **reviewer},
+        "policy": policy,
+        "decided_by": by_policy if rule or outcome == "expired" else {"type": "user", **reviewer},
         "decided_at": at,
-        "approvers": [approver] if outcome == "approved" else [],
+        "approvers": [approver] if outcome == "approved" and not rule else [],
         "comment": comment,
         "answers": answers or {},
         "metadata": fields.get("metadata") or {},
@@ -70,6 +78,8 @@ def decision(
         "edited": edit is not None,
         "draft_omitted": False,
         "draft_hash": jsontext.digest(draft),
+        "rule": rule,
+        "reason": reason,
     }
 
 

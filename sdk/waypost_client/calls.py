@@ -2,8 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping
-from datetime import datetime, timedelta
+from collections.abc import Callable
+from datetime import date, datetime, timedelta
 from typing import Any, TypedDict, TypeVar, Unpack
 from urllib.parse import parse_qsl, quote, urlsplit
 
@@ -16,6 +16,7 @@ Timeout = float | timedelta | None
 
 # Under the minute after which many proxies close a quiet connection.
 _LONG_POLL_SECONDS = 50
+_LONGEST_PAGE = 200
 
 
 class Fields(TypedDict, total=False):
@@ -77,10 +78,24 @@ def wait(approval: Approval | str, *, timeout: Timeout = None) -> Call[Decision]
 
 
 def approvals(
-    *, status: str | None = None, run: str | None = None, key: str | None = None
+    *,
+    status: str | None = None,
+    run: str | None = None,
+    key: str | None = None,
+    policy: str | None = None,
+    service: str | None = None,
+    rule: str | None = None,
+    edited: bool | None = None,
+    since: date | str | None = None,
+    until: date | str | None = None,
+    limit: int | None = None,
 ) -> Call[list[Approval]]:
-    """All that match, newest first."""
-    found = yield from _all_pages("approvals", {"status": status, "run": run, "key": key})
+    """All that match, newest first, or the first `limit`. A `datetime` must have its zone."""
+    filters = {
+        **{"status": status, "run": run, "key": key, "policy": policy, "service": service},
+        **{"rule": rule, "edited": edited, "since": _as_text(since), "until": _as_text(until)},
+    }
+    found = yield from _all_pages("approvals", filters, limit)
     return [Approval.from_json(each) for each in found]
 
 
@@ -105,6 +120,18 @@ def start_run(flow: str, *, key: str, input: Any = None) -> Call[Run]:
     """Start a run of one of the server's flows. The same key again gives the same run."""
     body = {"flow": flow, "key": key, "input": input}
     return Run.from_json((yield Request("POST", "runs", body=body)))
+
+
+def runs(
+    *,
+    flow: str | None = None,
+    status: str | None = None,
+    key: str | None = None,
+    limit: int | None = None,
+) -> Call[list[Run]]:
+    """All that match, newest first, or the first `limit`."""
+    found = yield from _all_pages("runs", {"flow": flow, "status": status, "key": key}, limit)
+    return [Run.from_json(each) for each in found]
 
 
 def get_run(run: Run | str) -> Call[Run]:
@@ -137,13 +164,18 @@ def _wait(path: str, read: Callable[[Json], Waited], ending: str, timeout: Timeo
             raise StillWaiting(read(answer))
 
 
-def _all_pages(path: str, filters: Mapping[str, str | None]) -> Call[list[Json]]:
-    found, query = [], {**filters, "limit": "200"}
+def _as_text(moment: date | str | None) -> str | None:
+    return moment.isoformat() if isinstance(moment, date) else moment
+
+
+def _all_pages(path: str, filters: Json, limit: int | None = None) -> Call[list[Json]]:
+    size = _LONGEST_PAGE if limit is None else min(limit, _LONGEST_PAGE)
+    found, query = [], {**filters, "limit": str(size)}
     while True:
         page = yield Request("GET", path, query)
         found += page["results"]
-        if not page["next"]:
-            return found
+        if not page["next"] or len(found) >= (limit or math.inf):
+            return found[:limit]
         # Only its query: the server's public address may not be the one that this client uses.
         query = dict(parse_qsl(urlsplit(page["next"]).query))
 

@@ -60,7 +60,7 @@ def _ask(options: Namespace) -> int:
         decision = waypost.wait(approval, timeout=options.timeout)
         print(json.dumps(decision.raw))
         # Not the comment: a CI system would obey a line of it that looks like its own command.
-        print(f"{decision.outcome} by {decision.decided_by.id}", file=sys.stderr)
+        print(f"{decision.outcome} {decision.byline}", file=sys.stderr)
         waypost.ack(decision)
     return APPROVED if decision else NOT_APPROVED
 

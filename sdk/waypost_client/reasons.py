@@ -13,4 +13,7 @@ _OUTCOMES = {
 
 def why_not(decision: Json) -> str:
     outcome = _OUTCOMES.get(decision["outcome"], "It was not approved.")
-    return f"{outcome} Reason: {decision['comment']}" if decision.get("comment") else outcome
+    if rule := decision.get("rule"):
+        outcome = f"The rule {rule!r} rejected it automatically."
+    said = ". ".join(filter(None, [decision.get("reason"), decision.get("comment")]))
+    return f"{outcome} Reason: {said}" if said else outcome

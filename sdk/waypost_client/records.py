@@ -48,6 +48,10 @@ class Decision:
     answers: Json
     metadata: Json
     raw: Json = field(repr=False)
+    # The name of the policy's rule that decided, if no person did.
+    rule: str | None = None
+    # Why a reviewer rejected it, if its policy has a list of reasons.
+    reason: str | None = None
 
     @classmethod
     def from_json(cls, raw: Json) -> Self:
@@ -58,6 +62,9 @@ class Decision:
             decided_at=datetime.fromisoformat(raw["decided_at"]),
             draft=Draft.from_json(raw["draft"]),
             raw=raw,
+            # A decision that an earlier release stored lacks these.
+            rule=raw.get("rule"),
+            reason=raw.get("reason"),
         )
 
     @property
@@ -67,9 +74,15 @@ class Decision:
     def __bool__(self) -> bool:
         return self.approved
 
+    @property
+    def byline(self) -> str:
+        """Such as "by finance-1 (reason: fraud)". It has only names, and no free text."""
+        who = f"the rule {self.rule!r}" if self.rule else self.decided_by.id
+        return f"by {who} (reason: {self.reason})" if self.reason else f"by {who}"
+
     def __str__(self) -> str:
         said = f": {self.comment}" if self.comment else "."
-        return f"{self.outcome.replace('_', ' ').capitalize()} by {self.decided_by.id}{said}"
+        return f"{self.outcome.replace('_', ' ').capitalize()} {self.byline}{said}"
 
 
 @dataclass(frozen=True)

@@ -83,6 +83,7 @@ def test_the_list_asks_for_a_reason_from_each_list(site, desk, open_page, regist
     page.get_by_role("button", name="Reject selected").click()
     if has_scripts:
         expect(page.get_by_label("fraud")).to_be_focused()
+        expect(page.locator("#rows :checked")).to_have_count(2)
         assert violations_everywhere(page) == {}
         page.keyboard.type("32")
         press_enter_when_ready(page)

@@ -42,6 +42,19 @@ def test_a_channel_follows_an_approval_of_its_group(shop, reviewer, room, chat, 
     assert "colleagues" not in ended
 
 
+def test_a_rejection_s_reason_is_in_the_chat_and_the_mail(shop, reviewer, room, chat, mail):
+    cast.person("reviewer-2", "reviewers")
+    approval = shop.register(policy=policy(reasons=["wrong-amount"]))
+    assert chat()
+    assert mail()
+
+    reviewer.vote(approval, "reject", reason="wrong-amount")
+
+    [letter], [message] = mail(), chat()
+    for text in (message, letter.text, letter.html):
+        assert "reviewer-1 rejected this. Reason: wrong-amount." in text
+
+
 def test_a_group_s_channel_hears_nothing_until_it_is_escalated_to(shop, room, chat, frozen):
     cast.person("lead-1", "leads")
     room.connect("leads")

@@ -200,3 +200,5 @@ def test_a_wait_outlasts_its_patience_and_a_run_is_followed_to_its_end(stopped_s
 
     assert asyncio.run(follow()).state == {"paid": 5}
     assert waypost.get_run(run.id)
+    assert [each.key for each in waypost.runs(flow="order")] == ["b", "a"]
+    assert waypost.runs(status="completed") == waypost.runs(key="a") == [waypost.get_run(run)]

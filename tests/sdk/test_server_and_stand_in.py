@@ -2,7 +2,7 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
+from datetime import UTC, date, datetime, timedelta
 from uuid import uuid4
 
 import pytest
@@ -20,8 +20,11 @@ from waypost_client import (
     gate,
 )
 from waypost_client.errors import refusal
+from waypost_client.reasons import why_not
 from waypost_client.testing import FakeWaypost
 
+from tests.support import cast
+from tests.support.rules import EMBARGO, draft
 from tests.support.waiting import until
 
 DRAFT = {"text": "Sorry.", "data": {"z": 10**30, "amount": 120, "payee": "Müller"}}
@@ -43,8 +46,8 @@ class RealWaypost:
     def approve(self, approval, comment="", **fields):
         self._vote(approval, "approve", comment=comment, **fields)
 
-    def reject(self, approval, comment=""):
-        self._vote(approval, "reject", comment=comment)
+    def reject(self, approval, comment="", **fields):
+        self._vote(approval, "reject", comment=comment, **fields)
 
     def request_changes(self, approval, comment=""):
         self._vote(approval, "request_changes", comment=comment)
@@ -132,6 +135,55 @@ def test_a_decision_has_the_same_fields(world, key, site):
     world.approve(approval := world.client().register("Refund", key=key))
 
     assert world.client().wait(approval).raw.keys() == real.keys()
+
+
+def test_a_rejection_has_its_reason(world, waypost, key):
+    approval = waypost.register("Refund", key=key, policy=cast.policy(reasons=["fraud"]))
+    world.reject(approval, "Stolen card.", reason="fraud")
+
+    decision = waypost.wait(approval)
+
+    assert (decision.reason, decision.rule, decision.raw["policy"]) == ("fraud", None, None)
+    assert str(decision) == "Rejected by reviewer-1 (reason: fraud): Stolen card."
+    assert why_not(decision.raw) == "A reviewer rejected it. Reason: fraud. Stolen card."
+    assert waypost.events(approval)[1].data["reason"] == "fraud"
+
+
+def test_a_rule_s_decision_comes_with_the_registration(world, waypost, key):
+    world.on_ask = lambda approval: world.reject(approval, EMBARGO["comment"], rule="embargo")
+    fields = {"policy": cast.policy(rules=[EMBARGO]), "draft": draft(country="XA"), "run": key}
+
+    approval = waypost.register("Refund", key=key, **fields)
+
+    decision = approval.decision
+    assert (decision.rule, decision.reason) == ("embargo", None)
+    assert (decision.decided_by.type, decision.decided_by.id) == ("policy", "inline")
+    assert str(decision) == f"Rejected by the rule 'embargo': {EMBARGO['comment']}"
+    assert [each.type for each in waypost.events(approval)] == [
+        *("approval.registered", "approval.decided")
+    ]
+    assert [len(waypost.approvals(run=key, rule=rule)) for rule in ("Embargo ", "small")] == [1, 0]
+
+
+def test_the_list_has_the_same_filters(world, waypost, key):
+    edited = waypost.register("Refund", key=f"{key}/1", run=key, draft="Hi", editable=True)
+    world.approve(edited, draft="Hello")
+    inline = waypost.register("Refund", key=f"{key}/2", run=key, policy=cast.policy())
+    began, service = datetime.fromisoformat(edited.raw["created_at"]), edited.raw["service"]
+    both = {edited.id, inline.id}
+
+    def found(**filters):
+        return {each.id for each in waypost.approvals(run=key, **filters)}
+
+    assert found(edited=True) == found(policy="Default") == {edited.id}
+    assert found(edited=False) == {inline.id}
+    assert found(service=service.upper()) == found(since=began) == both
+    assert found(since=date(2020, 1, 1), until="2999-01-01") == both
+    assert found(service="other") == found(until=began) == found(since="2999-01-01") == set()
+    assert len(found(limit=1)) == 1
+    for name, value in [("policy", " "), ("since", datetime.now(UTC).replace(tzinfo=None))]:
+        with pytest.raises(Invalid, match=f"/{name}"):
+            found(**{name: value})
 
 
 def test_a_key_names_one_approval_before_and_after_its_decision(world, waypost, key):

@@ -1,11 +1,16 @@
 """A policy with rules, and a service that may use it."""
 
+import json
+from pathlib import Path
+from uuid import uuid4
+
 from approvals.access import grants
 from approvals.lifecycle import policy_history
 from approvals.models import GrantKind, NamedPolicy
 from approvals.models.events import SYSTEM
 from approvals.policy.definition import Policy
 from tests.support import cast
+from tests.support.api import Api
 
 EMBARGO = {
     "name": "embargo",
@@ -26,6 +31,20 @@ def small(**more):
 
 def draft(amount=12, **more):
     return {"data": {"amount": amount, "currency": "EUR", "country": "DE", **more}}
+
+
+def approving(path, **tests):
+    return {"name": "routine", "when": [{"path": path, **tests}], "then": "approve"}
+
+
+def ruled_service(installation, rules, *options):
+    """The API as a new service of a running server, whose own policy has these rules."""
+    name = f"ruled-{uuid4().hex[:8]}"
+    file = Path(installation.folder, f"{name}.json")
+    file.write_text(json.dumps({name: cast.policy(rules=rules)}))
+    installation.run("loadpolicies", str(file))
+    added = json.loads(installation.run("addservice", name, "--policy", name, *options))
+    return Api(added["token"], installation.url)
 
 
 class Refunds:

@@ -11,7 +11,8 @@ from temporalio.exceptions import CancelledError
 from waypost_client.temporal import ask
 from waypost_client.temporal.signals import SIGNAL
 
-from tests.support import printed
+from tests.support import cast, printed
+from tests.support.rules import EMBARGO, draft
 from tests.support.waiting import until
 
 
@@ -48,6 +49,14 @@ def failure(temporal, run):
     with pytest.raises(WorkflowFailureError) as raised:
         temporal.do(run.result())
     return raised.value.cause
+
+
+def test_a_rule_s_decision_needs_no_wait(temporal, worker):
+    run = start(temporal, policy=cast.policy(rules=[EMBARGO]), draft=draft(country="XA"))
+
+    [decision] = decisions(temporal, run)
+
+    assert (decision["outcome"], decision["rule"]) == ("rejected", "embargo")
 
 
 def test_the_printed_workflow_parks_and_a_vote_completes_it(

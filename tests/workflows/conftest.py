@@ -23,6 +23,7 @@ class Waypost:
     google: Google
     service: Api
     reviewer: Api
+    installation: Installation
 
     def approvals_of(self, execution_id):
         return self.service.get(f"/approvals?run={execution_id}").json()["results"]
@@ -47,7 +48,7 @@ def shared_waypost(tmp_path_factory):
             WAYPOST_IAP_CLIENT_ID=IAP_CLIENT_ID,
         )
         installation.start()
-        yield Waypost(relay, google, Api(service, url), Api(reviewer, url))
+        yield Waypost(relay, google, Api(service, url), Api(reviewer, url), installation)
 
 
 @pytest.fixture

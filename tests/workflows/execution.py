@@ -22,6 +22,7 @@ class Execution:
         self.id = str(uuid4())
         self.timeouts = []
         self.now = 0.0
+        self.account = ACCOUNT
         self._waypost, self._google, self._awaits = waypost, waypost.google, list(awaits)
         self._callbacks, self._environment = {}, environment
 
@@ -52,7 +53,7 @@ class Execution:
     def _post(self, url, auth, headers, body, timeout):
         assert auth["type"] == "OIDC"
         assert timeout <= LONGEST_CALL
-        token = self._google.identity.id_token(ACCOUNT, auth["audience"])
+        token = self._google.identity.id_token(self.account, auth["audience"])
         headers = {**headers, "Authorization": f"Bearer {token}"}
         try:
             answer = requests.post(url, json=body, headers=headers, timeout=90)

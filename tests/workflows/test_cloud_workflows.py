@@ -1,6 +1,7 @@
 """The workflows in deploy/ and in docs/cloud-workflows.md, run against `waypost serve`."""
 
 import threading
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import pytest
@@ -8,9 +9,11 @@ from google.auth import jwt
 
 from tests.support import printed
 from tests.support.peers import drop_after_accepting, status
+from tests.support.rules import approving, ruled_service
 from tests.workflows.conftest import IAP_CLIENT_ID
 from tests.workflows.execution import TIME_OUT, Execution
 from tests.workflows.interpreter import Raised
+from waypost.demo.fake_google import PROJECT
 
 pytestmark = pytest.mark.sqlite
 
@@ -47,6 +50,18 @@ def test_a_decision_resumes_the_workflow_and_is_acknowledged(waypost, vote, ball
     assert execution.approval["key"] == f"{execution.id}/refund"
     assert execution.timeouts == [86400]
     assert "target.await_timeout" in execution.approval["warnings"][0]
+
+
+def test_a_rule_s_decision_resumes_it_though_it_came_before_the_await(waypost):
+    account, rule = "ruled@shop.iam.gserviceaccount.com", approving("/data/amount", at_most=200)
+    grants = ("--workflows-project", PROJECT, "--google-account", account)
+    ruled = replace(waypost, service=ruled_service(waypost.installation, [rule], *grants))
+    execution = Execution(ruled, lambda approval: None)
+    execution.account = account
+
+    assert execution.run(REFUND) == "Refunding 120"
+    assert execution.approval["decision"]["rule"] == "routine"
+    assert execution.approval["delivery"]["acknowledged_at"]
 
 
 def test_a_timeout_withdraws_the_approval(waypost):

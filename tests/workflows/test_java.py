@@ -12,6 +12,8 @@ import pytest
 
 from tests.support import printed
 from tests.support.peers import drop_after_accepting, status
+from tests.support.rules import approving, ruled_service
+from waypost.demo.fake_google import PROJECT
 
 pytestmark = pytest.mark.sqlite
 
@@ -80,6 +82,17 @@ def test_any_text_is_registered_once_and_the_callback_gets_the_decision(
     decision = waypost.google.decision_at(callback)
     assert (decision["approval_id"], decision["approved"]) == (approval["id"], True)
     assert decision["draft"]["text"] == AWKWARD
+
+
+def test_a_rule_s_decision_reaches_the_callback(waypost, java, callback):
+    rule = approving("/text", one_of=["Routine"])
+    service = ruled_service(waypost.installation, [rule], "--workflows-project", PROJECT)
+
+    finished = java("Routine", WAYPOST_TOKEN=service.token)
+
+    decision = waypost.google.decision_at(callback)
+    assert json.loads(finished.stdout) == {"approvalId": decision["approval_id"]}
+    assert (decision["approved"], decision["rule"]) == (True, "routine")
 
 
 def test_another_text_for_the_same_step_is_refused_at_once(waypost, java, execution_id):

@@ -14,7 +14,6 @@ from waypost_client.values import below
 
 URL = "http://waypost.invalid"
 SERVICE = {"type": "service", "id": "service", "name": "service", "email": ""}
-POLICY = {"type": "policy", "id": "default", "name": "default", "email": ""}
 
 _BLANK_DRAFT = {"text": None, "format": "markdown", "data": None}
 _DEFAULTS = {
@@ -52,9 +51,29 @@ class StoredApproval:
             **{"id": self.id, "url": f"{URL}/approvals/{self.id}", "service": SERVICE["id"]},
             **{"status": "pending", "draft": draft, "current_draft": draft, "decision": None},
             **{"created_at": stamp(), "deadline_at": stamp(timedelta(days=1)), "warnings": []},
+            "reasons": [],
         }
         self.events: list[Json] = []
         self.record("approval.registered", SERVICE)
+
+    @property
+    def policy_name(self) -> str | None:
+        """An inline policy has none."""
+        policy = self.body["policy"]
+        return policy.strip().lower() if isinstance(policy, str) else None
+
+    @property
+    def policy_actor(self) -> Json:
+        name = self.policy_name or "inline"
+        return {"type": "policy", "id": name, "name": name, "email": ""}
+
+    @property
+    def created_at(self) -> datetime:
+        return datetime.fromisoformat(self.body["created_at"])
+
+    @property
+    def is_edited(self) -> bool:
+        return bool(_changes(self.body["draft"], self.body["current_draft"]))
 
     def record(self, type: str, actor: Json, **data: Any) -> None:
         event = {"id": len(self.events) + 1, "type": type, "at": stamp()}
@@ -70,24 +89,36 @@ class StoredApproval:
                 raise invalid(f"/draft{pointer}", "This is not editable.", "edit_not_allowed")
         self.body["current_draft"] = after
 
-    def end(self, outcome: str, by: Json, comment: str = "", answers: Json | None = None) -> None:
+    def end(
+        self,
+        outcome: str,
+        by: Json,
+        comment: str = "",
+        answers: Json | None = None,
+        *,
+        rule: str | None = None,
+        reason: str | None = None,
+    ) -> None:
         body, at, approved = self.body, stamp(), outcome == "approved"
         approver = {name: by[name] for name in ("id", "name", "email")}
+        approvers = [{**approver, "stage": 1, "on_behalf_of": None, "at": at}]
         body["status"] = outcome
         body["decision"] = {
-            **{name: body[name] for name in ("key", "run", "policy", "metadata")},
+            **{name: body[name] for name in ("key", "run", "metadata")},
+            **{"policy": self.policy_name, "rule": rule, "reason": reason},
             **{"approved": approved, "outcome": outcome, "decided_by": by, "decided_at": at},
             **{"decision_id": uuid4().hex, "approval_id": self.id, "comment": comment},
-            "approvers": [{**approver, "stage": 1, "on_behalf_of": None, "at": at}] * approved,
+            "approvers": approvers if approved and not rule else [],
             "answers": deepcopy(answers or {}),
             "draft": body["current_draft"],
-            "edited": bool(_changes(body["draft"], body["current_draft"])),
+            "edited": self.is_edited,
             "draft_omitted": False,
             "draft_hash": f"sha256:{sha256(json.dumps(body).encode()).hexdigest()}",
         }
+        why = {name: value for name, value in {"rule": rule, "reason": reason}.items() if value}
         if by["type"] == "user":
-            self.record("approval.voted", by, comment=comment)
-        self.record("approval.decided", by, outcome=outcome, comment=comment)
+            self.record("approval.voted", by, comment=comment, **why)
+        self.record("approval.decided", by, outcome=outcome, comment=comment, **why)
 
 
 def _read_draft(given: Any, format: str = "markdown") -> Json:

@@ -12,8 +12,8 @@ from waypost_client import values
 from waypost_client.clients import AsyncClient, Client
 from waypost_client.errors import Conflict, KeyReused, NotFound, Refused
 from waypost_client.records import Approval, Json
-from waypost_client.testing import approvals
-from waypost_client.testing.approvals import POLICY, SERVICE, URL, StoredApproval
+from waypost_client.testing import approvals, filters
+from waypost_client.testing.approvals import SERVICE, URL, StoredApproval
 
 # A poll is let go this soon, so that no thread outlives a test that cancels its wait.
 _LONGEST_HOLD_SECONDS = 0.1
@@ -22,8 +22,9 @@ _LONGEST_HOLD_SECONDS = 0.1
 class FakeWaypost:
     """`on_ask` is called with each new approval, so that it can decide before the caller waits.
 
-    It knows approvals, not runs. It has no policies and no clock: one vote decides, and a deadline
-    passes only by `expire`.
+    It knows approvals, not runs. It has no policies and no clock: one vote decides, a deadline
+    passes only by `expire`, and a rule decides only when `approve` or `reject` names one. Done in
+    `on_ask`, that is in the answer to the registration, as on the server.
     """
 
     def __init__(self, on_ask: Callable[[Approval], object] | None = None) -> None:
@@ -54,19 +55,33 @@ class FakeWaypost:
         draft: str | Json | None = None,
         answers: Json | None = None,
         by: str = "reviewer-1",
+        rule: str | None = None,
     ) -> None:
         """An approval is named by itself or by its key. `draft` is an edit: a whole new draft."""
+        if rule and (draft is not None or answers):
+            raise ValueError("A rule neither edits a draft nor answers a form.")
         with self._changed:
             stored = self._pending(approval)
             if draft is not None:
                 stored.edit(draft)
-            self._end(stored, "approved", approvals.person(by), comment, answers)
+            actor = stored.policy_actor if rule else approvals.person(by)
+            self._end(stored, "approved", actor, comment, answers, rule=rule)
 
     def reject(
-        self, approval: Approval | str, comment: str = "", *, by: str = "reviewer-1"
+        self,
+        approval: Approval | str,
+        comment: str = "",
+        *,
+        reason: str | None = None,
+        by: str = "reviewer-1",
+        rule: str | None = None,
     ) -> None:
+        if rule and reason:
+            raise ValueError("A rule gives no reason. Give it a comment.")
         with self._changed:
-            self._end(self._pending(approval), "rejected", approvals.person(by), comment)
+            stored = self._pending(approval)
+            actor = stored.policy_actor if rule else approvals.person(by)
+            self._end(stored, "rejected", actor, comment, rule=rule, reason=reason)
 
     def request_changes(
         self, approval: Approval | str, comment: str = "", *, by: str = "reviewer-1"
@@ -79,7 +94,8 @@ class FakeWaypost:
 
     def expire(self, approval: Approval | str) -> None:
         with self._changed:
-            self._end(self._pending(approval), "expired", POLICY)
+            stored = self._pending(approval)
+            self._end(stored, "expired", stored.policy_actor)
 
     def _pending(self, approval: Approval | str) -> StoredApproval:
         key = approval if isinstance(approval, str) else approval.key
@@ -89,16 +105,12 @@ class FakeWaypost:
             raise Conflict(f"{key!r} is already {found[0].body['status']}.", 409, "already_ended")
         return found[0]
 
-    def _end(self, stored: StoredApproval, *ending: Any) -> None:
-        stored.end(*ending)
+    def _end(self, stored: StoredApproval, *ending: Any, **why: str | None) -> None:
+        stored.end(*ending, **why)
         self._changed.notify_all()
 
     def _matching(self, query: Json) -> list[StoredApproval]:
-        wanted = {name: query[name] for name in ("status", "run", "key") if name in query}
-        if "status" in wanted:
-            wanted["status"] = wanted["status"].strip().lower()
-        newest_first = reversed(self._by_id.values())
-        return [each for each in newest_first if wanted.items() <= each.body.items()]
+        return filters.matching(reversed(self._by_id.values()), query)
 
     def _answer(self, request: httpx.Request) -> httpx.Response:
         with self._changed:

@@ -11,6 +11,7 @@ from approvals.work.drainer import Drainer
 from runs.definition.compiling import FlowError
 from runs.engine import loading, resuming
 from runs.models import StoredCheckpoint
+from tests.support import cast
 from tests.support.api import refusal
 from tests.support.cast import policy
 from waypost.flow import Agent, Approval, Each, Flow, Loop, Signal, Sleep, Step
@@ -64,6 +65,20 @@ def test_an_unapproved_gate_unwinds_the_run(flows, reviewer, later, ending):
     assert (run["status"], run["compensated"]) == ("rejected", ["reserve"])
     assert ending in run["error"]
     assert "pay" not in run["state"]
+
+
+def test_a_run_s_error_has_the_reason_or_the_rule_as_a_rehearsal_s_does(flows, reviewer):
+    closed = {"name": "closed", "then": "reject", "comment": "Not today."}
+    by_rule = flows.run(gated(policy=cast.policy(rules=[closed])))
+    (rehearsal := Rehearsal(gated())).reject("review", "Not today.", rule="closed")
+    assert by_rule["error"] == rehearsal.error
+    assert rehearsal.error.endswith("Rejected by the rule 'closed'. Not today.")
+
+    run = flows.run(gated(policy=cast.policy(reasons=["fraud"])))
+    reviewer.vote(flows.pending(run)[0], "reject", reason="fraud", comment="No.")
+    (rehearsal := Rehearsal(gated())).reject("review", "No.", reason="fraud")
+    assert flows.settle(run)["error"] == rehearsal.error
+    assert rehearsal.error.endswith("Rejected by reviewer-1. Reason: fraud. No.")
 
 
 def test_a_cancelled_run_withdraws_its_approvals_and_stops_their_timers(flows, reviewer, later):
