@@ -163,6 +163,8 @@ class Notice(News):
 
     # Loaded with its recipient's lease: what the deadline does, such as "expires".
     if_nobody_acts = ""
+    # The reason that the approval was rejected for, if it has one. Loaded with it for sending.
+    rejected_for: str | None = None
 
     class Meta:
         constraints = [

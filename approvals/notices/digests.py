@@ -158,18 +158,9 @@ def _remark(notice: Notice, medium: Medium) -> Remark:
         medium.quote(str(name or ""), _LONGEST_NAME) for name in (notice.by, notice.about.assignee)
     )
     sentence = _wording(notice)[1].format(by=by, assignee=assignee)
-    if reason := _reason_for_rejecting(notice.about):
-        sentence += f" Reason: {medium.quote(reason, _LONGEST_NAME)}."
+    if notice.rejected_for:
+        sentence += f" Reason: {medium.quote(notice.rejected_for, _LONGEST_NAME)}."
     return Remark(sentence, medium.quote(notice.comment, len(notice.comment)))
-
-
-def _reason_for_rejecting(approval: Approval) -> str | None:
-    has_one = approval.status == Status.REJECTED and approval.policy.reasons
-    return (
-        next((vote.reason for vote in approval.cast_votes if vote.reason), None)
-        if has_one
-        else None
-    )
 
 
 def _time(approval: Approval) -> datetime:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, ClassVar, TypeVar
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
 
 from approvals import clock, forecasts
-from approvals.models import Notice, NoticeStatus, Reason, Recipient
+from approvals.models import Notice, NoticeStatus, Reason, Recipient, Vote
 from approvals.snapshots import snapshot
 from approvals.work import backoff, leases
 from approvals.work.queues import Queue
@@ -73,11 +73,13 @@ class Sender(Queue[R, Failure | None]):
     @snapshot()
     def load(self, row: R) -> None:
         own = [field.name for field in Notice._meta.fields]
+        reasons = Vote.objects.filter(approval=OuterRef("approval"), reason__isnull=False)
         light = (
             self._waiting_for(row)
             .select_related("approval__service", "approval__assignee")
             .select_related("on_behalf_of", "delegation__person", "rule_state")
             .only(*own, *(f"approval__{field}" for field in _APPROVAL_FIELDS))
+            .annotate(rejected_for=Subquery(reasons.values("reason")[:1]))  # type: ignore[no-redef]
         )
         notices, now = _one_message(list(light.order_by("id")[:MOST_IN_A_MESSAGE])), clock.now()
         row.current = self.still_current(row, notices, now)

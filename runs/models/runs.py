@@ -78,6 +78,8 @@ class Run(models.Model):
         indexes = [
             models.Index(fields=["flow", "status"], name="run_by_status"),
             models.Index(fields=["created_at"], name="run_by_age"),
+            models.Index(fields=["service", "created_at"], name="run_of_service"),
+            models.Index(fields=["flow", "created_at"], name="run_of_flow"),
             models.Index(
                 fields=["service", "ended_at"],
                 condition=models.Q(ended_at=None),

@@ -69,7 +69,7 @@ function watch() {
   form.querySelector(".bulk-head").hidden = false;
 
   // Not on coming back to old results. They show the words for copying if any vote was refused.
-  if (sessionStorage.getItem(sentKey) && document.querySelector("#results li")) {
+  if (sessionStorage.getItem(sentKey) && document.querySelector("#results > ol")) {
     sessionStorage.removeItem(key);
     localStorage.removeItem(wordsKey);
   }

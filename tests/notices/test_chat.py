@@ -44,6 +44,7 @@ def test_a_channel_follows_an_approval_of_its_group(shop, reviewer, room, chat, 
 
 def test_a_rejection_s_reason_is_in_the_chat_and_the_mail(shop, reviewer, room, chat, mail):
     cast.person("reviewer-2", "reviewers")
+    room.connect("reviewers")
     approval = shop.register(policy=policy(reasons=["wrong-amount"]))
     assert chat()
     assert mail()

@@ -105,7 +105,7 @@ class FakeWaypost:
             raise Conflict(f"{key!r} is already {found[0].body['status']}.", 409, "already_ended")
         return found[0]
 
-    def _end(self, stored: StoredApproval, *ending: Any, **why: str | None) -> None:
+    def _end(self, stored: StoredApproval, *ending: Any, **why: Any) -> None:
         stored.end(*ending, **why)
         self._changed.notify_all()
 
