@@ -32,7 +32,8 @@ _MOST = 5
 
 
 def is_over() -> bool:
-    return Vote.objects.exists() or Tombstone.objects.exists()
+    by_a_rule = Approval.objects.filter(rule__isnull=False)
+    return Vote.objects.exists() or by_a_rule.exists() or Tombstone.objects.exists()
 
 
 def sample(key: str = "first-request") -> dict[str, Any]:

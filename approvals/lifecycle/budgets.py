@@ -4,22 +4,22 @@ Budgets that add up the same thing share a meter, whatever their spans and limit
 span or a limit refills nothing, and a meter that is new catches up with the rule's decisions.
 """
 
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from typing import cast
 
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Q, Value
+from django.db.models.functions import Concat
 
 from approvals import clock, jsontext, sql
+from approvals.batches import Bytes, batches, windows
 from approvals.models import Approval, RuleState, Spend
 from approvals.policy.definition import Policy
 from approvals.policy.rules import Budget, Rule
 from approvals.policy.rulings import SUMS, Charge, Ruling, Unknown, charge_of
-
-# Of earlier decisions whose drafts are loaded at once.
-BATCH = 25
 
 _LOCK = sql.Select(
     [sql.Instance(RuleState)],
@@ -94,29 +94,37 @@ def catch_up(policy_name: str, before: Policy | None, policy: Policy) -> None:
         for meter in meters.keys() - kept:
             _lock_among_others()
             lock_rule(policy_name, rule.name)
-            decided = Approval.objects.filter(policy_name=policy_name, rule=rule.name)
-            _count(meter, meters[meter], decided)
+            _count(meter, meters[meter], policy_name, rule.name)
 
 
-def _count(meter: str, budget: Budget, decided: QuerySet[Approval]) -> None:
-    lines, since = Spend.objects.filter(meter=meter), clock.now() - budget.per
+def _count(meter: str, budget: Budget, policy_name: str, rule: str) -> None:
+    decided = Approval.objects.filter(policy_name=policy_name, rule=rule).order_by("created_at")
+    if not (first := decided.values_list("created_at", flat=True).first()):
+        return
+    lines, since = Spend.objects.filter(meter=meter), max(first, clock.now() - budget.per)
     # The meter may have been in use before, and its lines must stay in order.
-    since = max(since, lines.filter(at__gt=since).aggregate(last=Max("at"))["last"] or since)
-    counted = lines.filter(at=since).values("approval_id")
-    missed = decided.filter(decided_at__gte=since).exclude(pk__in=counted)
-    ids = list(missed.order_by("decided_at").values_list("pk", flat=True))
-    for start in range(0, len(ids), BATCH):
-        batch = Approval.objects.filter(pk__in=ids[start : start + BATCH]).order_by("decided_at")
-        latest, new = dict[str, Balance](), []
-        for approval in batch.only("draft", "decided_at"):
-            assert approval.decided_at is not None
-            with suppress(Unknown):
-                each = charge_of(budget, approval.draft)
-                account = _account_of(meter, each)
-                last = latest.get(account) or balance(account, budget, approval.decided_at)
-                new.append(line := _line(meter, each, last, approval, approval.decided_at))
-                latest[account] = Balance(total=Decimal(line.after), last_at=line.at)
-        Spend.objects.bulk_create(new)
+    since = lines.filter(at__gt=since).aggregate(last=Max("at"))["last"] or since
+    counted = list(lines.filter(at=since).values_list("approval_id", flat=True))
+    for window in windows(Q(decided_at__gte=since)):
+        # As an expression, or the database might read all of a rule's decisions for each window.
+        named = window.alias(by=Concat("policy_name", Value("/"), "rule"))
+        missed = named.filter(by=f"{policy_name}/{rule}").exclude(pk__in=counted)
+        for ids in batches(dict(missed.order_by("decided_at").values_list("pk", Bytes("draft")))):
+            batch = Approval.objects.filter(pk__in=ids).only("draft", "decided_at")
+            Spend.objects.bulk_create(_lines_of(batch.order_by("decided_at"), meter, budget))
+
+
+def _lines_of(decided: Iterable[Approval], meter: str, budget: Budget) -> Iterator[Spend]:
+    """A draft that the budget could not have counted is left out."""
+    latest = dict[str, Balance]()
+    for approval in decided:
+        assert approval.decided_at is not None
+        with suppress(Unknown):
+            each = charge_of(budget, approval.draft)
+            account = _account_of(meter, each)
+            last = latest.get(account) or balance(account, budget, approval.decided_at)
+            yield (line := _line(meter, each, last, approval, approval.decided_at))
+            latest[account] = Balance(total=Decimal(line.after), last_at=line.at)
 
 
 def balance(account: str, budget: Budget, now: datetime) -> Balance:

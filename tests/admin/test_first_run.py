@@ -5,10 +5,12 @@ import shlex
 import pytest
 from django.contrib.admin.models import LogEntry
 
+from approvals import first_run
 from approvals.first_run import sample_command
 from approvals.models import Approval, NamedPolicy, Service
 from tests.pages.reading import signed_in, words
 from tests.support import cast
+from tests.support.rules import small
 
 GUIDE = "/admin/start/"
 
@@ -45,6 +47,15 @@ def test_each_page_names_the_next_step_until_the_first_vote(browser):
 
     browser.post(GUIDE)
     assert Approval.objects.count() == 1
+
+
+def test_a_rules_decision_ends_the_guide_too(refunds):
+    refunds.save(small())
+    assert not first_run.is_over()
+
+    refunds.register()
+
+    assert first_run.is_over()
 
 
 def test_a_group_that_no_policy_asks_leaves_the_policy_to_check(browser):

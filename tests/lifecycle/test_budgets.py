@@ -9,7 +9,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from approvals import jsontext
-from approvals.lifecycle import budgets
 from approvals.models import Spend
 from tests.support import samples
 from tests.support.rules import draft, small
@@ -126,7 +125,7 @@ def test_a_raised_total_gives_only_the_difference(refunds, approves):
 def test_a_budget_counts_what_its_rule_decided_while_it_had_none(
     refunds, approves, time_machine, monkeypatch
 ):
-    monkeypatch.setattr(budgets, "BATCH", 2)
+    monkeypatch.setattr("approvals.batches._LARGEST_BATCH", 200)
     refunds.save(small(budgets=DAILY))
     assert approves(4)
     time_machine.move_to(START + HOUR, tick=False)

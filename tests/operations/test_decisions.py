@@ -191,7 +191,7 @@ def test_a_wrong_option_is_named(refunds, options, said):
 
 
 def test_windows_lose_and_repeat_nothing_when_times_tie(refunds, monkeypatch, time_machine):
-    monkeypatch.setattr(decisions, "_WINDOW", 2)
+    monkeypatch.setattr("approvals.batches._WINDOW", 2)
     refunds.save(small())
     expected = []
     for count in (1, 5, 2, 1):
@@ -237,7 +237,7 @@ def test_large_drafts_are_neither_parsed_nor_held_together(refunds):
 
 @pytest.mark.parametrize("options", [[], ["--policy=refunds"], ["--since=60d"]])
 def test_the_databases_work_grows_as_the_decisions_do(db, monkeypatch, options):
-    monkeypatch.setattr(decisions, "_WINDOW", 20)
+    monkeypatch.setattr("approvals.batches._WINDOW", 20)
     history.add_decided(400)
     few = work_of(lambda: records(*options))
     history.add_decided(1200)

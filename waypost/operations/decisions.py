@@ -8,7 +8,7 @@ from uuid import UUID
 from django import forms
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
-from django.db.models import Max, Min, Q, QuerySet, Value
+from django.db.models import Q, QuerySet, Value
 from django.db.models.functions import Coalesce
 from django.http import HttpRequest, HttpResponseBase
 from django.utils.text import slugify
@@ -18,7 +18,7 @@ from django.views.decorators.http import require_safe
 from approvals import clock, jsontext
 from approvals.access import owners
 from approvals.admin.base import signed_in
-from approvals.batches import Bytes, batches
+from approvals.batches import Bytes, batches, windows
 from approvals.documents import fold
 from approvals.models import Approval, NamedPolicy, SpotCheck
 from approvals.pages import errors
@@ -28,8 +28,6 @@ from waypost.operations import exports
 from waypost.operations.audit.searching import Period
 from waypost.operations.exports import Record
 
-# How many decisions, of any policy, one query looks at.
-_WINDOW = 1000
 _FIELDS = [
     *("approval_id", "service", "policy", "title", "context", "draft", "final_draft", "edited"),
     *("outcome", "reason", "comment", "answers", "rule", "check", "decided_by", "seconds"),
@@ -73,7 +71,7 @@ class Selection(Period):
         Between two batches it keeps no transaction, cursor or row: a download may stall there.
         """
         first, *others = map(Bytes, _LARGE)
-        for window in _windows(self._in_period()):
+        for window in windows(self._in_period()):
             wanted = self._narrowed(window).order_by("decided_at", "created_at", "pk")
             for ids in batches(dict(wanted.values_list("pk", sum(others, first)))):
                 yield _records(ids)
@@ -89,22 +87,6 @@ class Selection(Period):
             return approvals
         # As an expression, or the database might read all of a policy's approvals for each window.
         return approvals.alias(name=Coalesce("policy_name", Value(""))).filter(name__in=names)
-
-
-def _windows(period: Q) -> Iterator[QuerySet[Approval]]:
-    """Each holds the next decisions. Those of the same moment are never parted."""
-    ends = Approval.objects.filter(period).aggregate(
-        first=Min("decided_at"), last=Max("decided_at")
-    )
-    if (last := ends["last"]) is None:
-        return
-    # Each query has one bound at each end, because SQLite would use only one of two.
-    start, end = Q(decided_at__gte=ends["first"]), None
-    while end != last:
-        following = Approval.objects.filter(start, decided_at__lte=last).order_by("decided_at")
-        end = following.values_list("decided_at", flat=True)[_WINDOW - 1 :].first() or last
-        yield Approval.objects.filter(start, decided_at__lte=end)
-        start = Q(decided_at__gt=end)
 
 
 def _records(ids: list[UUID]) -> list[Record]:
