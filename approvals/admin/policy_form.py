@@ -1,4 +1,4 @@
-"""The policy editor's form: a name, the rules as text, and a sample draft to try them on."""
+"""The policy editor's form: a name, the policy as text, and a sample draft to try them on."""
 
 from contextlib import suppress
 from typing import Any

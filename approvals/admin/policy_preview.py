@@ -1,4 +1,4 @@
-"""What would become of an approval that was registered now, by the rules that registering uses."""
+"""What would become of an approval that was registered now, by the code that registering uses."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field

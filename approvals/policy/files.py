@@ -15,7 +15,7 @@ from approvals.policy.slips import Miswritten, Slip, lines_of
 from approvals.policy.yamltext import Written
 from approvals.problems import Invalid, pointer_to
 
-_BY_NAME = "Expected policies by name, such as `refunds:` with its rules under it."
+_BY_NAME = "Expected policies by name, such as `refunds:` with its fields under it."
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Filed:
 
 
 def read_policy(text: str) -> Policy:
-    """One policy's rules, or `Miswritten`."""
+    """One policy, or `Miswritten`."""
     return read_alone(text).policy
 
 
@@ -37,15 +37,15 @@ def read_alone(text: str) -> Filed:
     if len(documents) != 1 or not isinstance(documents[0].value, dict):
         line = documents[-1].line if documents else 1
         raise Miswritten([Slip(line, "Expected one policy, starting with `stages:`.")], text)
-    [rules] = documents
-    for name, part in rules.parts:
-        if _has_stages(part) and not _has_stages(rules):
-            detail = f"Leave out `{name}:`. The rules start with `stages:`, without a name."
+    [written] = documents
+    for name, part in written.parts:
+        if _has_stages(part) and not _has_stages(written):
+            detail = f"Leave out `{name}:`. Write only what is under it, without a name."
             raise Miswritten([Slip(part.line, detail)], text)
     try:
-        return _filed(rules, text)
+        return _filed(written, text)
     except Invalid as problem:
-        raise Miswritten(_slips(problem, rules), text) from None
+        raise Miswritten(_slips(problem, written), text) from None
 
 
 def read_policies(file: BinaryIO) -> dict[str, Filed]:
@@ -54,25 +54,25 @@ def read_policies(file: BinaryIO) -> dict[str, Filed]:
     lines = lines_of(text)
     policies: dict[str, Filed] = {}
     slips: list[Slip] = []
-    for typed, rules in _entries(text):
+    for typed, written in _entries(text):
         pointer = pointer_to([typed])
         try:
             name = read_name(typed)
             if name in policies:
                 raise ValueError(f"The policy {name!r} appears twice.")
-            policies[name] = _filed(rules, _passage(lines, rules.line))
+            policies[name] = _filed(written, _passage(lines, written.line))
         except ValueError as error:
-            slips.append(Slip(rules.line, str(error), pointer))
+            slips.append(Slip(written.line, str(error), pointer))
         except Invalid as problem:
-            slips += _slips(problem, rules, pointer)
+            slips += _slips(problem, written, pointer)
     if slips:
         raise Miswritten(slips, text)
     return policies
 
 
-def _filed(rules: Written, text: str) -> Filed:
-    policy = Policy.parse(rules.value)
-    return Filed(policy, text, cautions.about(policy, rules))
+def _filed(written: Written, text: str) -> Filed:
+    policy = Policy.parse(written.value)
+    return Filed(policy, text, cautions.about(policy, written))
 
 
 def _decoded(content: bytes) -> str:
@@ -98,8 +98,8 @@ def _has_stages(written: Written) -> bool:
     return any(name.strip().lower() == "stages" for name, _ in written.parts)
 
 
-def _slips(problem: Invalid, rules: Written, prefix: str = "") -> list[Slip]:
-    return [Slip(rules.line_at(f.pointer), f.detail, prefix + f.pointer) for f in problem.faults]
+def _slips(problem: Invalid, written: Written, prefix: str = "") -> list[Slip]:
+    return [Slip(written.line_at(f.pointer), f.detail, prefix + f.pointer) for f in problem.faults]
 
 
 def _passage(lines: list[str], name_line: int) -> str:

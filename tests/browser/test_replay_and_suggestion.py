@@ -33,7 +33,7 @@ def test_a_rule_is_tried_and_a_suggestion_is_taken(open_page, has_scripts):
     page.get_by_label("Password").fill(cast.PASSWORD)
     page.get_by_role("button", name="Sign in").click()
     page.get_by_role("link", name="refunds", exact=True).click()
-    text, replay = page.get_by_label("Rules, in YAML"), page.locator("#replay")
+    text, replay = page.get_by_label("in YAML"), page.locator("#replay")
 
     def type_in(typed):
         text.fill(typed)
