@@ -1,4 +1,4 @@
-"""Names for the fields of a draft that reviewers changed, and finding the approvals by that name.
+"""Names for the fields of a draft that reviewers changed, and finding the edits by that name.
 
 A model chooses a draft's keys, so a name is cut short, and `*` stands for any place in a list. It
 is a JSON pointer as the event's JSON spells it, so it holds no NUL and no line break.
@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, TextField
+from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
 from approvals import jsontext
@@ -36,12 +36,10 @@ def names_by_approval(ids: Sequence[UUID]) -> dict[UUID, set[str]]:
     return names
 
 
-def was_changed(name: str) -> Exists:
-    """A condition on approvals."""
+def edits_of(name: str) -> QuerySet[Event]:
     steps = [
         r"([0-9]+|\*)" if step == "*" else re.escape(step) for step in name[:LONGEST].split("/")
     ]
     end = '"' if len(name) <= LONGEST else '[^"]'
-    edits = Event.objects.filter(approval=OuterRef("pk"), type=EventType.EDITED)
-    as_text = edits.alias(text=Cast("data", TextField()))
-    return Exists(as_text.filter(text__regex=rf'[,\[]"{"/".join(steps)}{end}'))
+    edits = Event.objects.filter(type=EventType.EDITED).alias(text=Cast("data", TextField()))
+    return edits.filter(text__regex=rf'[,\[]"{"/".join(steps)}{end}')

@@ -5,15 +5,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from django.db.models import Exists, OuterRef, Q, TextField
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery, TextField
 from django.db.models.functions import Cast
+from django.db.models.lookups import IsNull
 from django.http import QueryDict
 
 from approvals import jsontext
 from approvals.audit import edited_fields
 from approvals.dates import read_moment
 from approvals.localtime import local
-from approvals.models import CheckStatus, Event, EventType, Status, Vote
+from approvals.models import CheckStatus, Event, EventType, Person, Status, Vote
 from approvals.policy.names import read_name
 
 # No reason can have this name.
@@ -67,29 +68,32 @@ def _read_field(typed: str) -> str:
     return typed[: edited_fields.LONGEST + 1]
 
 
+def _has(rows: QuerySet[Event] | QuerySet[Vote]) -> Q:
+    """Asked of one approval at a time. For EXISTS, PostgreSQL may first read the whole table."""
+    own = rows.filter(approval=OuterRef("pk")).order_by().values("approval")
+    return Q(IsNull(Subquery(own[:1]), False))
+
+
 def _ended_by(actor: str) -> Q:
     """`actor` is how the actor's JSON begins."""
-    endings = Event.objects.filter(approval=OuterRef("pk"), type=EventType.DECIDED)
-    as_text = endings.alias(text=Cast("actor", TextField()))
-    return Q(Exists(as_text.filter(text__startswith=actor)), rule=None)
-
-
-def _votes(**conditions: object) -> Q:
-    return Q(Exists(Vote.objects.filter(approval=OuterRef("pk"), **conditions)))
+    endings = Event.objects.filter(type=EventType.DECIDED).alias(text=Cast("actor", TextField()))
+    return Q(rule=None) & _has(endings.filter(text__startswith=actor))
 
 
 def _decided_by(username: str) -> Q:
-    # The vote is implied, but an index finds a person's votes.
-    has_voted = _votes(person__username=username)
-    is_last = _ended_by(f'{_BY_A_PERSON}"id":{jsontext.dumps(username)},')
-    return has_voted & is_last & _IS_A_VERDICT
+    # The vote is implied. But told the person's id, the database knows whether theirs are few.
+    ids = [*Person.objects.filter(username=username).values_list("pk", flat=True)]
+    has_voted = Exists(Vote.objects.filter(approval=OuterRef("pk"), person__in=ids))
+    was_last = _ended_by(f'{_BY_A_PERSON}"id":{jsontext.dumps(username)},')
+    return Q(has_voted) & _IS_A_VERDICT & was_last
 
 
 def _rejected_for(reason: str) -> Q:
     given = None if reason == NO_REASON else reason
-    return Q(status=Status.REJECTED) & _votes(action="reject", reason=given)
+    return Q(status=Status.REJECTED) & _has(Vote.objects.filter(action="reject", reason=given))
 
 
+_WAS_DUE = Q(decided_at__gte=F("deadline_at"))
 _IS_A_VERDICT = ~Q(status=Status.CANCELLED)
 _WAS_EDITED = Q(edited_draft__isnull=False)
 
@@ -100,8 +104,8 @@ FILTERS = {
     "by": _choice(
         {
             "rules": ("Decided by rules", Q(rule__isnull=False)),
-            "people": ("Decided by people", _ended_by(_BY_A_PERSON) & _IS_A_VERDICT),
-            "deadline": ("Ended by the deadline", _ended_by(_BY_A_POLICY)),
+            "people": ("Decided by people", _IS_A_VERDICT & _ended_by(_BY_A_PERSON)),
+            "deadline": ("Ended by the deadline", _WAS_DUE & _ended_by(_BY_A_POLICY)),
         }
     ),
     "rule": Filter(read_name, "Rule: {}".format, lambda name: Q(rule=name)),
@@ -110,7 +114,7 @@ FILTERS = {
     "field": Filter(
         _read_field,
         "Edited: {}".format,
-        lambda name: _WAS_EDITED & Q(edited_fields.was_changed(name)),
+        lambda name: _WAS_EDITED & _has(edited_fields.edits_of(name)),
     ),
     "reason": Filter(
         lambda typed: NO_REASON if typed.strip() == NO_REASON else read_name(typed),

@@ -73,7 +73,7 @@ class _Lists:
     def first(self, count: int, place: Place, read: Read[Row]) -> list[Row]:
         if place.tab is Tab.CHECKS and not self._any_check_waits:
             return []
-        if self._reach.person.role and not place.tab.is_personal:
+        if self._reads_all_at(place) and not place.tab.is_personal:
             return list(read(self.at(place))[:count])
         among, with_owned = self._everyones(place), not place.tab.is_personal
         return self._shortlists.first(
@@ -88,6 +88,10 @@ class _Lists:
     def _any_check_waits(self) -> bool:
         """Where nobody samples, this one look at an index is all that spot checks cost."""
         return self._everyones(Place(Tab.CHECKS)).values_list("pk").first() is not None
+
+    def _reads_all_at(self, place: Place) -> bool:
+        is_own = bool(place.filters.owned) or place.filters.policy in self._reach.owned
+        return bool(self._reach.person.role) or is_own
 
     def _everyones(self, place: Place) -> QuerySet[Approval]:
         approvals = still_open(self._reach.now) if place.tab.is_pending else Approval.objects.all()

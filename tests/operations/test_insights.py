@@ -168,6 +168,18 @@ def test_the_data_set_is_of_the_chosen_policy_and_period(busy, owner):
     assert sorted(each["outcome"] for each in records) == ["approved", "approved", "cancelled"]
 
 
+def test_an_owner_sees_what_a_budget_has_left_and_that_a_rule_is_paused(refunds, owner, reviewer_1):
+    budget = {"per": "1d", "sum": "/data/amount", "total": 100}
+    refunds.save(rules.small(budgets=[budget], sample="100%", pause_after=1), **OWNED)
+    spot_checks.answer(reviewer_1, refunds.register(12)["id"], {"agree": False})
+
+    text = words(signed_in(owner).get("/insights").text)
+
+    assert "88 left" in text
+    assert "Paused since" in text
+    assert "Resume…" not in text
+
+
 def test_only_an_admin_is_led_to_the_editor(refunds, auditor):
     clients = (Staff("admin-1", "admin"), signed_in(auditor))
 

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from approvals import clock
+from approvals import clock, rule_status
 from approvals.access import owners
 from approvals.documents import fold
 from approvals.models import NamedPolicy, Person
@@ -42,6 +42,7 @@ def insights(request: HttpRequest) -> HttpResponse:
     if owned and len(owned) == 1:
         [policy] = owned
     scope = Scope(periods.choose(request.GET, "week", now), policy, owned)
+    stored = NamedPolicy.objects.filter(name=policy).first() if policy else None
     uncounted = details.first_uncounted()
     kept_for = settings.WAYPOST_PRUNE_AFTER
     return frame.page(
@@ -52,7 +53,8 @@ def insights(request: HttpRequest) -> HttpResponse:
         chosen=scope.chosen,
         offered=offered,
         is_unknown_policy=is_unknown,
-        stored=NamedPolicy.objects.filter(name=policy).first() if policy else None,
+        stored=stored,
+        rule_statuses=rule_status.of_policy(stored, now) if stored else [],
         counted_until=uncounted if uncounted and now - uncounted > _LONGEST_UNSAID_LAG else None,
         may_be_pruned=kept_for is not None and now - kept_for > scope.chosen.start,
         **figures.all_of(scope),
