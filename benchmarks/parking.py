@@ -37,7 +37,8 @@ def spend_copies(approval_id: str, count: int) -> None:
         _add_copies(approval_id, count)
         cursor.execute(f"{numbers(count)} {insert}, numbers WHERE o.id = {line.pk} ORDER BY n DESC")
         # The metrics would otherwise be counting them during the measurement.
-        Bookmark.objects.update(last_event=Event.objects.latest("id").id, lease_token=None)
+        last = Event.objects.latest("id").id
+        Bookmark.objects.update(last_event=last, last_detailed=last, lease_token=None)
     settle()
 
 
