@@ -125,6 +125,12 @@ class Condition(Part):
             )
         if "one_of" in tests and len(tests) > 1:
             raise ValueError("`one_of` names every value, so write either it or the other tests.")
+        for option in self.options if self.bounds else ():
+            # It would never match, so a rule would approve the number that it was meant to bar.
+            if type_of(option) != "number":
+                raise ValueError(
+                    f"Beside a bound, `not_one_of` can list only numbers, not {quoted(option)}."
+                )
         for one, other in (LOWER_BOUNDS, UPPER_BOUNDS):
             if one in tests and other in tests:
                 raise ValueError(f"Must have either `{one}` or `{other}`, not both.")

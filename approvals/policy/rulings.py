@@ -7,10 +7,12 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, field, replace
 from decimal import ROUND_CEILING, Context, Decimal
+from functools import cache
 from typing import Any
 from unicodedata import normalize
 
 from approvals import jsontext
+from approvals.characters import HIDDEN
 from approvals.jsonvalues import type_of
 from approvals.policy.conditions import Condition, exact, label_of, mistyped, value_at
 from approvals.policy.rules import Budget, Rule, Then
@@ -19,10 +21,13 @@ LONGEST_TEXT = 10_000
 # Wide enough that adding amounts never rounds. The default keeps only 28 digits.
 SUMS = Context(prec=80)
 
+_HIDDEN = re.compile(HIDDEN)
 _PLAIN_DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 # A finer amount is rounded up to this, and a larger one is over any budget.
 _FINEST, _LARGEST = Decimal("1e-18"), Decimal("1e30")
 _LONGEST_SHOWN = 100
+
+_Spelling = Callable[[str], str]
 
 
 @dataclass(frozen=True)
@@ -94,14 +99,15 @@ class Unknown(Exception):
 
 
 def judge(rules: Iterable[Rule], case: Case) -> Ruling:
-    passed_over = {}
+    # A thousand tests may read the same long text.
+    passed_over, loose = {}, cache(_loose)
     for rule in rules:
         doubts, values = [], {}
         for condition in rule.when:
             try:
                 value = _value(condition.path, case.draft)
                 values[condition.path] = _cut(value)
-                if not _meets(value, condition, approving=rule.then is Then.APPROVE):
+                if not _meets(value, condition, loose, approving=rule.then is Then.APPROVE):
                     passed_over[rule.name] = {condition.path: values[condition.path]}
                     break
             except Unknown as doubt:
@@ -161,13 +167,13 @@ def _value(path: str, draft: dict[str, Any] | None) -> Any:
     return value
 
 
-def _meets(value: Any, condition: Condition, *, approving: bool) -> bool:
+def _meets(value: Any, condition: Condition, loose: _Spelling, *, approving: bool) -> bool:
     """Text is read as it is, and loosely. Where the two differ, neither may lead to approval."""
-    loosely = _reading(value, condition, _loose)
+    loosely = _reading(value, condition, loose)
     strictly = _reading(value, condition, str)
     if loosely is None:
         raise Unknown(condition.path, mistyped(value, condition.types))
-    if isinstance(value, str) and not _loose(value) and value not in condition.options:
+    if isinstance(value, str) and not loose(value) and value not in condition.options:
         raise Unknown(condition.path, "is blank")
     # A rule that approves is safe to pass over, and any other is safe to apply.
     if strictly == loosely or loosely != approving:
@@ -176,7 +182,7 @@ def _meets(value: Any, condition: Condition, *, approving: bool) -> bool:
     raise Unknown(condition.path, f"is {spelt}, with odd letter case, spaces or characters")
 
 
-def _reading(value: Any, condition: Condition, spelling: Callable[[str], str]) -> bool | None:
+def _reading(value: Any, condition: Condition, spelling: _Spelling) -> bool | None:
     """None if the value has no type that the condition tests."""
     value = spelling(value) if isinstance(value, str) else value
     number, types = number_in(value), condition.types
@@ -191,7 +197,7 @@ def _reading(value: Any, condition: Condition, spelling: Callable[[str], str]) -
     return not is_listed and (number is None or condition.is_within(number))
 
 
-def _comparable(option: Any, spelling: Callable[[str], str]) -> Any:
+def _comparable(option: Any, spelling: _Spelling) -> Any:
     if isinstance(option, str):
         return spelling(option)
     return option if isinstance(option, bool) else exact(option)
@@ -199,7 +205,7 @@ def _comparable(option: Any, spelling: Callable[[str], str]) -> Any:
 
 def _loose(text: str) -> str:
     """Without letter case, spare spaces, invisible characters and variant forms of letters."""
-    visible = "".join(filter(str.isprintable, " ".join(text.split())))
+    visible = "".join(filter(str.isprintable, _HIDDEN.sub("", " ".join(text.split()))))
     return " ".join(normalize("NFKC", visible).casefold().split())
 
 

@@ -60,6 +60,7 @@ def test_a_missing_or_mistyped_value_means_that_the_stage_applies(test, data):
         ({"above": 1, "at_least": 1}, "either `above` or `at_least`"),
         ({"above": 20, "at_most": 20}, "No number is above 20 and at most 20"),
         ({"at_least": 21, "at_most": 20}, "No number"),
+        ({"above": 0, "not_one_of": [7, "13"]}, "can list only numbers, not '13'"),
         ({"one_of": []}, "not be empty"),
         ({"one_of": "EUR, USD"}, "in brackets"),
         ({"one_of": [[1]]}, "Must be text"),

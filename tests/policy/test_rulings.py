@@ -5,6 +5,8 @@ import re
 from decimal import Decimal
 from fractions import Fraction
 from operator import eq, ge, gt, le, lt
+from unicodedata import normalize
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import event, given, reject, settings
@@ -62,7 +64,12 @@ def test_a_test_is_true_false_or_unknown(then, test, values, expected):
 
 
 @pytest.mark.parametrize(
-    "odd", ["xa", "XA ", "\tXA\n", "XA\xa0", "X\u200bA", "XA\0", "\uff38\uff21"]
+    "odd",
+    [
+        *("xa", "XA ", "\tXA\n", "XA\xa0", "X\u200bA", "XA\0", "\uff38\uff21"),
+        # Python calls these printable, and they draw nothing.
+        *("XA\ufe0f", "X\u034fA", "XA \u3164", "\u2800XA", "XA\U000e0100"),
+    ],
 )
 @pytest.mark.parametrize(
     ("then", "test", "expected"),
@@ -80,6 +87,18 @@ def test_an_odd_spelling_never_helps_towards_approval(then, test, odd, expected)
 def test_a_number_in_spaces_meets_only_a_rule_that_does_not_approve():
     assert result("approve", UP_TO_20, '" 5"') == "unknown"
     assert result("reject", {"above": 1000}, '"5000 "') == "true"
+
+
+def test_a_long_text_is_tidied_once_however_many_tests_read_it(monkeypatch):
+    tidied = Mock(wraps=normalize)
+    monkeypatch.setattr("approvals.policy.rulings.normalize", tidied)
+    when = {"path": "/text", "one_of": "XA"}
+    rules = rules_of(*({"name": f"r{n}", "when": when, "then": "reject"} for n in range(50)))
+
+    ruling = judge(rules, Case({"text": "\ufdfa" * 10_000}))
+
+    assert len(ruling.passed_over) == 50
+    assert sum(len(call.args[1]) == 10_000 for call in tidied.call_args_list) == 1
 
 
 def test_a_false_test_passes_a_rule_over_though_another_is_unknown():
@@ -140,7 +159,7 @@ def test_what_a_budget_cannot_count_goes_to_people(budget, value, why):
 @pytest.mark.parametrize(
     "spellings",
     [
-        ["acme inc", " ACME  Inc\n", "ac\u200bme\xa0inc"],
+        ["acme inc", " ACME  Inc\n", "ac\u200bme\xa0inc", "acme inc\ufe0f"],
         [17, "17", " 17 ", Decimal("17.0"), "17.00"],
     ],
 )

@@ -5,12 +5,8 @@ import re
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
-# Controls, and what Unicode calls default-ignorable or draws as nothing.
-_HIDDEN = (
-    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f"
-    r"\u200b-\u200f\u2028-\u202e\u2060-\u206f\u2800\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb"
-    r"\U00013430-\U0001343f\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
-)
+from approvals.characters import HIDDEN
+
 _RIGHT_TO_LEFT = r"[\u05d0-\u05f2\u0620-\u065f\u066e-\u06d3\u06fa-\u06ff\u0750-\u077f]"
 _JOINING = rf"(?:{_RIGHT_TO_LEFT}|[\u06d5\u0710-\u074a\u0900-\u0dff])"
 _EMOJI = (
@@ -35,7 +31,7 @@ _ORDINARY = "|".join(
         rf"(?<={_IDEOGRAPH})[\U000e0100-\U000e01ef]",
     ]
 )
-_CANDIDATE = re.compile(rf"(?={_HIDDEN})(?:{_ORDINARY}|(?P<hidden>.)(?P=hidden)*+)")
+_CANDIDATE = re.compile(rf"(?={HIDDEN})(?:{_ORDINARY}|(?P<hidden>.)(?P=hidden)*+)")
 _SPELLED = re.compile(r"(?:⟦U\+[0-9A-F]{4,5}(?: x[0-9]+)?⟧)++")
 # The rest are still spelled out, but cost the browser no element each.
 _MOST_HIGHLIGHTS = 2000
