@@ -18,6 +18,9 @@ def _tidy(comment: Any) -> Any:
 
 
 CommentText = Annotated[str, Field(max_length=LONGEST_COMMENT), Storable, BeforeValidator(_tidy)]
+_Reason = Annotated[
+    str, Field(max_length=LONGEST_COMMENT), AfterValidator(lambda typed: _tidy(typed) or None)
+]
 _AS_EDIT = PlainValidator(lambda sent: Edit.model_validate(sent), Edit | str)
 
 
@@ -26,7 +29,7 @@ class Ballot(Document):
     draft_hash: Folded[Annotated[str, NotBlank]]
     """The `draft_hash` of the approval as the voter saw it."""
     comment: CommentText = ""
-    reason: Annotated[str | None, AfterValidator(lambda typed: _tidy(typed) or None)] = None
+    reason: _Reason | None = None
     """One of the approval's `reasons`. Only with `reject`, which needs one if there are any."""
     draft: Annotated[Edit, _AS_EDIT] | None = None
     """An edit, within `editable`. Only with `approve`."""

@@ -52,6 +52,13 @@ def test_a_spelling_that_fits_two_reasons_is_refused(shop, reviewer):
     )
 
 
+def test_a_reason_is_no_longer_than_a_comment(reviewer, approval):
+    response = reviewer.vote(approval, "reject", reason="a " * 10_000)
+
+    assert refusal(response) == (400, "invalid", "/reason")
+    assert "at most 10,000 characters" in response.json()["detail"]
+
+
 @pytest.mark.parametrize("reason", [7, ["fraud"], False])
 def test_a_reason_must_be_text(reviewer, approval, reason):
     assert "Must be text" in reviewer.vote(approval, "reject", reason=reason).json()["detail"]
