@@ -1,7 +1,7 @@
 """Holding a rule to its budgets, exactly and across processes.
 
 Budgets that add up the same thing share a meter, whatever their spans and limits. So changing a
-span or a limit refills nothing, and a meter that is new catches up with the rule's decisions.
+span or a limit refills nothing, and a new or longer one catches up with the rule's decisions.
 """
 
 from collections.abc import Iterable, Iterator
@@ -11,7 +11,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import cast
 
-from django.db.models import Max, Q, Value
+from django.db.models import Exists, Max, Min, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import Concat
 
 from approvals import clock, jsontext, sql
@@ -82,28 +82,31 @@ def charge(
 
 
 def catch_up(policy_name: str, before: Policy | None, policy: Policy) -> None:
-    """Count rules' earlier decisions in the meters that an edit adds, in the edit's transaction."""
-    kept = {
-        meter_of(policy_name, rule, budget)
-        for rule in (before.rules if before else ())
-        for budget in rule.budgets
-    }
-    for rule in policy.rules:
-        shortest_first = sorted(rule.budgets, key=lambda budget: budget.per)
-        meters = {meter_of(policy_name, rule, budget): budget for budget in shortest_first}
-        for meter in meters.keys() - kept:
+    """In an edit's transaction, count earlier decisions in the meters that it adds or lengthens."""
+    kept = _longest_budgets(policy_name, before.rules if before else ())
+    for (rule, meter), budget in _longest_budgets(policy_name, policy.rules).items():
+        if (rule, meter) not in kept or budget.per > kept[rule, meter].per:
             _lock_among_others()
-            lock_rule(policy_name, rule.name)
-            _count(meter, meters[meter], policy_name, rule.name)
+            lock_rule(policy_name, rule)
+            _count(meter, budget, policy_name, rule)
+
+
+def _longest_budgets(policy_name: str, rules: Iterable[Rule]) -> dict[tuple[str, str], Budget]:
+    """By the rule's name and the meter."""
+    return {
+        (rule.name, meter_of(policy_name, rule, budget)): budget
+        for rule in rules
+        for budget in sorted(rule.budgets, key=lambda budget: budget.per)
+    }
 
 
 def _count(meter: str, budget: Budget, policy_name: str, rule: str) -> None:
-    decided = Approval.objects.filter(policy_name=policy_name, rule=rule).order_by("created_at")
-    if not (first := decided.values_list("created_at", flat=True).first()):
+    decided = Approval.objects.filter(policy_name=policy_name, rule=rule)
+    lines = Spend.objects.filter(meter=meter)
+    if not (since := _where_to_begin(decided, lines, clock.now() - budget.per)):
         return
-    lines, since = Spend.objects.filter(meter=meter), max(first, clock.now() - budget.per)
-    # The meter may have been in use before, and its lines must stay in order.
-    since = lines.filter(at__gt=since).aggregate(last=Max("at"))["last"] or since
+    # Lines are running totals, so those after a missed decision are written again.
+    lines.filter(at__gt=since).delete()
     counted = list(lines.filter(at=since).values_list("approval_id", flat=True))
     for window in windows(Q(decided_at__gte=since)):
         # As an expression, or the database might read all of a rule's decisions for each window.
@@ -112,6 +115,22 @@ def _count(meter: str, budget: Budget, policy_name: str, rule: str) -> None:
         for ids in batches(dict(missed.order_by("decided_at").values_list("pk", Bytes("draft")))):
             batch = Approval.objects.filter(pk__in=ids).only("draft", "decided_at")
             Spend.objects.bulk_create(_lines_of(batch.order_by("decided_at"), meter, budget))
+
+
+def _where_to_begin(
+    decided: QuerySet[Approval], lines: QuerySet[Spend], start: datetime
+) -> datetime | None:
+    """At the first decision without a line, but after any line that could not be written again."""
+    ids = decided.filter(decided_at__gte=start).order_by().values("pk")
+    missed = ids.difference(lines.filter(at__gte=start).values("approval_id"))
+    since = Approval.objects.filter(pk__in=missed).aggregate(at=Min("decided_at"))["at"]
+    while since:
+        # A line's approval may have been pruned, or decided earlier by another server's clock.
+        later = Approval.objects.filter(pk=OuterRef("approval_id"), decided_at__gte=since)
+        if not (last := lines.filter(~Exists(later), at__gt=since).aggregate(at=Max("at"))["at"]):
+            break
+        since = last
+    return cast(datetime | None, since)
 
 
 def _lines_of(decided: Iterable[Approval], meter: str, budget: Budget) -> Iterator[Spend]:

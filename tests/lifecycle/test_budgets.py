@@ -139,6 +139,26 @@ def test_a_budget_counts_what_its_rule_decided_while_it_had_none(
     assert [approves(5, customer="c"), approves(4, customer="c")] == [False, True]
 
 
+@pytest.mark.parametrize("was_metered", [False, True])
+def test_a_longer_span_counts_what_the_shorter_one_never_reached(
+    refunds, approves, time_machine, was_metered
+):
+    refunds.save(small(budgets=[DAILY] * was_metered))
+    assert approves(4)
+    time_machine.move_to(START + HOUR, tick=False)
+    refunds.save(small())
+    assert approves(20)
+    time_machine.move_to(START + 48 * HOUR, tick=False)
+    refunds.save(small(budgets=DAILY))
+    assert approves(16)
+
+    refunds.save(small(budgets=[DAILY, DAILY | {"per": "7d", "total": 50}]))
+
+    assert [approves(11), approves(10), approves(1)] == [False, True, False]
+    time_machine.move_to(START + 7 * 24 * HOUR, tick=False)
+    assert [approves(5), approves(4)] == [False, True]
+
+
 def test_a_rule_of_another_name_or_policy_has_a_budget_of_its_own(refunds, approves):
     refunds.save(small(budgets=DAILY | {"total": 10}))
     assert [approves(10), approves(10)] == [True, False]

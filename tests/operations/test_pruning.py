@@ -218,6 +218,21 @@ def test_pruning_refills_no_budget(prune, refunds):
     assert refunds.register()["status"] == "pending"
 
 
+def test_counting_a_budget_again_keeps_what_pruned_approvals_spent(prune, refunds):
+    daily = {"per": "1d", "sum": "/data/amount", "total": 25}
+    refunds.save(small(sample="100%"))
+    refunds.register(1, key="never counted")
+    prune(days_later=2, older_than=1)
+    refunds.save(small(budgets=daily))
+    refunds.register(20)
+    prune(days_later=2, older_than=1)
+    assert keys() == {"never counted"}
+
+    refunds.save(small(budgets=daily | {"per": "7d"}))
+
+    assert [refunds.register(each)["status"] for each in (6, 4)] == ["pending", "approved"]
+
+
 def test_what_was_spent_goes_once_no_budget_can_reach_it(prune, refunds, monkeypatch):
     monkeypatch.setattr(pruning, "_BATCH", 2)
     refunds.save(small(budgets=[{"per": YEAR, "count": 6}]))
