@@ -26,7 +26,11 @@ class RecentReplay:
         self.unlinked = self.result.disagreed - len(self.disagreements)
         self.start = precedents[0].registered_at if precedents else None
         self.silence_approves = policy.on_deadline is OnDeadline.APPROVE
-        self.suggestion = suggestions.suggest(policy.rules, precedents) if may_suggest else None
+        self.suggestion = None
+        if may_suggest and self.start:
+            disputed = history.disputed(name, self.start)
+            evidence = sorted([*precedents, *disputed], key=lambda each: each.registered_at)
+            self.suggestion = suggestions.suggest(policy.rules, evidence)
         if self.suggestion:
             self.entry = entry_of(self.suggestion.rule)
             # The button sends the rule back, so what is added is what was shown.

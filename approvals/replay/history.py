@@ -4,7 +4,8 @@ Every query is short, and no transaction or cursor stays open between two. What 
 changes, so the reading needs no snapshot.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
 from itertools import islice
@@ -17,16 +18,17 @@ from django.db.models.functions import Cast, Left, StrIndex, Substr
 from approvals import jsontext
 from approvals.batches import Bytes, batches
 from approvals.lifecycle.answering import needs_answers
-from approvals.models import Approval, Event, Status
+from approvals.models import Approval, CheckStatus, Event, Status
 from approvals.policy.precedents import Outcome, Precedent
 
-# The limits of `recent`: on decisions, on their drafts and forms, and on the requests among which
+# The editor's limits: on decisions, on their drafts and forms, and on the requests among which
 # it looks for them, since rules may have decided nearly all.
 MOST_RECENT = 2000
 MOST_RECENT_BYTES = 8 * 1024 * 1024
 MOST_SEARCHED = 50_000
 
 _PAGE = 250
+_SIZE = Bytes("draft") + Bytes("form")
 _OUTCOMES = {
     Status.APPROVED: Outcome.APPROVED,
     Status.REJECTED: Outcome.REJECTED,
@@ -48,6 +50,21 @@ def recent(policy_name: str) -> list[Precedent]:
     """The latest, in the order of their registration."""
     pages = islice(_pages(policy_name, newest_first=True), MOST_SEARCHED // _PAGE)
     newest = (each for page in pages for each in reversed(_sizes(page).items()))
+    return _load_latest(newest)
+
+
+def disputed(policy_name: str, since: datetime) -> list[Precedent]:
+    """What a rule approved and a spot check disagreed with, as if people had rejected it."""
+    approved = Approval.objects.filter(
+        policy_name=policy_name, status=Status.APPROVED, created_at__gte=since
+    )
+    checked = approved.filter(spot_check__status=CheckStatus.DISAGREED).order_by("-created_at")
+    latest = _load_latest(checked.values_list("pk", _SIZE)[:MOST_RECENT])
+    return [replace(each, outcome=Outcome.REJECTED) for each in latest]
+
+
+def _load_latest(newest: Iterable[tuple[UUID, int]]) -> list[Precedent]:
+    """As many as the limits allow, in the order of their registration."""
     sizes, room = {}, MOST_RECENT_BYTES
     for approval_id, size in islice(newest, MOST_RECENT):
         if (room := room - size) < 0:
@@ -83,7 +100,7 @@ def _sizes(requests: QuerySet[Approval]) -> dict[UUID, int]:
     # Times are in milliseconds, and events tell which of two came first within one.
     events = Event.objects.filter(approval=OuterRef("pk")).order_by("id").values("id")
     in_order = by_people.order_by("created_at", Subquery(events[:1]), "pk")
-    return dict(in_order.values_list("pk", Bytes("draft") + Bytes("form")))
+    return dict(in_order.values_list("pk", _SIZE))
 
 
 def _load(sizes: dict[UUID, int]) -> Iterator[Precedent]:

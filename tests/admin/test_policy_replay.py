@@ -1,3 +1,4 @@
+import json
 import re
 from html import unescape
 
@@ -9,10 +10,12 @@ from django.utils.html import strip_tags
 from approvals.admin import policy_replay
 from approvals.models import NamedPolicy
 from approvals.policy.files import read_alone, read_policy
+from approvals.policy.rules import Rule
+from approvals.policy.rulings import Case, judge
 from approvals.replay import history
 from benchmarks.history import add_decided
 from tests.admin.staff import fields_of, url_of
-from tests.support.rules import small
+from tests.support.rules import draft, small
 
 STAGES = "# Not saved yet.\nstages: [{reviewers: [group:reviewers]}]\n"
 SMALL = f"""{STAGES}\
@@ -134,6 +137,20 @@ def test_a_suggestion_fills_in_the_text_as_typed_and_saves_nothing(admin, busy):
     assert (offer(filled), read_alone(typed_in(filled)).cautions) == (None, [])
     assert NamedPolicy.objects.get(pk=busy.pk).rules == busy.rules
     assert "Saved refunds" in words(admin.submit(filled, text=typed_in(filled)))
+
+
+def test_what_a_spot_check_disagreed_with_is_not_suggested_again(admin, reviewer, busy, refunds):
+    def suggests_twelve():
+        offered = offer(admin.edit(busy, text=STAGES, preview="1"))
+        return offered and judge([Rule.parse(json.loads(offered))], Case(draft(12))).decides
+
+    refunds.save(small(sample="100%"))
+    first, second = refunds.register(12), refunds.register(12)
+
+    reviewer.check(first, True)
+    assert suggests_twelve()
+    reviewer.check(second, False)
+    assert not suggests_twelve()
 
 
 def test_with_a_deadline_that_approves_it_says_what_must_change(admin, busy):
