@@ -13,8 +13,10 @@ from approvals.models import Event, RuleState
 from runs.engine import mending
 from tests.admin.staff import Staff
 from tests.support import cast
+from tests.support.rules import small
 from waypost.flow import Flow, Signal
 from waypost.operations.audit import exporting, page
+from waypost.operations.audit.searching import Search
 
 
 @pytest.fixture
@@ -163,3 +165,16 @@ def test_what_a_rule_did_is_found_by_its_name_and_told_in_words(auditor, refunds
     assert resumed.startswith("admin-1 resumed the rule “small” of the policy refunds.")
     assert told(type="approval.registered")[0] == "shop asked for a decision."
     assert told(about="refunds")[-2:] == [paused, resumed]
+
+
+def test_the_name_of_a_service_or_policy_is_not_looked_for_in_every_event(refunds):
+    def reads_their_data(about):
+        search = Search({"about": about})
+        assert search.is_valid()
+        return '"rule":' in str(search.events().query)
+
+    refunds.save(small())
+    refunds.register()
+
+    assert reads_their_data("small")
+    assert not any(map(reads_their_data, ["shop", "refunds"]))

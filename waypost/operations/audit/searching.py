@@ -118,10 +118,13 @@ def _about(typed: str) -> Q:
     """What has exactly this id, key or name. Failing that, people and titles with these words."""
     identified = _identified(typed)
     if name := _exact_name(typed):
-        return identified | _naming([name])
+        # Looking for a rule reads every event, which the other names do not need.
+        is_also_a_rule = Approval.objects.filter(rule=name).exists()
+        return identified | _naming([name]) | (_of_rule(name) if is_also_a_rule else Q())
     if identified:
         return identified
-    return search.matching(typed, "approval__title") | _naming([fold(typed), *_called(typed)])
+    named = _naming([fold(typed), *_called(typed)]) | _of_rule(fold(typed))
+    return search.matching(typed, "approval__title") | named
 
 
 def _identified(typed: str) -> Q:
@@ -159,10 +162,13 @@ def _called(typed: str) -> list[str]:
 
 
 def _naming(names: list[str]) -> Q:
-    """Changes to the people, groups, services and policies of these names. And what a rule did."""
+    """Changes to the people, groups, services and policies that have these names."""
     fields = [(field, name) for field in _NAMES for name in names]
-    of_rules = _holding("data_text", [("rule", name) for name in names])
-    return (Q(approval=None) & _holding("data_text", fields)) | of_rules
+    return Q(approval=None) & _holding("data_text", fields)
+
+
+def _of_rule(name: str) -> Q:
+    return _holding("data_text", [("rule", name)])
 
 
 def _by(typed: str) -> Q:
