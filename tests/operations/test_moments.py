@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.forms import ValidationError
 
-from waypost.operations.audit.searching import MomentField
+from waypost.operations.moments import MomentField
 
 NOW = datetime(2030, 5, 31, 12, tzinfo=UTC)
 

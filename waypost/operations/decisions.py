@@ -6,27 +6,17 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
-from django.contrib.auth.decorators import login_required
-from django.core.exceptions import PermissionDenied
 from django.db.models import Q, QuerySet, Value
 from django.db.models.functions import Coalesce
-from django.http import HttpRequest, HttpResponseBase
-from django.utils.text import slugify
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_safe
 
 from approvals import clock, jsontext
-from approvals.access import owners
-from approvals.admin.base import signed_in
 from approvals.batches import Bytes, batches, windows
-from approvals.documents import fold
 from approvals.models import Approval, NamedPolicy, SpotCheck
-from approvals.pages import errors
 from approvals.policy.names import read_name
 from approvals.problems import quoted, suggestion
 from waypost.operations import exports
-from waypost.operations.audit.searching import Period
 from waypost.operations.exports import Record
+from waypost.operations.moments import Period
 
 _FIELDS = [
     *("approval_id", "service", "policy", "title", "context", "draft", "final_draft", "edited"),
@@ -140,20 +130,3 @@ def _flat(record: Record) -> Record:
 
 
 FORMATS = exports.formats(_FIELDS, _flat)
-
-
-@require_safe
-@never_cache
-@login_required
-def download_decisions(request: HttpRequest) -> HttpResponseBase:
-    person = signed_in(request)
-    owned = None if person.role else owners.policies_of(person)
-    if owned == []:
-        raise PermissionDenied("Only a policy's owners, and people with a role, can download this.")
-    if not (format := FORMATS.get(fold(request.GET.get("format", "")))):
-        return errors.misworded("format: Must be jsonl or csv.")
-    if not (selection := Selection(request.GET, owned)).is_valid():
-        faults = (f"{name}: {messages[0]}" for name, messages in selection.errors.items())
-        return errors.misworded(" ".join(faults))
-    name = slugify(f"decisions {selection.cleaned_data['policy']} {selection.period()}")
-    return exports.download(format, selection.batches(), name)

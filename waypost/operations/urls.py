@@ -5,9 +5,8 @@ from django.urls import path
 
 from approvals.admin.first_run import get_started
 from waypost.operations.audit.page import audit
-from waypost.operations.decisions import download_decisions
 from waypost.operations.find_run import find_run
-from waypost.operations.insights.page import insights
+from waypost.operations.insights.page import download_decisions, insights
 from waypost.operations.metrics.exposition import Metrics
 from waypost.operations.overview.page import overview
 from waypost.operations.runbook import runbook

@@ -16,7 +16,7 @@ from approvals.policy.files import Filed
 from approvals.policy.rules import Then
 from approvals.replay import history
 from approvals.replay.replays import Replay, replay
-from waypost.operations.audit.searching import MomentField
+from waypost.operations.moments import MomentField
 
 
 class Command(BaseCommand):
