@@ -45,6 +45,7 @@ class BudgetStatus:
 
 @dataclass(frozen=True)
 class RuleStatus:
+    policy_name: str
     rule: Rule
     paused_at: datetime | None
     # In spot checks, since it was last resumed.
@@ -67,7 +68,9 @@ def of_policy(stored: NamedPolicy, now: datetime) -> list[RuleStatus]:
             BudgetStatus(each, list(_remainders(meter_of(stored.name, rule, each), each, now)))
             for each in rule.budgets
         ]
-        statuses.append(RuleStatus(rule, state.paused_at, state.disagreements, budgets))
+        statuses.append(
+            RuleStatus(stored.name, rule, state.paused_at, state.disagreements, budgets)
+        )
     return statuses
 
 

@@ -117,7 +117,11 @@ def _to_a_stand_in(person: Person, notices: list[Notice]) -> EmailMessage:
 def _about_pauses(person: Person, notices: list[Notice]) -> EmailMessage:
     first, *others = sorted({str(each.rule_state) for each in notices})
     subject = f"{len(others) + 1} rules are paused" if others else f"Rule paused in {first}"
-    content = {"sentences": paused_rules.sentences(notices, _MEDIUM), "has_role": bool(person.role)}
+    content = {
+        "sentences": paused_rules.sentences(notices, _MEDIUM),
+        "disagreements": paused_rules.disagreements(notices),
+        "has_role": bool(person.role),
+    }
     headers = _headers(notices, is_about_one=False)
     subject = inert.line(subject, _MEDIUM.longest_title)
     return _message(person, subject, "paused_rules", content, headers)

@@ -1,5 +1,7 @@
 """The news that spot checks have paused a rule: who gets it, and what it says."""
 
+from urllib.parse import urlencode
+
 from django.db.models import QuerySet
 
 from approvals.access.members import active_people
@@ -41,6 +43,13 @@ def sentences(notices: list[Notice], medium: Medium) -> list[str]:
     said = [_sentence(state, medium) for state in list(states)[: medium.most_items]]
     left_out = len(states) - len(said)
     return [*said, f"And {left_out:,} more."] if left_out else said
+
+
+def disagreements(notices: list[Notice]) -> str:
+    """The path of the inbox's list of the decisions that spot checks disagreed with."""
+    first, *others = dict.fromkeys(map(_state, notices))
+    rule = {} if others else {"policy": first.policy_name, "rule": first.rule}
+    return f"/?{urlencode({'tab': 'decided', **rule, 'check': 'disagreed'})}"
 
 
 def _sentence(state: RuleState, medium: Medium) -> str:

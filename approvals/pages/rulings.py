@@ -1,13 +1,13 @@
 """What a policy's rules made of an approval, as its events stored it. Nothing is judged again."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from approvals.models import Approval, Event, EventType
 from approvals.policy.conditions import label_of
-from approvals.policy.rules import Then
-from approvals.policy.summary import spell_rule
+from approvals.policy.rules import Rule, Then
+from approvals.policy.summary import spell_rule, spell_tests
 
 # Each with its label, such as ("amount", 12).
 Values = list[tuple[str, Any]]
@@ -28,8 +28,8 @@ class Referral:
     why: str
     # What a rule that asks for a person has to say to them.
     comment: str
-    # By name, the earlier rules, each with the value that did not meet it.
-    passed_over: list[tuple[str, Values]]
+    # Each earlier rule's name, the value that did not meet it, and the rule's tests of that value.
+    passed_over: list[tuple[str, Values, str]]
 
 
 def deciding_rule(event: Event) -> str | None:
@@ -51,8 +51,16 @@ def referral(approval: Approval, events: Iterable[Event]) -> Referral | None:
     rule = approval.policy.rule(ruling["rule"]) if ruling["rule"] else None
     # Any other rule's comment belongs to a decision that it did not make.
     comment = rule.comment if rule and rule.then is Then.ASK else ""
-    passed_over = [(name, _labelled(values)) for name, values in ruling["passed_over"].items()]
+    passed_over = [
+        (name, _labelled(values), _tests_of(approval.policy.rule(name), values))
+        for name, values in ruling["passed_over"].items()
+    ]
     return Referral(ruling["why"], comment, passed_over)
+
+
+def _tests_of(rule: Rule | None, paths: Container[str]) -> str:
+    tests = [each for each in (rule.when if rule else ()) if each.path in paths]
+    return " and ".join(map(spell_tests, tests))
 
 
 def _labelled(values: Mapping[str, Any]) -> Values:

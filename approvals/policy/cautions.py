@@ -12,7 +12,7 @@ from approvals.policy.definition import DURATIONS, Policy
 from approvals.policy.durations import read_duration, spell, working_days_in
 from approvals.policy.overlaps import covers
 from approvals.policy.rules import Rule, Then
-from approvals.policy.written import field_name
+from approvals.policy.written import field_name, listed
 from approvals.policy.yamltext import Written
 from approvals.problems import quoted
 
@@ -22,6 +22,8 @@ _PLAINLY_SECONDS = timedelta(hours=1)
 _DAY = timedelta(days=1)
 _DAYS_OR_LONGER = re.compile(r"[\d.] *[dwy]", re.IGNORECASE)
 _CAPITAL_M = re.compile(r"[\d.]+ *M")
+_MAYBE_MONTHS = re.compile(r"(1|3|6|12) *m")
+_SEVERAL_CODES = re.compile(r"[A-Z]{2,3}([ ;/|]+[A-Z]{2,3})+")
 _WHEN_EMPTY = {
     "quorum": "one person's approval is enough",
     "when": "the stage always applies",
@@ -87,11 +89,8 @@ def _found(policy: Policy, written: Written) -> Iterator[Caution]:
             effect = _WHEN_EMPTY.get(name, "it is left out")
             detail = f"`{name}` has no value, so {effect}. Give it one, or remove it."
             yield Caution(f"empty {name}", detail, (part.line,))
-        elif name in (*DURATIONS, "per"):
-            # A budget counts all time.
-            calendar = None if name == "per" else policy.calendar
-            if misread := _misreading(part.value, calendar):
-                yield Caution(*misread, (part.line,))
+        elif misread := _misread(name, part.value, policy.calendar):
+            yield Caution(*misread, (part.line,))
     calendar = policy.calendar
     if calendar and calendar.day_length != _DAY and "deadline" not in policy.model_fields_set:
         detail = (
@@ -131,8 +130,22 @@ def _fields(written: Written) -> Iterator[tuple[str, Written]]:
         yield from _fields(part)
 
 
-def _misreading(value: Any, calendar: Calendar | None) -> tuple[str, str] | None:
-    """Its kind, and what to say."""
+def _misread(name: str, value: Any, calendar: Calendar | None) -> tuple[str, str] | None:
+    """The caution's kind, and what to say."""
+    if name in ("one_of", "not_one_of"):
+        texts = (each for each in listed(value) if isinstance(each, str))
+        if codes := next(filter(_SEVERAL_CODES.fullmatch, texts), None):
+            return "no commas", f"{quoted(codes)} is one value. Put commas between several."
+    elif name == "per":
+        if _MAYBE_MONTHS.fullmatch(typed := str(value).strip()):
+            means = f"{quoted(typed)} means {spell(read_duration(value))}"
+            return "months", f"{means}. Write {typed}in if you mean that, and 30d for a month."
+        # A budget counts all time.
+        return _misread_duration(value, None)
+    return _misread_duration(value, calendar) if name in DURATIONS else None
+
+
+def _misread_duration(value: Any, calendar: Calendar | None) -> tuple[str, str] | None:
     if working_days_in(value) is not None:
         return None
     typed, length = str(value).strip(), read_duration(value)

@@ -32,6 +32,7 @@ from approvals.policy.written import Part, is_unused, listed
 from approvals.problems import quoted
 
 MOST_RULES = 50
+MOST_BUDGETS = 10
 _PERCENTAGE = re.compile(r"\s*([0-9]{1,3}(?:\.[0-9]{1,4})?)\s*%\s*")
 
 
@@ -123,7 +124,7 @@ class Rule(Part):
     comment: _Comment = Field("", exclude_if=lambda comment: not comment)
     """The decision's comment. With `ask`, the reviewers read it."""
     budgets: Annotated[
-        tuple[Budget, ...], Field(max_length=10, fail_fast=True), BeforeValidator(listed)
+        tuple[Budget, ...], Field(max_length=MOST_BUDGETS, fail_fast=True), BeforeValidator(listed)
     ] = Field((), exclude_if=is_unused)
     sample: _Percentage | None = Field(None, exclude_if=is_unused)
     """The share of its decisions that are spot-checked, such as `5%`."""

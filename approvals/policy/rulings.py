@@ -66,8 +66,8 @@ class Ruling:
     passed_over: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     # It decides only if these fit, which `within_budgets` checks.
     charges: tuple[Charge, ...] = ()
-    # It goes to people because a value could not be tested, or counted in a budget.
-    in_doubt: bool = False
+    # If it goes to people for a value that cannot be tested: which one, and why.
+    doubt: str = ""
 
     @property
     def decides(self) -> bool:
@@ -85,10 +85,10 @@ class Ruling:
         name = self.rule.name if self.rule else None
         return {"rule": name, "why": self.why, "passed_over": self.passed_over}
 
-    def _referred(self, because: str, *, in_doubt: bool = False) -> "Ruling":
+    def _referred(self, because: str, *, doubt: str = "") -> "Ruling":
         assert self.rule is not None
         why = f"The rule “{self.rule.name}” {because}."
-        return replace(self, then=Then.ASK, why=why, charges=(), in_doubt=in_doubt)
+        return replace(self, then=Then.ASK, why=why, charges=(), doubt=doubt)
 
 
 class Unknown(Exception):
@@ -115,7 +115,7 @@ def judge(rules: Iterable[Rule], case: Case) -> Ruling:
         else:
             ruling = Ruling(rule.then, rule, values, passed_over=passed_over)
             if doubts:
-                return ruling._referred(f"could not be checked: {doubts[0]}", in_doubt=True)
+                return ruling._referred(f"could not be checked: {doubts[0]}", doubt=str(doubts[0]))
             return _applied(ruling, rule, case)
     return Ruling(Then.ASK, why="No rule applies.", passed_over=passed_over)
 
@@ -154,7 +154,7 @@ def _applied(ruling: Ruling, rule: Rule, case: Case) -> Ruling:
     try:
         return replace(ruling, charges=tuple(charge_of(each, case.draft) for each in rule.budgets))
     except Unknown as doubt:
-        return ruling._referred(f"could not count this in its budget: {doubt}", in_doubt=True)
+        return ruling._referred(f"could not count this in its budget: {doubt}", doubt=str(doubt))
 
 
 def _value(path: str, draft: dict[str, Any] | None) -> Any:

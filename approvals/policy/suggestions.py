@@ -16,7 +16,7 @@ from typing import Any
 
 from approvals.policy.columns import Columns, Label, columns_of
 from approvals.policy.precedents import Outcome, Precedent
-from approvals.policy.rules import MOST_RULES, Rule
+from approvals.policy.rules import MOST_BUDGETS, MOST_RULES, Budget, Rule, Then
 from approvals.policy.rulings import judge
 
 # The cases that must support the whole rule, and each value that it lists.
@@ -77,7 +77,8 @@ def suggest(rules: Sequence[Rule], precedents: Sequence[Precedent]) -> Suggestio
     approved = _approved_by(Rule.parse(fields), left)
     if len(approved) < LEAST_SUPPORT or any(objections[place] for place in approved):
         return None
-    rule = Rule.parse({**fields, "budgets": _budgets(left, approved, columns)})
+    budgets = [*_budgets(left, approved, columns), *_shares(rules)][:MOST_BUDGETS]
+    rule = Rule.parse({**fields, "budgets": budgets})
     return Suggestion(rule, len(approved), sum(objections))
 
 
@@ -244,6 +245,12 @@ def _budgets(left: Sequence[Precedent], approved: list[int], columns: Columns) -
         if len(amounts) == len(times) and (total := _busiest_day(times, amounts)):
             budgets.append({"per": "1d", "sum": columns.amount, "total": total})
     return budgets
+
+
+def _shares(rules: Sequence[Rule]) -> list[Budget]:
+    """A limit for each customer, say, must not end where the earlier rules do."""
+    approving = [rule for rule in rules if rule.then is Then.APPROVE]
+    return list(dict.fromkeys(each for rule in approving for each in rule.budgets if each.by))
 
 
 def _busiest_day(times: list[datetime], amounts: list[Decimal]) -> int:

@@ -42,10 +42,10 @@ def summarise(policy: Policy) -> str:
 
 
 def spell_condition(when: Condition) -> str:
-    return f"{when.path} is {_spell_tests(when)}"
+    return f"{when.path} is {spell_tests(when)}"
 
 
-def _spell_tests(when: Condition) -> str:
+def spell_tests(when: Condition) -> str:
     options = " or ".join(map(jsontext.dumps, when.options))
     words = {"one_of": options, "not_one_of": f"not {options}"}
     return " and ".join(
@@ -55,7 +55,7 @@ def _spell_tests(when: Condition) -> str:
 
 def spell_rule(rule: Rule) -> str:
     """In words that follow its name."""
-    tests = " and ".join(f"{label_of(each.path)} is {_spell_tests(each)}" for each in rule.when)
+    tests = " and ".join(f"{label_of(each.path)} is {spell_tests(each)}" for each in rule.when)
     words = [f"{_ACTS[rule.then]} if {tests}" if tests else f"{_ACTS[rule.then]} in every case"]
     if rule.budgets:
         words.append(f"up to {' and '.join(map(str, rule.budgets))}")

@@ -14,6 +14,12 @@ class Part(Document):
         fields = {}
         for typed, given in value.items():
             name = field_name(typed)
+            if name.replace(".", "").isdecimal() and given is None:
+                # What YAML makes of `{total: 2,000}`.
+                raise ValueError(
+                    f"The comma before {name} ends the value. "
+                    "Write a number without one, as in 2000 or 19.99."
+                )
             if name in fields:
                 raise ValueError(f"The field {quoted(name)} appears twice.")
             fields[name] = given

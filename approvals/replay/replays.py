@@ -23,6 +23,7 @@ class Tally:
     in_doubt: int = 0
     # The rule asks for a person, or else it may not approve such a request.
     reserved: int = 0
+    last_doubt: str = ""
 
     def __str__(self) -> str:
         if self.rule.then is Then.ASK:
@@ -33,7 +34,7 @@ class Tally:
         others = {
             "against what people decided": self.disagreements,
             "to people for a spent budget": self.over_budget,
-            "to people for a value that could not be tested": self.in_doubt,
+            f"to people for an unknown value, as when {self.last_doubt}": self.in_doubt,
             "to people for a revision or a form with required answers": reserved,
         }
         return "; ".join([first, *(f"{n:,} {words}" for words, n in others.items() if n)])
@@ -58,8 +59,9 @@ class Replay:
                 self._scratch.spend(name, ruling.charges, now)
             elif judged.decides:
                 tally.over_budget += 1
-            elif judged.in_doubt:
+            elif judged.doubt:
                 tally.in_doubt += 1
+                tally.last_doubt = judged.doubt
             else:
                 tally.reserved += 1
             if precedent.outcome.contradicts(ruling.then):

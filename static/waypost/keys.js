@@ -15,6 +15,7 @@ const switched = byId("keys-on");
 const isApprovalOpen = byId("vote") !== null;
 let armed = null;
 let answering = null;
+let answeredWith = null;
 let typedAt = -Infinity;
 
 function currentRow() {
@@ -66,9 +67,10 @@ function disarm() {
   byId("armed").textContent = "";
 }
 
-function answer(id) {
+function answer(id, key) {
   const button = byId(id);
   if (isHeldBack(button)) return;
+  answeredWith = key;
   byId("armed").textContent = button.value === "agree" ? "Agreeing…" : "Disagreeing…";
   answering = setTimeout(() => {
     stopAnswering();
@@ -116,8 +118,8 @@ const SHORTCUTS = {
 const ON_A_SPOT_CHECK = {
   ...SHORTCUTS,
   ...Object.fromEntries([..."aehrs"].map((key) => [key, null])),
-  y: () => answer("agree"),
-  n: () => answer("disagree"),
+  y: () => answer("agree", "y"),
+  n: () => answer("disagree", "n"),
 };
 
 // Shift decides a letter's case, so that Caps Lock changes nothing.
@@ -137,6 +139,8 @@ function onKey(event) {
     }
     return;
   }
+  // The same key again is impatience, not a word.
+  if (answering && nameOf(event) === answeredWith) return;
   if (answering && !event.repeat && (key.length === 1 || key === "Escape")) {
     stopAnswering();
     typedAt = event.timeStamp;

@@ -93,7 +93,9 @@ def test_a_pause_shows_to_every_role_and_only_an_admin_resumes(
     refunds.pause(reviewer)
 
     assert "The rule “small” of" in operator.get(list_of(NamedPolicy)).text
-    assert "Disagreements so far: 1 of 1. Paused since" in panel(operator, stored)
+    assert "Disagreements so far: 1 of 1. Read the disagreements Paused since" in panel(
+        operator, stored
+    )
     assert "Resume" not in panel(operator, stored)
     operator.submit(admin.act("resume_rules", stored))
     assert paused() == ["small"]
@@ -136,3 +138,14 @@ def test_an_approvals_record_names_the_rule_and_the_check(admin, refunds, review
 
     assert "The rule “small”, when it was registered" in record
     assert "Disagreed: reviewer-1" in record
+
+
+def test_the_count_of_disagreements_leads_to_them(admin, refunds, reviewer, stored):
+    refunds.save(small())
+    refunds.register(title="Not disputed")
+    refunds.pause(reviewer)
+
+    link = re.search(r'href="([^"]+)">Read the disagreements', admin.get(url_of(stored)).text)
+
+    listed = admin.get(unescape(link[1])).text
+    assert ("Refund order 1042" in listed, "Not disputed" in listed) == (True, False)

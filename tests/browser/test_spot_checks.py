@@ -77,9 +77,9 @@ def test_a_key_that_comes_too_soon_or_in_a_word_answers_nothing(site, desk, page
     expect(page.locator("#agree")).to_have_css("pointer-events", "auto")
     page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 60)
     page.keyboard.type("no")
-    page.clock.resume()
     page.clock.fast_forward(2000)
-    page.locator("#agree").click()
+    page.keyboard.type("yy")
+    page.clock.resume()
 
     expect(page.locator("#confirmation")).to_contain_text("You agreed")
     assert statuses(site, [approval]) == ["agreed"]

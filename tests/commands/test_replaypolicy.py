@@ -46,7 +46,8 @@ def test_it_says_what_the_rules_would_have_done_with_links(replay, disputed):
         "It would have rejected 1; people approved 1 of those.",
         "  Rule 'embargo' would have rejected 1; 1 against what people decided.",
         "  Rule 'small' would have approved 3; 2 against what people decided; 1 to people for a "
-        "spent budget; 1 to people for a value that could not be tested.",
+        "spent budget; 1 to people for an unknown value, as when amount is the text 'nine', "
+        "not a number.",
         f"  {rejected}  “small” would approve it, but people rejected it.",
         f"  {edited}  “small” would approve it, but people edited it.",
         f"  {embargoed}  “embargo” would reject it, but people approved it.",

@@ -1,5 +1,7 @@
 """The news that spot checks have paused a rule."""
 
+import re
+
 import pytest
 
 from approvals.access import people
@@ -34,6 +36,18 @@ def test_each_owner_gets_one_mail(mail, refunds, reviewer, admin, lead):
     assert sorted(subjects(letters)) == [("finance-1", SUBJECT), ("lead-1", SUBJECT)]
     assert all(SENTENCE in each.text and SENTENCE in each.html for each in letters)
     assert "/admin/" not in letters[0].text
+
+
+def test_the_mail_leads_an_owner_to_what_was_disputed(mail, refunds, reviewer, lead, client):
+    refunds.save(small())
+    refunds.register(title="Not disputed")
+    refunds.pause(reviewer, owners=["group:leads"])
+    client.force_login(lead)
+
+    [letter] = mail()
+
+    listed = client.get(re.search(r"Read the disagreements: \S+?(/\?\S+)", letter.text)[1]).text
+    assert ("Refund order 1042" in listed, "Not disputed" in listed) == (True, False)
 
 
 def test_without_an_active_owner_the_admins_are_told(mail, refunds, reviewer, admin, lead):

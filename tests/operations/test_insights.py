@@ -37,7 +37,7 @@ def links_in(page):
     """The number that each link to the inbox shows, by its address."""
     found = re.findall(r'<a href="(/\?tab=decided[^"]*)"[^>]*>(.*?)</a>', page.text, re.DOTALL)
     return [
-        (unescape(link), int(re.search(r"(?:<b>|<title>|^)(\d+)", inside)[1]))
+        (unescape(link), int(re.search(r"(?:<small>|<b>|<title>|^)(\d+)", inside)[1]))
         for link, inside in found
     ]
 
@@ -105,8 +105,7 @@ def test_the_figures_of_one_policy(busy, auditor):
     assert "fraud 2 (67%) duplicate 1 (33%)" in words(card(page, "reasons"))
     assert words(card(page, "fields")).endswith("/data/lines/*/n 2 /data/to 1")
     assert words(card(page, "reviewers")).endswith(
-        "reviewer-1 7 hours on average; half took up to 1 minute 3 decided "
-        "reviewer-2 0 seconds on average; half took up to 1 minute 4 decided"
+        "reviewer-1 3 decided 7 hours on average reviewer-2 4 decided 0 seconds on average"
     )
 
 

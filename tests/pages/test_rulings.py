@@ -81,7 +81,8 @@ def test_people_who_are_asked_read_which_value_missed_each_rule(refunds, tab):
 
     assert (
         "Why no rule decided No rule applies. "
-        "Not embargo, because country is DE Not small, because amount is 500"
+        'Not embargo, because country is DE (the rule says: "XA" or "XB") '
+        "Not small, because amount is 500 (the rule says: above 0 and at most 20)"
     ) in words(page.text.replace("</li>", " "))
     assert "shop asked the reviewers group" in part(page, "trail")
     assert "No rule applies." in part(page, "trail")

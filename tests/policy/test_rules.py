@@ -104,6 +104,8 @@ rules:
         (SMALL.replace("at_most", "at_mots"), 5, "Did you mean 'at_most'"),
         (SMALL.replace("above: 0", "above: 50"), 5, "No number is above 50 and at most 20"),
         (SMALL.replace("20", "1.000"), 5, "could be read in two ways"),
+        (SMALL.replace("20", "19,99"), 5, "The comma before 99 ends the value"),
+        (SMALL + "    budgets: [{per: 1d, sum: /data/n, total: 2,000}]", 7, "comma before 000"),
         (SMALL.replace("approve", "aprove"), 6, "Must be 'approve', 'reject' or 'ask'"),
         (SMALL.replace("small", "s" * 61), 3, "up to 60 letters"),
         (SMALL + "  - {name: Small, then: ask}", 7, "An earlier rule is named 'small' too"),
@@ -138,6 +140,8 @@ def test_a_faulty_rule_is_refused_with_its_line_and_the_cause(text, line, cause)
         (SMALL + "    pause_after: 3", 7, "never pauses"),
         (SMALL + "    budgets:", 7, "the rule has no limit"),
         (SMALL + "    budgets: [{per: 1M, count: 5}]", 7, "means 1 minute"),
+        (SMALL + "    budgets: [{per: 1m, count: 5}]", 7, "Write 1min if you mean that"),
+        (SMALL.replace("above: 0, at_most: 20", "one_of: [XA XB]"), 5, "'XA XB' is one value"),
         (SMALL + "    budgets: [{per: 7, count: 5}]", 7, "means 7 seconds"),
     ],
 )
@@ -153,6 +157,8 @@ def test_what_is_likely_a_slip_gets_a_warning_on_its_line(text, line, words):
     [
         SMALL.replace("above: 0, ", "above: 0}\n      - {path: /data/amount, "),
         SMALL.replace("above: 0, ", "").replace("approve", "reject"),
+        SMALL.replace("above: 0, at_most: 20", "one_of: [New York, XA]"),
+        SMALL + "    budgets: [{per: 1min, count: 5}]",
         SMALL + "    budgets: [{per: 7d, count: 5}]\ndeadline: 8h"
         "\ncalendar: {timezone: UTC, hours: 09:00-17:00}",
     ],

@@ -226,3 +226,15 @@ def test_wide_deep_and_odd_drafts_do_not_hide_the_amount():
     [(path, bounds)] = conditions(suggest([], precedents)).items()
     assert path == "a~1b~0/amount"
     assert 1 < bounds["at_least"] < bounds["at_most"] <= 40
+
+
+def test_a_suggestion_keeps_the_earlier_rules_limit_for_each_customer():
+    each = {"per": "7d", "count": 2, "by": "/data/order_id"}
+    tiny = {"path": "/data/amount", "above": 0, "at_most": 10}
+    earlier = Rule.parse(small(when=tiny, budgets=[{"per": "1h", "count": 5}, each]))
+
+    found = suggest([earlier], history(refund, over_40))
+
+    assert [budget for budget in found.rule.budgets if budget in earlier.budgets] == [
+        earlier.budgets[1]
+    ]

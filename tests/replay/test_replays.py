@@ -56,7 +56,7 @@ def test_each_rule_says_why_it_left_requests_to_people():
         assert [str(each) for each in result.tallies.values()] == [
             "would have sent 1 to people",
             "would have approved 1; 1 against what people decided; 2 to people for a spent budget; "
-            "3 to people for a value that could not be tested; "
+            "3 to people for an unknown value, as when customer is missing; "
             "1 to people for a revision or a form with required answers",
         ]
 

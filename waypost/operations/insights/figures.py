@@ -135,7 +135,7 @@ def _disagreements(
             rule,
             disagreed,
             width=100 * disagreed / answered,
-            link=scope.link(policy=policy, rule=rule, check="disagreed"),
+            link=scope.link(policy=policy, rule=rule, check="disagreed" if disagreed else "agreed"),
             value=f"of {answered:,} disagreed ({percentage(disagreed, answered)})",
             note="" if scope.policy else policy,
         )
@@ -179,9 +179,9 @@ def _reviewers(scope: Scope) -> Ranking | None:
     bars = []
     for name in names:
         amount = amounts[name,]
-        mean, half = amount.seconds / amount.count, charts.at_most(amount, 0.5, measure.bounds)
-        note = f"{roughly(timedelta(seconds=mean))} on average; half took {half}"
-        bars.append(Bar(name, amount.count, mean, scope.link(reviewer=name), "decided", note))
+        mean, link = amount.seconds / amount.count, scope.link(reviewer=name)
+        note, figure = f"{amount.count:,} decided", roughly(timedelta(seconds=mean))
+        bars.append(Bar(name, amount.count, mean, link, "on average", note, figure))
     return _ranking(bars)
 
 

@@ -108,8 +108,8 @@ MEASURES = (
 DECIDERS = Measure("deciders")
 # What people decided: one of `VERDICTS`, or "edited" for an approval of an edited draft.
 ANSWERS = Measure("answers")
-# The person whose vote ended it.
-REVIEWERS = Measure("reviewers", bounds=_LONG)
+# The person whose vote ended it. Only the sum of the times is used, so one bound will do.
+REVIEWERS = Measure("reviewers", bounds=(inf,))
 # Why a person rejected it, if they said.
 REASONS = Measure("reasons")
 # A field that people changed. A model chooses the names, so there may be any number.

@@ -68,6 +68,8 @@ class Bar:
     # What it says, if that is more than the count.
     value: str = ""
     note: str = ""
+    # In place of the count, if the bar's length is something else.
+    figure: str = ""
 
 
 @dataclass(frozen=True)
