@@ -34,12 +34,10 @@ def signed_in(person):
 
 
 def links_in(page):
-    """The number that each link to the inbox shows, by its address."""
-    found = re.findall(r'<a href="(/\?tab=decided[^"]*)"[^>]*>(.*?)</a>', page.text, re.DOTALL)
-    return [
-        (unescape(link), int(re.search(r"(?:<small>|<b>|<title>|^)(\d+)", inside)[1]))
-        for link, inside in found
-    ]
+    """The number that each link to a period of the inbox shows, by its address."""
+    number = r"(?:<b>|<title>|^|(?=\d+ decided))(\d+)"
+    found = re.findall(r'<a href="(/\?[^"]*since=[^"]*)"[^>]*>(.*?)</a>', page.text, re.DOTALL)
+    return [(unescape(link), int(re.search(number, inside)[1])) for link, inside in found]
 
 
 def assert_each_bar_equals_its_list(client, page):
