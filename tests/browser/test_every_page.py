@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+from playwright.sync_api import expect
 
 from tests.support.api import Api
 from tests.support.axe import violations
@@ -23,7 +24,9 @@ SCREENSHOTS = os.environ.get("TEST_SCREENSHOTS")
 if SCREENSHOTS:
     VIEWS += [("dark", 1280), ("light", 390)]
 # Downloads, and pages that are a library's own.
-_NOT_FOLLOWED = re.compile(r"^/api/|^/metrics|/artifacts/")
+_NOT_FOLLOWED = re.compile(r"^/api/|^/metrics|/artifacts/|^/insights/decisions")
+# In a chart, a link's `href` is no text.
+_ADDRESSES = "links => links.map(link => new URL(link.getAttribute('href'), location).href)"
 _NEW_PAGES = ("tab", "cause")
 
 
@@ -104,8 +107,16 @@ def test_no_page_fails_axe_or_is_wider_than_the_screen(demo, page):
             continue
         seen.add(kind)
         assert page.goto(url.partition("#")[0]).ok, url
-        waiting += page.locator("a[href]").evaluate_all("links => links.map(link => link.href)")
+        waiting += page.locator("a[href]").evaluate_all(_ADDRESSES)
         found |= faults_of(page, kind)
+
+    # Of a kind that has been seen, but with the demo's history of a rule.
+    page.goto(f"{demo.url}/insights?policy=vouchers&period=month")
+    found |= faults_of(page, "insights of a policy")
+    page.get_by_role("link", name="Edit the policy").click()
+    expect(page.locator("#replay")).to_contain_text("people rejected or edited 2 of those")
+    expect(page.get_by_role("button", name="Add to the text")).to_be_visible()
+    found |= faults_of(page, "a policy with rules")
 
     assert not found, "\n".join(map(str, found.items()))
     assert {"/runs/ID", "/settings", "/admin/audit/", "/admin/approvals/namedpolicy/add/"} <= seen

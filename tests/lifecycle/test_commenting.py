@@ -13,7 +13,7 @@ def test_a_comment_joins_the_trail_once_and_decides_nothing(shop, reviewer):
     approval = shop.register()
 
     for text in ("One\r\ntwo ", "One\ntwo"):
-        assert comment(reviewer, approval, text).json() == approval
+        assert comment(reviewer, approval, text).json() == approval | {"check": None}
 
     [event] = shop.events(approval)[1:]
     assert (event["type"], event["actor"]["id"]) == ("approval.commented", "reviewer-1")

@@ -27,7 +27,7 @@ def test_a_lowered_amount_is_delivered_and_the_original_is_kept(shop, reviewer, 
     assert approval["editable"] == LOWER_ONLY
     ended = reviewer.vote(approval, draft=draft_with(amount=100)).json()
 
-    assert ended == shop.read(approval)
+    assert ended == shop.read(approval) | {"check": None}
     assert (ended["draft"], ended["current_draft"]) == (DRAFT, draft_with(amount=100))
     decision = ended["decision"]
     assert (decision["draft"], decision["edited"]) == (draft_with(amount=100), True)

@@ -28,6 +28,7 @@ def test_the_demo_delivers_a_decision_made_on_the_page_and_leaves_nothing_behind
         vote = {"action": "approve", "draft_hash": approval["draft_hash"]}
         _submit(browser, browser.get(approval["url"]), 'name="action"', vote)
 
+        assert "Approved by rule small" in browser.get(f"{demo.url}/?tab=checks").text
         until(lambda: service.read(approval)["delivery"]["acknowledged_at"])
         assert "'my-first' received its callback: approved by reviewer-1" in demo.log("web")
         fake = requests.get(approval["target"]["url"].split("/v1/")[0]).text
