@@ -8,6 +8,7 @@ import operator
 import re
 from collections.abc import Iterable
 from decimal import Decimal
+from functools import cached_property
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
@@ -141,11 +142,11 @@ class Condition(Part):
                 raise ValueError(f"No number is {both}.")
         return self
 
-    @property
+    @cached_property
     def tests(self) -> dict[str, Any]:
         return {name: given for name in TESTS if (given := getattr(self, name)) is not None}
 
-    @property
+    @cached_property
     def bounds(self) -> dict[str, Decimal]:
         """The lower one first."""
         return {name: exact(given) for name, given in self.tests.items() if name in BOUNDS}
@@ -154,7 +155,7 @@ class Condition(Part):
     def options(self) -> tuple[Any, ...]:
         return self.one_of or self.not_one_of or ()
 
-    @property
+    @cached_property
     def types(self) -> list[str]:
         """Those of the values that it can test."""
         return ["number"] if self.bounds else list(dict.fromkeys(map(type_of, self.options)))

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from datetime import datetime, timedelta
 from enum import StrEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Annotated, Any
 
 from pydantic import (
@@ -140,7 +140,7 @@ class Policy(Part):
         """From what was valid when it was stored. Most approvals share a few."""
         return _from_text(jsontext.dumps(definition))
 
-    @property
+    @cached_property
     def unparsed(self) -> Any:
         """As an approval stores it."""
         return jsontext.Verbatim(jsontext.dumps(self.model_dump(mode="json")))

@@ -170,7 +170,7 @@ def _value(path: str, draft: dict[str, Any] | None) -> Any:
 def _meets(value: Any, condition: Condition, loose: _Spelling, *, approving: bool) -> bool:
     """Text is read as it is, and loosely. Where the two differ, neither may lead to approval."""
     loosely = _reading(value, condition, loose)
-    strictly = _reading(value, condition, str)
+    strictly = _reading(value, condition, str) if isinstance(value, str) else loosely
     if loosely is None:
         raise Unknown(condition.path, mistyped(value, condition.types))
     if isinstance(value, str) and not loose(value) and value not in condition.options:

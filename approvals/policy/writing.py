@@ -1,5 +1,6 @@
 """A policy as YAML, for someone to edit."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from io import StringIO
 from typing import Any
@@ -13,6 +14,8 @@ from approvals.policy.files import read_policy
 from approvals.policy.rules import Rule
 from approvals.policy.slips import Miswritten
 
+# Only for budgets. Elsewhere, a calendar's reader would take days for working days.
+_DAYS = ("d", 86_400)
 _UNITS = (("h", 3600), ("m", 60))
 
 
@@ -36,7 +39,7 @@ def text_of(policy: Policy, written: str = "") -> str:
 def fields_of(rule: Rule) -> dict[str, Any]:
     fields = rule.model_dump(mode="json", exclude_defaults=True)
     for budget in fields.get("budgets", ()):
-        budget["per"] = _duration(budget["per"])
+        budget["per"] = _duration(budget["per"], (_DAYS, *_UNITS))
     return fields
 
 
@@ -49,9 +52,8 @@ def as_yaml(value: Any) -> str:
     return text.getvalue()
 
 
-def _duration(seconds: float) -> str:
-    """Not in days, which a calendar's reader would take for working days."""
-    whole = (f"{int(seconds // length)}{unit}" for unit, length in _UNITS if not seconds % length)
+def _duration(seconds: float, units: Iterable[tuple[str, int]] = _UNITS) -> str:
+    whole = (f"{int(seconds // length)}{unit}" for unit, length in units if not seconds % length)
     return next(whole, f"{seconds}s")
 
 

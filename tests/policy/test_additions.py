@@ -33,7 +33,7 @@ def test_it_follows_the_last_rule_and_leaves_the_comments_where_they_were():
       one_of: [EUR]
   then: approve
   budgets:
-    - {{per: 24h, count: 9}}
+    - {{per: 1d, count: 9}}
   sample: 10%
 {below}"""
     )

@@ -57,7 +57,7 @@ def test_rules_survive_being_stored_and_written_out_again():
 
     assert type(policy).stored(policy.unparsed) == policy
     assert read_policy(text_of(policy)) == policy
-    assert "per: 168h" in text_of(policy)
+    assert "per: 7d" in text_of(policy)
 
 
 def test_a_policy_stores_no_field_that_the_release_before_rules_would_refuse():
