@@ -47,6 +47,11 @@ class Balance:
     last_at: datetime | None = None
 
 
+class OverBudget(Exception):
+    def __init__(self, ruling: Ruling) -> None:
+        self.ruling = ruling
+
+
 def lock_rule(policy_name: str, rule: str) -> RuleState:
     """For this transaction."""
     while not (rows := _LOCK.rows(policy_name, rule)):
@@ -63,22 +68,38 @@ def _lock_among_others() -> None:
     lock_rule("", "")
 
 
-def charge(
-    approval: Approval, ruling: Ruling, *, among_others: bool
-) -> tuple[Ruling, list[Spend], datetime]:
-    """The ruling as the budgets leave it, the lines to store with its decision, and their time."""
+def forecast(approval: Approval, ruling: Ruling) -> Ruling:
+    """The ruling as the budgets leave it. This only reads, so a spent budget costs no lock."""
+    return _lines_for(approval, ruling)[0] if ruling.charges else ruling
+
+
+def charge(approval: Approval, ruling: Ruling, *, among_others: bool) -> None:
+    """Ask again under the rule's lock, or raise `OverBudget`, which must undo the decision.
+
+    Call it after storing the decision, since others wait for the lock until the commit. They may
+    take it out of the order of their times. Whichever of a span's decisions comes last still counts
+    all the rest, because a balance includes every later line.
+    """
     assert approval.policy_name is not None
-    assert ruling.rule is not None
+    assert approval.rule is not None
     if among_others:
         _lock_among_others()
-    lock_rule(approval.policy_name, ruling.rule.name)
-    now, balances, lines = clock.now(), {}, {}
+    lock_rule(approval.policy_name, approval.rule)
+    ruling, lines = _lines_for(approval, ruling)
+    if not ruling.decides:
+        raise OverBudget(ruling)
+    sql.write(*lines)
+
+
+def _lines_for(approval: Approval, ruling: Ruling) -> tuple[Ruling, list[Spend]]:
+    assert approval.policy_name is not None
+    assert ruling.rule is not None
+    now, balances, lines = approval.created_at, {}, {}
     for each in ruling.charges:
         meter = meter_of(approval.policy_name, ruling.rule, each.budget)
         balances[each] = balance(_account_of(meter, each), each.budget, now)
         lines[meter] = _line(meter, each, balances[each], approval, now)
-    ruling = ruling.within_budgets(lambda each: balances[each].spent)
-    return ruling, list(lines.values()) if ruling.decides else [], now
+    return ruling.within_budgets(lambda each: balances[each].spent), list(lines.values())
 
 
 def catch_up(policy_name: str, before: Policy | None, policy: Policy) -> None:
@@ -125,7 +146,7 @@ def _where_to_begin(
     missed = ids.difference(lines.filter(at__gte=start).values("approval_id"))
     since = Approval.objects.filter(pk__in=missed).aggregate(at=Min("decided_at"))["at"]
     while since:
-        # A line's approval may have been pruned, or decided earlier by another server's clock.
+        # A line's approval may have been pruned, or decided before the line above it.
         later = Approval.objects.filter(pk=OuterRef("approval_id"), decided_at__gte=since)
         if not (last := lines.filter(~Exists(later), at__gt=since).aggregate(at=Max("at"))["at"]):
             break

@@ -1,6 +1,7 @@
 """Registering an approval, once for each key. A rule may decide it there and then."""
 
 from contextlib import nullcontext
+from copy import copy
 from datetime import datetime
 from typing import Any, Self
 
@@ -17,7 +18,7 @@ from approvals.lifecycle.ending import Cause, end
 from approvals.lifecycle.policy_choice import Choice, choose_policy
 from approvals.lifecycle.question import Question
 from approvals.lifecycle.roll_call import call_the_roll
-from approvals.models import Approval, EventType, Reason, Service, Spend, Status
+from approvals.models import Approval, EventType, Reason, Service, Status
 from approvals.models.pruned import APPROVAL_KEYS, may_have_pruned, refuse_pruned_key
 from approvals.notices.announcing import Occasions, occasions_for
 from approvals.policy.rules import Then
@@ -69,7 +70,12 @@ def register(
         approval, choice = _prepare(service, registration, clock.now(), vouched)
         approval.request_digest = _digest(body)
         approval.requested_deadline = body.get("deadline")
-        _store(approval, _ruling_on(approval, choice), is_limited and service.has_limits)
+        ruling, is_counted = _ruling_on(approval, choice), is_limited and service.has_limits
+        try:
+            return _store(approval, ruling, is_counted), True
+        except budgets.OverBudget as over:
+            # Another request took what was left, a moment ago.
+            return _store(approval, over.ruling, is_counted), True
     except (Problem, IntegrityError) as error:
         # A repeat outranks any refusal: its deadline may have passed, or its policy changed, since
         # it was accepted. Looking only now saves new keys a query, and also settles races.
@@ -78,7 +84,6 @@ def register(
         if registration.revises and isinstance(error, IntegrityError):
             revising.refuse_if_revised(registration.revises)
         raise
-    return approval, True
 
 
 def check(service: Service, body: Any, *, vouched: bool = False) -> None:
@@ -174,26 +179,27 @@ def _ruling_on(approval: Approval, choice: Choice) -> Ruling | None:
         is_granted=choice.is_granted,
         paused=choice.paused,
     )
-    return judge(choice.policy.rules, case)
+    return budgets.forecast(approval, judge(choice.policy.rules, case))
 
 
-def _store(approval: Approval, ruling: Ruling | None, is_limited: bool) -> None:
+def _store(approval: Approval, ruling: Ruling | None, is_limited: bool) -> Approval:
     is_nested = connection.in_atomic_block
     # The write is atomic by itself. A refusal must undo it, and must not spoil a caller's work.
     may_undo = is_limited or may_have_pruned(approval.service) or is_nested
-    # A budget is locked until the commit, and a delivery must not begin before it.
+    # A budget may undo it too, and a delivery must not begin before the commit.
     has_more = ruling and ruling.decides and (ruling.charges or approval.target)
     with transaction.atomic() if may_undo or has_more else nullcontext():
         if is_limited:
             limits.admit(approval.service)
-        now, spends = approval.created_at, list[Spend]()
-        if ruling and ruling.charges:
-            ruling, spends, now = budgets.charge(approval, ruling, among_others=is_nested)
         if ruling and ruling.decides:
-            _store_decided(approval, ruling, spends, now)
+            # A copy, in case it goes to people after all.
+            _store_decided(approval := copy(approval), ruling)
         else:
             _store_pending(approval, ruling)
         refuse_pruned_key(approval.service, APPROVAL_KEYS, approval.key)
+        if ruling and ruling.charges:
+            budgets.charge(approval, ruling, among_others=is_nested)
+    return approval
 
 
 def _store_pending(approval: Approval, ruling: Ruling | None) -> None:
@@ -207,12 +213,13 @@ def _store_pending(approval: Approval, ruling: Ruling | None) -> None:
     reports.registered(approval)
 
 
-def _store_decided(approval: Approval, ruling: Ruling, spends: list[Spend], now: datetime) -> None:
+def _store_decided(approval: Approval, ruling: Ruling) -> None:
     assert ruling.rule is not None
+    now = approval.created_at
     approval.rule, approval.remind_at = ruling.rule.name, None
     # Nobody is told, but those who would have been asked can read it.
     asks = escalation.asks(approval, approval.policy.stage(approval.stage).reviewers)
-    rows = [*asks, *spends, *spot_checks.draw(approval, ruling.rule, now)]
+    rows = [*asks, *spot_checks.draw(approval, ruling.rule, now)]
     cause = Cause(_registered(approval, {}), rows, {"rule": approval.rule, "values": ruling.values})
     outcome = Status.APPROVED if ruling.then is Then.APPROVE else Status.REJECTED
     end(approval, outcome, approval.policy_actor, now, comment=ruling.rule.comment, cause=cause)

@@ -9,7 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from approvals import jsontext
-from approvals.models import Spend
+from approvals.lifecycle import budgets
+from approvals.models import Spend, SpotCheck
 from tests.support import samples
 from tests.support.rules import draft, small
 
@@ -34,6 +35,25 @@ def test_what_does_not_fit_goes_to_people_and_spends_nothing(refunds, approves, 
     assert shop.events(over)[0]["data"]["ruling"]["why"] == (
         "The rule “small” has too little left of its budget of 30 of amount in 1 day."
     )
+
+
+def test_a_request_that_loses_the_last_of_a_budget_leaves_no_trace_of_a_decision(
+    refunds, approves, shop, reviewer, receiver, drain, monkeypatch
+):
+    refunds.save(small(budgets=DAILY, sample="100%"))
+    assert approves(20)
+    # As if the budget had been read before that decision was stored.
+    monkeypatch.setattr(budgets, "forecast", lambda approval, ruling: ruling)
+
+    late = refunds.register(20, target=receiver.target)
+    drain()
+
+    assert (late["status"], late["decision"], shop.read(late)) == ("pending", None, late)
+    [registered] = shop.events(late)
+    assert "too little left" in registered["data"]["ruling"]["why"]
+    assert (SpotCheck.objects.count(), receiver.requests_to("/")) == (1, [])
+    assert reviewer.vote(late).json()["decision"]["rule"] is None
+    assert approves(10)
 
 
 def test_tenths_add_up_exactly(refunds, approves):
