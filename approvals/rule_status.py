@@ -62,7 +62,7 @@ def of_policy(stored: NamedPolicy, now: datetime) -> list[RuleStatus]:
     """In the rules' order. The cost does not grow with what they have decided."""
     states = {state.rule: state for state in RuleState.objects.filter(policy_name=stored.name)}
     statuses = []
-    for rule in Policy.model_validate(stored.rules).rules:
+    for rule in Policy.stored(stored.rules).rules:
         state = states.get(rule.name, RuleState())
         budgets = [
             BudgetStatus(each, list(_remainders(meter_of(stored.name, rule, each), each, now)))
@@ -83,7 +83,7 @@ def paused() -> list[tuple[NamedPolicy, RuleState]]:
         (stored, state)
         for state in states
         if (stored := by_name.get(state.policy_name))
-        and Policy.model_validate(stored.rules).rule(state.rule)
+        and Policy.stored(stored.rules).rule(state.rule)
     ]
 
 

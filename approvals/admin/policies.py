@@ -37,7 +37,7 @@ class PolicyAdmin(RecordAdmin[NamedPolicy]):
     actions = ["resume_rules"]
 
     def summary(self, policy: NamedPolicy) -> str:
-        return summarise(Policy.model_validate(policy.rules))
+        return summarise(Policy.stored(policy.rules))
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         unmet = _policy_grants().exclude(value__in=NamedPolicy.objects.values("name"))

@@ -23,7 +23,7 @@ def count_disagreement(approval: Approval, now: datetime) -> None:
     state.disagreements += 1
     stored = NamedPolicy.objects.filter(name=state.policy_name).first()
     if stored and not state.paused_at:
-        policy = Policy.model_validate(stored.rules)
+        policy = Policy.stored(stored.rules)
         rule = policy.rule(state.rule)
         if rule and rule.pause_after and state.disagreements >= rule.pause_after:
             state.paused_at = now

@@ -12,7 +12,7 @@ from approvals.policy.writing import text_of
 
 
 def written(stored: NamedPolicy) -> str:
-    return text_of(Policy.model_validate(stored.rules), stored.text)
+    return text_of(Policy.stored(stored.rules), stored.text)
 
 
 def changes(before: str, after: str) -> str:

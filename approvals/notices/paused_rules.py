@@ -29,7 +29,7 @@ def holds(notice: Notice) -> bool:
     state = _state(notice)
     if state.paused_at is None or state.paused_at > notice.queued_at:
         return False
-    policy = Policy.model_validate(NamedPolicy.objects.get(name=state.policy_name).rules)
+    policy = Policy.stored(NamedPolicy.objects.get(name=state.policy_name).rules)
     if policy.rule(state.rule) is None:
         return False
     if notice.mailbox_id:
