@@ -1,10 +1,7 @@
 """Each thing is counted once, and stays counted."""
 
-import threading
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
-from django.db import connection, transaction
+from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from approvals import clock
@@ -13,6 +10,7 @@ from approvals.work import leases
 from approvals.work.drainer import Drainer
 from runs.engine.queues import Steps
 from runs.models import Bookmark, Tally
+from tests.support.transactions import committing_late
 from waypost.flow import Flow, Step
 from waypost.operations import pruning
 from waypost.operations.metrics import counting, present
@@ -25,23 +23,10 @@ ORDER = Flow("order", [Step("ship", lambda ctx: None)])
 
 @pytest.mark.postgres
 def test_a_transaction_that_commits_after_a_later_one(transactional_db, operator, work, shop):
-    written, may_commit = threading.Event(), threading.Event()
-
-    def register_slowly():
-        with transaction.atomic():
-            shop.register()
-            written.set()
-            may_commit.wait(30)
-        connection.close()
-
-    with ThreadPoolExecutor() as pool:
-        slow = pool.submit(register_slowly)
-        assert written.wait(30)
+    with committing_late(shop.register):
         shop.register()
         work(5)
         before = operator.measures()[REGISTERED]
-        may_commit.set()
-        slow.result()
     work(5)
 
     assert (before, operator.measures()[REGISTERED]) == (1, 2)

@@ -2,13 +2,11 @@
 
 import json
 import re
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from html import unescape
 
 import pytest
-from django.db import connection, transaction
+from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
@@ -20,6 +18,7 @@ from runs.models import Bookmark, Tally
 from tests.admin.staff import Staff
 from tests.operations.test_overview import card, words
 from tests.support import cast, rules
+from tests.support.transactions import committing_late
 from waypost.operations import pruning
 from waypost.operations.metrics import counting, measures
 
@@ -258,22 +257,9 @@ def test_what_an_older_server_counted_is_counted_for_insights_too(
 @pytest.mark.postgres
 def test_a_decision_that_commits_after_a_later_one(transactional_db, work, refunds, auditor):
     refunds.save(rules.small())
-    written, may_commit = threading.Event(), threading.Event()
-
-    def register_slowly():
-        with transaction.atomic():
-            refunds.register()
-            written.set()
-            may_commit.wait(30)
-        connection.close()
-
-    with ThreadPoolExecutor() as pool:
-        slow = pool.submit(register_slowly)
-        assert written.wait(30)
+    with committing_late(refunds.register):
         refunds.register()
         work(5)
-        may_commit.set()
-        slow.result()
     work(5)
 
     assert "Decided by rules 100% 2 of 2" in words(signed_in(auditor).get("/insights").text)
