@@ -7,6 +7,9 @@ INSTALLED_DEV := .venv/installed-dev
 # Django 6 needs Python 3.12 or later, so it has an environment of its own.
 NEWEST := .venv/newest
 NEWEST_PYTHON ?= $(shell scripts/newer-python)
+# The TypeScript client, and the MCP servers and clients of the tests, need Node 22 or later.
+HAS_NODE := $(shell node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' 2>/dev/null && echo yes)
+NODE_MODULES := $(if $(HAS_NODE),tests/node/node_modules/.package-lock.json)
 # A quick test never waits, so one worker for each core is enough.
 QUICK := --quick -n auto --dist worksteal -rfE
 
@@ -25,7 +28,7 @@ newest: $(NEWEST)/installed
 	TEST_DATABASE_URL= $(NEWEST)/bin/pytest $(QUICK)
 
 # The suite on SQLite, then each test that meets a database on PostgreSQL, with both drivers.
-test: $(INSTALLED_DEV)
+test: $(INSTALLED_DEV) $(NODE_MODULES)
 	TEST_DATABASE_URL= $(PYTEST)
 ifdef TEST_DATABASE_URL
 	$(PYTEST)
@@ -67,6 +70,10 @@ $(INSTALLED_DEV): requirements-dev.txt $(INSTALLED)
 	@echo "Installing the test tools into .venv"
 	@$(BIN)/python -m pip install -q -r requirements-dev.txt
 	@touch $@
+
+%/node_modules/.package-lock.json: %/package-lock.json
+	@echo "Installing the packages of $*"
+	@cd $* && npm ci --silent --no-audit --no-fund
 
 $(NEWEST)/bin/python:
 	$(or $(NEWEST_PYTHON),$(error There is no Python for the newest Django)) -m venv $(NEWEST)
