@@ -97,6 +97,21 @@ class Document(BaseModel):
             raise Invalid.of(faults) from None
 
     @classmethod
+    def salvage(cls, fields: dict[str, Any]) -> tuple[Self, list[str]]:
+        """For one whose fields are all optional: what can be used, and warnings about the rest."""
+        usable, warnings = {}, list[str]()
+        for name, value in fields.items():
+            if name not in cls.model_fields and len(warnings) >= _MOST_FAULTS:
+                continue
+            try:
+                cls.parse({name: value})
+            except Invalid as problem:
+                warnings.append(f"Ignored {problem.detail}")
+            else:
+                usable[name] = value
+        return cls.parse(usable), warnings
+
+    @classmethod
     def expand(cls, value: Any) -> Any:
         """Turn a shorthand for this document into its full form."""
         return value

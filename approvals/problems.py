@@ -77,6 +77,22 @@ class StillPending(Problem):
     status, code = 409, "still_pending"
 
 
+class NotApproved(Problem):
+    status, code = 409, "not_approved"
+
+
+class AlreadyRedeemed(Problem):
+    status, code = 409, "already_redeemed"
+
+
+class NoLongerValid(Problem):
+    status, code = 409, "no_longer_valid"
+
+
+class DraftMismatch(Problem):
+    status, code = 409, "draft_mismatch"
+
+
 class NotSampled(Problem):
     status, code = 409, "not_sampled"
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from django.core.exceptions import RequestDataTooBig
 from django.http import HttpResponseBase
@@ -16,17 +16,21 @@ from approvals import jsontext
 from approvals.access import google_identity, iap, tokens
 from approvals.access.tokens import Caller
 from approvals.api import errors, pacing, preferences
+from approvals.documents import Document
 from approvals.models import Service, Tombstone
 from approvals.problems import (
     Busy,
     Invalid,
     NotFound,
     NotGranted,
+    Problem,
     TooLarge,
     Unauthenticated,
     quoted,
 )
 from approvals.work import long_polls
+
+Body = TypeVar("Body", bound=Document)
 
 
 class BearerAuthentication(BaseAuthentication):
@@ -95,6 +99,14 @@ class Route(APIView):
         if not isinstance(body, dict):
             raise Invalid("The body must be a JSON object.")
         return body
+
+    def salvage_body(self, kind: type[Body]) -> tuple[Body, list[str]]:
+        """For a route that takes any body. What it cannot use is named in the warnings."""
+        try:
+            return kind.salvage(self.read_body())
+        except Problem as problem:
+            was_sent = isinstance(problem, TooLarge) or self.request.body.strip()
+            return kind(), [f"Ignored the body. {problem.detail}"] if was_sent else []
 
     def read_keyed_body(self) -> dict[str, Any]:
         """The body, in which an Idempotency-Key header may stand for `key`."""

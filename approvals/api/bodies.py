@@ -18,10 +18,13 @@ from approvals.models import (
     DeliveryStatus,
     Event,
     Person,
+    Result,
     Status,
+    Use,
     Vote,
 )
 from approvals.models.fields import unparsed
+from approvals.models.uses import use_of
 from approvals.policy.durations import in_seconds
 from approvals.policy.timetable import Slot
 
@@ -63,6 +66,14 @@ class CheckBody(TypedDict):
     status: CheckStatus
 
 
+class UseBody(TypedDict):
+    redeemed_at: str | None
+    by: str | None
+    result: Result | None
+    detail: str | None
+    matches: bool | None
+
+
 class ApprovalBody(TypedDict):
     id: str
     url: str
@@ -79,6 +90,7 @@ class ApprovalBody(TypedDict):
     requested_by: str | None
     policy: str | dict[str, Any]
     deadline: str | float | None
+    valid_for: float | None
     editable: bool | dict[str, Any]
     revisable: bool
     revises: str | None
@@ -95,6 +107,7 @@ class ApprovalBody(TypedDict):
     votes: list[VoteBody]
     decision: Decision | None
     delivery: DeliveryBody | None
+    use: UseBody | None
     # Only for a person.
     check: NotRequired[CheckBody | None]
 
@@ -134,6 +147,7 @@ def show_approval(approval: Approval, held: Set[UUID], to: Caller) -> ApprovalBo
         requested_by=approval.requested_by,
         policy=approval.policy_name or unparsed(approval, "rules"),
         deadline=approval.requested_deadline,
+        valid_for=in_seconds(approval.valid_for) if approval.valid_for else None,
         editable=approval.editable,
         revisable=approval.revisable,
         revises=approval.revises_id.hex if approval.revises_id else None,
@@ -150,6 +164,7 @@ def show_approval(approval: Approval, held: Set[UUID], to: Caller) -> ApprovalBo
         votes=[_show_vote(vote) for vote in approval.cast_votes],
         decision=_show_decision(approval),
         delivery=_show_delivery(approval) if approval.target else None,
+        use=_show_use(use) if (use := use_of(approval)) else None,
     )
     if isinstance(to, Person):
         check = check_of(approval)
@@ -213,6 +228,16 @@ def _show_delivery(approval: Approval) -> DeliveryBody:
         last_error=delivery.last_error,
         delivered_at=_stamp_if_any(delivery.delivered_at),
         acknowledged_at=_stamp_if_any(delivery.acknowledged_at),
+    )
+
+
+def _show_use(use: Use) -> UseBody:
+    return UseBody(
+        redeemed_at=_stamp_if_any(use.redeemed_at),
+        by=use.by,
+        result=Result(use.result) if use.result else None,
+        detail=use.detail,
+        matches=use.matches,
     )
 
 

@@ -13,6 +13,7 @@ from approvals.lifecycle.commenting import Comment
 from approvals.lifecycle.reassigning import Reassignment
 from approvals.lifecycle.registration import Registration
 from approvals.lifecycle.spot_checks import Verdict
+from approvals.lifecycle.uses import Redemption
 
 
 class ApprovalPage(TypedDict):
@@ -115,6 +116,14 @@ CANCEL = _operation(
     + _MINIMAL,
     answers={200: "The approval"},
     refusals=[404],
+)
+REDEEM = _operation(
+    "redeem",
+    "Take the one use of an approval",
+    "For its service, just before it acts. Only the first `by` succeeds." + _MINIMAL,
+    request=Redemption,
+    answers={200: "The approval"},
+    refusals=[400, 404, 409, 413],
 )
 ACK = _operation(
     "acknowledge",

@@ -19,6 +19,7 @@ urlpatterns = [
     path("approvals/<hex:id>/reassign", views.Reassign.as_view()),
     path("approvals/<hex:id>/events", views.Events.as_view()),
     path("approvals/<hex:id>/cancel", views.Cancel.as_view()),
+    path("approvals/<hex:id>/redeem", views.Redeem.as_view()),
     path("approvals/<hex:id>/ack", views.Ack.as_view()),
     path("schema", _schema, name="api-schema"),
     path("docs", TemplateView.as_view(template_name="api/docs.html"), name="api-docs"),

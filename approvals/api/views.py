@@ -1,5 +1,6 @@
 """The approval routes. Each reads the request, calls the lifecycle, and shows the result."""
 
+from collections.abc import Sequence
 from functools import partial
 from http import HTTPStatus
 from uuid import UUID
@@ -17,12 +18,12 @@ from approvals.api.base import Route
 from approvals.api.bodies import ApprovalBody, MinimalBody, show_approval, show_event, show_minimal
 from approvals.api.queries import ListQuery, PageQuery, ReadQuery
 from approvals.lifecycle import (
-    acknowledging,
     cancelling,
     commenting,
     reassigning,
     registration,
     spot_checks,
+    uses,
     voting,
     watching,
 )
@@ -31,7 +32,7 @@ from approvals.problems import NotEligible
 from approvals.snapshots import snapshot
 from approvals.work import long_polls
 
-_SHOWN = ("service", "delivery", "assignee", "spot_check")
+_SHOWN = ("service", "delivery", "assignee", "spot_check", "use")
 
 
 def _show(approval: Approval, to: Caller) -> ApprovalBody:
@@ -52,9 +53,14 @@ class ApprovalRoute(Route):
         with snapshot():
             return _show(Approval.objects.select_related(*_SHOWN).get(pk=approval.pk), self.caller)
 
-    def show_as_preferred(self, approval: Approval) -> ApprovalBody | MinimalBody:
+    def show_as_preferred(
+        self, approval: Approval, warnings: Sequence[str] = ()
+    ) -> ApprovalBody | MinimalBody:
+        """`warnings` are about this request, and follow the approval's own."""
         is_minimal = preferences.wants_minimal_answer(self.request)
-        return show_minimal(approval) if is_minimal else self.show(approval)
+        body = show_minimal(approval) if is_minimal else self.show(approval)
+        body["warnings"] = [*body["warnings"], *warnings]
+        return body
 
     def service_of(self, id: UUID) -> Service:
         """The calling service. A person learns of the approval only if they can read it."""
@@ -165,10 +171,23 @@ class Reassign(ApprovalRoute):
 class Cancel(ApprovalRoute):
     @schema.CANCEL
     def post(self, request: Request, id: UUID) -> Response:
-        return Response(self.show_as_preferred(cancelling.cancel(self.service_of(id), id)))
+        service = self.service_of(id)
+        withdrawal, warnings = self.salvage_body(cancelling.Withdrawal)
+        approval = cancelling.cancel(service, id, withdrawal.comment)
+        return Response(self.show_as_preferred(approval, warnings))
+
+
+class Redeem(ApprovalRoute):
+    @schema.REDEEM
+    def post(self, request: Request, id: UUID) -> Response:
+        approval = uses.redeem(self.service_of(id), id, self.read_body())
+        return Response(self.show_as_preferred(approval))
 
 
 class Ack(ApprovalRoute):
     @schema.ACK
     def post(self, request: Request, id: UUID) -> Response:
-        return Response(self.show_as_preferred(acknowledging.acknowledge(self.service_of(id), id)))
+        service = self.service_of(id)
+        report, unusable = self.salvage_body(uses.Report)
+        approval, unkept = uses.acknowledge(service, id, report)
+        return Response(self.show_as_preferred(approval, unusable + unkept))

@@ -8,6 +8,8 @@ from approvals import clock
 from approvals.access import grants, limits
 from approvals.access.eligibility import confirm_access
 from approvals.delivery.kinds import is_own
+from approvals.documents import Document
+from approvals.lifecycle.ballots import CommentText
 from approvals.lifecycle.ending import end
 from approvals.lifecycle.locks import lock_up_to_date
 from approvals.models import Approval, Cancellation, EventType, Person, Service, Status
@@ -19,14 +21,19 @@ from approvals.work.wakeups import wake
 CANCELLATIONS = "cancellations"
 
 
+class Withdrawal(Document):
+    comment: CommentText = ""
+    """Why, for those who were asked."""
+
+
 @transaction.atomic
-def cancel(service: Service, approval_id: UUID) -> Approval:
+def cancel(service: Service, approval_id: UUID, comment: str = "") -> Approval:
     """Nothing is delivered. An approval that has ended stays as it ended."""
-    approval, now = lock_up_to_date(approval_id, among=service.approvals.all())
+    approval, now = lock_up_to_date(approval_id, of=service)
     if is_own(approval):
         raise NotGranted("This approval belongs to a run of Waypost's own. Cancel the run instead.")
     if approval.is_pending:
-        end(approval, Status.CANCELLED, service.actor, now, deliver=False)
+        end(approval, Status.CANCELLED, service.actor, now, comment=comment, deliver=False)
     return approval
 
 

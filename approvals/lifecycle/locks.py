@@ -8,13 +8,12 @@ from typing import cast
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
 
 from approvals import clock, jsontext, sql
 from approvals.access import eligibility, visibility
 from approvals.delivery import reports
 from approvals.lifecycle.deadlines import catch_up
-from approvals.models import Approval, Person
+from approvals.models import Approval, Person, Service
 from approvals.models.fields import unparsed
 from approvals.models.services import ServiceWithGrants
 from approvals.problems import Problem
@@ -32,15 +31,14 @@ _LOCK = sql.Select(
 _LARGE = 100_000
 
 
-def lock_up_to_date(
-    approval_id: UUID, among: QuerySet[Approval] | None = None
-) -> tuple[Approval, datetime]:
+def lock_up_to_date(approval_id: UUID, of: Service | None = None) -> tuple[Approval, datetime]:
     """Lock an approval for this transaction, and apply whatever is due by the time returned.
 
-    The clock is read under the lock, so a late caller loses even if no timer has run.
+    The clock is read under the lock, so a late caller loses even if no timer has run. With `of`,
+    any other service's approval is not found.
     """
-    is_hidden = among is not None and not among.filter(pk=approval_id).exists()
-    if is_hidden or not (approval := lock(approval_id)):
+    approval = lock(approval_id)
+    if approval is None or (of and approval.service_id != of.pk):
         raise visibility.not_found(approval_id)
     now = clock.now()
     catch_up(approval, now)
@@ -48,13 +46,13 @@ def lock_up_to_date(
 
 
 @contextmanager
-def acting_on(approval_id: UUID) -> Iterator[tuple[Approval, datetime]]:
+def acting_on(approval_id: UUID, of: Service | None = None) -> Iterator[tuple[Approval, datetime]]:
     """`lock_up_to_date` in a transaction, for a block that refuses before it writes, if at all.
 
     The refusal is raised after the commit, which keeps a deadline that this was first to notice.
     """
     with transaction.atomic():
-        locked = lock_up_to_date(approval_id)
+        locked = lock_up_to_date(approval_id, of)
         turns_out_to_be(reports.subject_of(locked[0]))
         try:
             yield locked

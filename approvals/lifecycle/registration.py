@@ -21,6 +21,7 @@ from approvals.lifecycle.roll_call import call_the_roll
 from approvals.models import Approval, EventType, Reason, Service, Status
 from approvals.models.pruned import APPROVAL_KEYS, may_have_pruned, refuse_pruned_key
 from approvals.notices.announcing import Occasions, occasions_for
+from approvals.policy.durations import Duration
 from approvals.policy.rules import Then
 from approvals.policy.rulings import Case, Ruling, judge
 from approvals.policy.schedule import choose_deadline
@@ -34,6 +35,8 @@ _OWN_JSON = ("data", "metadata", "editable", "form")
 class Registration(Question):
     target: AnyTarget | None = None
     """Where the decision is sent. Without one, the caller polls."""
+    valid_for: Duration | None = None
+    """How long after the decision it can be redeemed. The policy's applies if that is shorter."""
 
     @classmethod
     def parse(cls, value: Any) -> Self:
@@ -150,6 +153,7 @@ def _prepare(
         metadata=registration.metadata,
         target=target.model_dump() if target else None,
         requested_by=registration.requested_by,
+        valid_for=min(filter(None, [registration.valid_for, policy.valid_for]), default=None),
         policy_name=choice.name,
         rules=policy.unparsed,
         created_at=now,

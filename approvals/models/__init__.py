@@ -23,6 +23,7 @@ from approvals.models.services import Grant, GrantKind, Service
 from approvals.models.submissions import Submission
 from approvals.models.tokens import Token
 from approvals.models.uptime import Ballast, FailedVote, Uptime
+from approvals.models.uses import Result, Use
 from approvals.models.votes import Action, Ask, Vote
 from approvals.work.models import Heartbeat
 
@@ -54,6 +55,7 @@ __all__ = [
     "Probe",
     "Reason",
     "Recipient",
+    "Result",
     "Role",
     "RuleState",
     "Service",
@@ -65,5 +67,6 @@ __all__ = [
     "Tombstone",
     "Uptime",
     "Usage",
+    "Use",
     "Vote",
 ]

@@ -1,6 +1,7 @@
 """An approval: what was registered, and how far it has got."""
 
 from collections import Counter
+from datetime import datetime
 from typing import Any
 from uuid import uuid4
 
@@ -60,6 +61,8 @@ class Approval(Leased):
     # The username that `requested_by` meant, or that text in lower case if it matched nobody.
     requester = models.CharField(max_length=254, null=True)
     requested_deadline = JSONTextField(null=True)
+    # The shorter of the registration's and the policy's.
+    valid_for = models.DurationField(null=True)
     policy_name = models.CharField(max_length=150, null=True)
     # A copy of the whole policy, so that editing a named one changes no approval in flight.
     rules = JSONTextField(parse="on each use")
@@ -156,7 +159,9 @@ class Approval(Leased):
                 name="approval_pending_of_service",
             ),
             models.Index(
-                fields=["run"], condition=models.Q(run__isnull=False), name="approval_of_run"
+                fields=["run", "created_at"],
+                condition=models.Q(run__isnull=False),
+                name="approval_of_run_by_age",
             ),
         ]
 
@@ -173,6 +178,13 @@ class Approval(Leased):
     @property
     def is_pending(self) -> bool:
         return self.status == Status.PENDING
+
+    @property
+    def valid_until(self) -> datetime | None:
+        """The last moment at which it can be redeemed, if it is approved and has a limit."""
+        if self.valid_for and self.decided_at and self.status == Status.APPROVED:
+            return self.decided_at + self.valid_for
+        return None
 
     @property
     def current_draft(self) -> Any:

@@ -36,6 +36,7 @@ class EventType(models.TextChoices):
     VOTED = "approval.voted"
     DECIDED = "approval.decided"
     CHECKED = "approval.checked"
+    REDEEMED = "approval.redeemed"
     FAILED = "delivery.failed"
     DELIVERED = "delivery.delivered"
     GAVE_UP = "delivery.gave_up"

@@ -93,6 +93,8 @@ class Policy(Part):
     """Lets a reviewer decide these from the list, several at once."""
     calendar: Calendar | None = None
     """With one, the policy's durations count working time only."""
+    valid_for: Duration | None = Field(None, exclude_if=is_unused)
+    """How long after its decision an approval can be redeemed. All time counts, in any calendar."""
     rules: Rules = Field((), exclude_if=is_unused)
     """Tried in order, before anyone is asked."""
     reasons: Annotated[

@@ -55,11 +55,14 @@ class Api:
     def check(self, approval, agree, **fields):
         return self.post(f"/approvals/{approval['id']}/checks", {"agree": agree, **fields})
 
-    def cancel(self, approval):
-        return self.post(f"/approvals/{approval['id']}/cancel")
+    def cancel(self, approval, **fields):
+        return self.post(f"/approvals/{approval['id']}/cancel", fields or b"")
 
-    def ack(self, approval):
-        return self.post(f"/approvals/{approval['id']}/ack")
+    def redeem(self, approval, by=None, **fields):
+        return self.post(f"/approvals/{approval['id']}/redeem", {"by": by or uuid4().hex, **fields})
+
+    def ack(self, approval, **report):
+        return self.post(f"/approvals/{approval['id']}/ack", report or b"")
 
 
 def refusal(response):
