@@ -22,7 +22,7 @@ from waypost_client.errors import (
 )
 from waypost_client.gating import gate
 from waypost_client.progress import Progress
-from waypost_client.records import Actor, Approval, Decision, Draft, Event, Run
+from waypost_client.records import Actor, Approval, Decision, Draft, Event, Run, Use
 from waypost_client.webhooks import verify_webhook
 
 __all__ = [
@@ -51,6 +51,7 @@ __all__ = [
     "StillWaiting",
     "Unauthenticated",
     "Unavailable",
+    "Use",
     "WaypostError",
     "gate",
     "verify_webhook",

@@ -4,12 +4,14 @@ import math
 import time
 from collections.abc import Callable
 from datetime import date, datetime, timedelta
-from typing import Any, TypedDict, TypeVar, Unpack
+from typing import Any, Literal, TypedDict, TypeVar, Unpack
 from urllib.parse import parse_qsl, quote, urlsplit
+from uuid import uuid4
 
 from waypost_client.errors import StillWaiting
 from waypost_client.exchanging import Call, Request, seconds_in
 from waypost_client.records import Approval, Decision, Draft, Event, Json, Run
+from waypost_client.values import storable
 
 Waited = TypeVar("Waited", Approval, Run)
 Timeout = float | timedelta | None
@@ -17,6 +19,7 @@ Timeout = float | timedelta | None
 # Under the minute after which many proxies close a quiet connection.
 _LONG_POLL_SECONDS = 50
 _LONGEST_PAGE = 200
+_LONGEST_DETAIL = 10_000
 
 
 class Fields(TypedDict, total=False):
@@ -28,6 +31,7 @@ class Fields(TypedDict, total=False):
     requested_by: str | None
     policy: str | Json | None
     deadline: str | float | timedelta | datetime | None
+    valid_for: str | float | timedelta | None
     editable: bool | Json | None
     revisable: bool | None
     revises: str | None
@@ -58,6 +62,8 @@ def as_sent(fields: Json) -> dict[str, Any]:
             body["deadline"] = length.total_seconds()
         case datetime() as moment:
             body["deadline"] = moment.isoformat()
+    if isinstance(valid_for := body.get("valid_for"), timedelta):
+        body["valid_for"] = valid_for.total_seconds()
     if isinstance(draft := body.get("draft"), Draft):
         body["draft"] = vars(draft)
     return body
@@ -105,15 +111,36 @@ def events(approval: Approval | str) -> Call[list[Event]]:
     return [Event.from_json(each) for each in found]
 
 
-def cancel(approval: Approval | str) -> Call[Approval]:
+def cancel(approval: Approval | str, *, comment: str | None = None) -> Call[Approval]:
     """Withdraw it. One that has ended stays as it ended, so read the `status`."""
-    return Approval.from_json((yield Request("POST", f"{_path('approvals', approval)}/cancel")))
+    body = {"comment": _as_words(comment)} if comment else None
+    path = f"{_path('approvals', approval)}/cancel"
+    return Approval.from_json((yield Request("POST", path, body=body)))
 
 
-def ack(approval: Approval | Decision | str) -> Call[Approval]:
-    """Say that the decision has been acted on."""
-    id = approval.approval_id if isinstance(approval, Decision) else approval
-    return Approval.from_json((yield Request("POST", f"{_path('approvals', id)}/ack")))
+def redeem(approval: Approval | Decision | str, *, data: Any = None) -> Call[Approval]:
+    """Take its one use, just before acting. Raises `Conflict` unless this attempt may act.
+
+    `data` is what you are about to act on, and must be the final draft's.
+    """
+    # Only this call's own retries repeat it, so no other attempt can pass for this one.
+    body = {"by": uuid4().hex, "data": data}
+    path = f"{_path('approvals', approval)}/redeem"
+    return Approval.from_json((yield Request("POST", path, body=body)))
+
+
+def ack(
+    approval: Approval | Decision | str,
+    *,
+    result: Literal["done", "failed"] | None = None,
+    detail: str | None = None,
+    executed: Any = None,
+) -> Call[Approval]:
+    """Say that the decision has been acted on, and perhaps how that went and with what data."""
+    report = {"result": result, "detail": _as_words(detail), "executed": executed}
+    body = {name: value for name, value in report.items() if value is not None} or None
+    path = f"{_path('approvals', approval)}/ack"
+    return Approval.from_json((yield Request("POST", path, body=body)))
 
 
 def start_run(flow: str, *, key: str, input: Any = None) -> Call[Run]:
@@ -180,7 +207,14 @@ def _all_pages(path: str, filters: Json, limit: int | None = None) -> Call[list[
         query = dict(parse_qsl(urlsplit(page["next"]).query))
 
 
-def _path(collection: str, record: Approval | Run | str) -> str:
+def _as_words(text: str | None) -> str | None:
+    """They may be an error's, and a long or broken one must not cost the report."""
+    return storable(text[:_LONGEST_DETAIL]) if text else None
+
+
+def _path(collection: str, record: Approval | Decision | Run | str) -> str:
+    if isinstance(record, Decision):
+        record = record.approval_id
     return f"{collection}/{_segment(record if isinstance(record, str) else record.id)}"
 
 

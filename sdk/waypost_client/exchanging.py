@@ -7,19 +7,21 @@ that also yields the seconds to pause between attempts, and is sent each attempt
 import logging
 import random
 import time
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from email.utils import parsedate_to_datetime
-from typing import Any, TypeVar
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 import httpx
 
-from waypost_client import errors, values
+from waypost_client import errors, exact, values
 
 logger = logging.getLogger("waypost_client")
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 _ANSWER_WITHIN_SECONDS = 30
@@ -36,11 +38,13 @@ class Request:
     # For a long-poll: how long the server may hold it, and the monotonic time to retry until.
     wait: float = 0
     retry_until: float | None = None
+    # Whether fractions go and come back as `Numeral`s, and not as floats.
+    is_exact: bool = False
 
     def as_arguments(self) -> dict[str, Any]:
         """For httpx."""
         query = {**(self.query or {}), "wait": f"{self.wait:.3f}" if self.wait else None}
-        body = values.dumps(self.body)
+        body = exact.dumps(self.body) if self.is_exact else values.dumps(self.body)
         return {
             "method": self.method,
             "url": self.path,
@@ -63,10 +67,35 @@ Exchange = Generator[Request | float, Outcome | None, T]
 
 def carry_out(call: Call[T], patience: float) -> Exchange[T]:
     """Every request of Waypost's is safe to repeat, since each write names its key or its id."""
-    answer = None
+    return _relay(call, lambda request: _persist(request, patience))
+
+
+def exactly(function: Callable[P, Call[T]]) -> Callable[P, Call[T]]:
+    """Makes each of a call's requests exact."""
+
+    def as_exact(request: Request) -> Call[Any]:
+        return (yield replace(request, is_exact=True))
+
+    @wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> Call[T]:
+        return _relay(function(*args, **kwargs), as_exact)
+
+    return call
+
+
+def _relay(
+    call: Call[T], send: Callable[[Request], Generator[Any, Any, Any]]
+) -> Generator[Any, Any, T]:
+    """A request's error is raised inside the call, which may know what to do about it."""
     try:
+        request = next(call)
         while True:
-            answer = yield from _persist(call.send(answer), patience)
+            try:
+                answer = yield from send(request)
+            except errors.WaypostError as error:
+                request = call.throw(error)
+            else:
+                request = call.send(answer)
     except StopIteration as done:
         result: T = done.value
         return result
@@ -78,7 +107,7 @@ def _persist(request: Request, patience: float) -> Exchange[Any]:
     while True:
         outcome = yield request
         if isinstance(outcome, httpx.Response) and not _is_passing(outcome):
-            return _read(outcome)
+            return _read(outcome, request.is_exact)
         asked_for = _retry_after(outcome) if isinstance(outcome, httpx.Response) else 0
         failure = _failure(outcome, asked_for)
         if (left := until - time.monotonic()) <= asked_for:
@@ -116,9 +145,9 @@ def _retry_after(response: httpx.Response) -> float:
     return 0
 
 
-def _read(response: httpx.Response) -> Any:
+def _read(response: httpx.Response, is_exact: bool) -> Any:
     if response.is_success and _media_type(response) == "application/json":
-        return response.json()
+        return exact.loads(response.content) if is_exact else response.json()
     if problem := _problem_in(response):
         raise errors.refusal(response.status_code, problem)
     raise errors.Refused(

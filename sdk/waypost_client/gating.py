@@ -12,7 +12,7 @@ from waypost_client.clients import AsyncClient, Client
 from waypost_client.errors import AlreadyDone, NotApproved, NotJson, WaypostError
 from waypost_client.exchanging import Call, logger
 from waypost_client.records import Decision
-from waypost_client.tool_calls import call_draft, pointer_to
+from waypost_client.tools.drafts import call_draft, pointer_to
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

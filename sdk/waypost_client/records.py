@@ -86,6 +86,22 @@ class Decision:
 
 
 @dataclass(frozen=True)
+class Use:
+    """What was done with a decision. `matches` says whether that was what had been approved."""
+
+    redeemed_at: datetime | None
+    by: str | None
+    result: str | None
+    detail: str | None
+    matches: bool | None
+
+    @classmethod
+    def from_json(cls, raw: Json) -> Self:
+        at = datetime.fromisoformat(raw["redeemed_at"]) if raw["redeemed_at"] else None
+        return cls(at, raw["by"], raw["result"], raw["detail"], raw["matches"])
+
+
+@dataclass(frozen=True)
 class Approval:
     id: str
     url: str
@@ -99,6 +115,8 @@ class Approval:
     # None while it is pending.
     decision: Decision | None
     raw: Json = field(repr=False)
+    # None until it is redeemed, or a result is reported.
+    use: Use | None = None
 
     @classmethod
     def from_json(cls, raw: Json) -> Self:
@@ -109,6 +127,7 @@ class Approval:
             deadline_at=datetime.fromisoformat(raw["deadline_at"]),
             decision=Decision.from_json(raw["decision"]) if raw["decision"] else None,
             raw=raw,
+            use=Use.from_json(raw["use"]) if raw.get("use") else None,
         )
 
     def __bool__(self) -> NoReturn:

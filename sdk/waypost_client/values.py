@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Callable, Iterator
 from operator import is_
+from types import NoneType
 from typing import Any
 
 from waypost_client.errors import NotJson
@@ -21,12 +22,12 @@ def dumps(value: Any, *, ensure_ascii: bool = True) -> str:
         raise
 
 
-def check(value: Any, pointer: str = "") -> None:
-    """Raises `NotJson` for the first field that JSON cannot hold."""
+def check(value: Any, pointer: str = "", *, numbers: type = float) -> None:
+    """Raises `NotJson` for the first field that JSON cannot hold. `numbers` is one more type."""
     for at, leaf in _leaves(value, pointer):
         if isinstance(leaf, str) and leaf != whole(leaf):
             raise not_json(at, _HALF_A_PAIR)
-        if not isinstance(leaf, str | int | float | None):
+        if not isinstance(leaf, (str, int, float, NoneType, numbers)):
             raise not_json(at, f"{type(leaf).__name__} is not JSON, {_ADVICE}")
         _check_number(leaf, at)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from waypost_client.values import below
 
-_ARGUMENTS = "/data/arguments"
+ARGUMENTS = "/data/arguments"
 
 
 def call_draft(tool: str | None, arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -23,20 +23,20 @@ def editable_pointers(editable: Any, arguments: Mapping[str, Any]) -> Any:
 
 
 def pointer_to(name: str) -> str:
-    return below(_ARGUMENTS, name)
+    return below(ARGUMENTS, name)
 
 
 def _as_pointer(name: str) -> str:
     if not name.startswith("/"):
         return pointer_to(name)
-    if not f"{name}/".startswith(f"{_ARGUMENTS}/"):
-        raise ValueError(f"editable takes an argument's name or {_ARGUMENTS}/NAME, not {name!r}.")
+    if not f"{name}/".startswith(f"{ARGUMENTS}/"):
+        raise ValueError(f"editable takes an argument's name or {ARGUMENTS}/NAME, not {name!r}.")
     return name
 
 
 def _is_in(arguments: Mapping[str, Any], pointer: str) -> bool:
     value: Any = arguments
-    for token in pointer.removeprefix(_ARGUMENTS).split("/")[1:]:
+    for token in pointer.removeprefix(ARGUMENTS).split("/")[1:]:
         if isinstance(value, list):
             value = {str(index): item for index, item in enumerate(value)}
         name = token.replace("~1", "/").replace("~0", "~")

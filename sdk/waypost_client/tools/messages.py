@@ -1,0 +1,57 @@
+"""What a model is told about its call: what happened, and what to do next."""
+
+from waypost_client import exact
+from waypost_client.reasons import why_not
+from waypost_client.records import Approval, Decision, Json
+
+_LONGEST_VALUE = 2000
+
+ALREADY_USED = (
+    "This call was not run now, because its approval has already been used. "
+    "An earlier attempt may have run it. Check its effect before you call it again."
+)
+TOO_LATE = (
+    "This call was not run, because its approval came too long ago. "
+    "If it is still needed, call it again to ask anew."
+)
+
+
+def pending(approval: Approval) -> str:
+    return (
+        f"This call has not run yet. It is waiting for a person's approval at {approval.url} "
+        "To go on waiting, call again with exactly the same arguments."
+    )
+
+
+def refused(decision: Decision) -> str:
+    return (
+        f"This call was not run. {why_not(decision.raw)}\n"
+        "Do not repeat it, or reach the same effect in another way. "
+        "Change the call if the reason asks for that, or tell the user."
+    )
+
+
+def failed(error: Exception) -> str:
+    return (
+        f"This call was not run, because it could not be approved. {error}\n"
+        "Tell the user. Do not reach the same effect in another way."
+    )
+
+
+def edited(asked: Json, approved: Json) -> str:
+    """Empty if the arguments are the same."""
+    changes = [
+        f"{name} is {_value(approved, name)} (you sent {_value(asked, name, 'none')})"
+        for name in {**asked, **approved}
+        if name not in asked or name not in approved or not exact.same(asked[name], approved[name])
+    ]
+    if not changes:
+        return ""
+    return f"A reviewer changed this call's arguments before it ran: {'; '.join(changes)}."
+
+
+def _value(arguments: Json, name: str, absent: str = "left out") -> str:
+    if name not in arguments:
+        return absent
+    text = exact.dumps(arguments[name], ensure_ascii=False)
+    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}… (cut short)"
