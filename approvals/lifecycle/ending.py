@@ -22,7 +22,7 @@ from approvals.models import (
     Reason,
     Status,
 )
-from approvals.models.uses import note_unused
+from approvals.models.uses import note_use
 from approvals.notices.announcing import announce
 from approvals.problems import AlreadyEnded
 from approvals.work.models import RETIRED
@@ -60,7 +60,7 @@ def end(
     ended = {"status": outcome, "decided_at": now, "decision_text": jsontext.dumps(body), **RETIRED}
     for name, value in ended.items():
         setattr(approval, name, value)
-    note_unused(approval)
+    note_use(approval, None)
 
     said = {"outcome": outcome, "decision_id": body["decision_id"], "comment": comment}
     entries, rows = list[Entry](), list[Model]()

@@ -6,9 +6,10 @@ from datetime import datetime
 from typing import Annotated, Any
 from uuid import UUID
 
+from django.db.models import Model
 from pydantic import Field
 
-from approvals import audit, clock
+from approvals import audit, clock, sql
 from approvals.audit import Entry
 from approvals.delivery import outbox
 from approvals.delivery.kinds import is_own
@@ -26,7 +27,7 @@ from approvals.models import (
     Status,
     Use,
 )
-from approvals.models.uses import LONGEST_BY, use_of
+from approvals.models.uses import LONGEST_BY, note_use, use_of
 from approvals.problems import (
     AlreadyRedeemed,
     DraftMismatch,
@@ -34,6 +35,18 @@ from approvals.problems import (
     NotApproved,
     NotGranted,
     StillPending,
+)
+
+_Writes = list[Model | sql.Change]
+# Not joined to the lock's statement, which could not see what the lock's last holder added.
+_SO_FAR = sql.Select(
+    [sql.Instance(Use), sql.Instance(Delivery)],
+    """
+    FROM approvals_approval
+    LEFT JOIN approvals_use ON approvals_use.approval_id = approvals_approval.id
+    LEFT JOIN approvals_delivery ON approvals_delivery.approval_id = approvals_approval.id
+    WHERE approvals_approval.id = $1
+    """,
 )
 
 
@@ -59,12 +72,11 @@ class Report(Document):
 def redeem(service: Service, approval_id: UUID, body: Any) -> Approval:
     """The first attempt may act. So may its own repeats, until it has reported."""
     asked = Redemption.parse(body)
-    with _ended(service, approval_id, "redeem") as (approval, now):
-        use = use_of(approval)
+    with _ended(service, approval_id, "redeem") as (approval, use, _, now):
         if approval.status != Status.APPROVED:
             outcome = Status(approval.status).label.lower()
             raise NotApproved(f"This approval ended as {outcome}, so nothing may be done.")
-        if use and (use.by != asked.by or use.reported_at):
+        if use and (use.by != asked.by or use.result):
             raise _already_redeemed(use)
         if not use and (until := approval.valid_until) and until < now:
             raise NoLongerValid(f"This approval could be redeemed until {clock.stamp(until)}.")
@@ -80,28 +92,35 @@ def redeem(service: Service, approval_id: UUID, body: Any) -> Approval:
 
 def acknowledge(service: Service, approval_id: UUID, report: Report) -> tuple[Approval, list[str]]:
     """End any retries, and keep the report. It also gives warnings about what was not kept."""
-    with _ended(service, approval_id, "acknowledge") as (approval, now):
-        is_first = _end_delivery(approval, now)
-        earlier, use = use_of(approval), _as_use(approval, report, now)
-        is_kept = not report.is_empty and _is_news(use, earlier)
-        if is_kept:
-            _store(approval, use, earlier)
-        if is_first or is_kept:
-            said = _said(use) if is_kept else {}
-            audit.record(Entry(EventType.ACKNOWLEDGED, service.actor, now, said, approval.id))
-    if is_kept or report.is_empty or (earlier and _said(earlier) == _said(use)):
-        return approval, []
-    return approval, ["Another result was reported before this one, and it stands."]
+    with _ended(service, approval_id, "acknowledge") as (approval, earlier, delivery, now):
+        use = _as_use(approval, report, now)
+        writes = [] if report.is_empty else _keep(approval, use, earlier)
+        said = _said(use_of(approval)) if writes else {}
+        if is_first := not (delivery and delivery.acknowledged_at):
+            writes += _end_retries(approval, delivery, now)
+        if is_first or said:
+            entry = Entry(EventType.ACKNOWLEDGED, service.actor, now, said, approval.id)
+            audit.record(entry, along_with=writes)
+    kept = _said(use_of(approval))
+    return approval, [
+        f"Ignored /{'executed' if name == 'matches' else name}: An earlier report stands."
+        for name, value in _said(use).items()
+        if value is not None and value != kept[name]
+    ]
 
 
 @contextmanager
-def _ended(service: Service, approval_id: UUID, verb: str) -> Iterator[tuple[Approval, datetime]]:
+def _ended(
+    service: Service, approval_id: UUID, verb: str
+) -> Iterator[tuple[Approval, Use | None, Delivery | None, datetime]]:
     with acting_on(approval_id, of=service) as (approval, now):
         if is_own(approval):
             raise NotGranted("This approval belongs to a run of Waypost's own, which acts on it.")
         if approval.is_pending:
             raise StillPending(f"This approval is still pending: there is no decision to {verb}.")
-        yield approval, now
+        [(use, delivery)] = _SO_FAR.rows(approval_id)
+        note_use(approval, use)
+        yield approval, use, delivery, now
 
 
 def _already_redeemed(use: Use) -> AlreadyRedeemed:
@@ -131,44 +150,36 @@ def _as_use(approval: Approval, report: Report, now: datetime) -> Use:
     )
 
 
-def _is_news(use: Use, earlier: Use | None) -> bool:
-    """The first result stands. But no earlier report can hide an act that nobody approved."""
-    if earlier is None or earlier.reported_at is None:
-        return True
-    if use.unapproved_at and not earlier.unapproved_at:
-        return True
-    return earlier.result is None and use.result is not None
+def _keep(approval: Approval, use: Use, earlier: Use | None) -> _Writes:
+    """What was reported first stands. But it cannot hide an act that nobody approved."""
+    if earlier is None:
+        note_use(approval, use)
+        return [use]
+    is_worse = use.unapproved_at and not earlier.unapproved_at
+    news = {
+        name: value
+        for name in ("result", "detail", "matches", "executed", "reported_at", "unapproved_at")
+        if (value := getattr(use, name)) is not None
+        and (is_worse or getattr(earlier, name) is None)
+    }
+    for name, value in news.items():
+        setattr(earlier, name, value)
+    return [sql.Change(Use, {"pk": earlier.pk}, news)] if news else []
 
 
-def _store(approval: Approval, use: Use, earlier: Use | None) -> None:
-    """What an earlier report said is kept, wherever this one does not replace it."""
-    if earlier:
-        use.redeemed_at, use.by = earlier.redeemed_at, earlier.by
-        use.result, use.detail = use.result or earlier.result, use.detail or earlier.detail
-        if earlier.unapproved_at or use.matches is None:
-            use.matches, use.executed = earlier.matches, earlier.executed
-        if earlier.unapproved_at:
-            use.unapproved_at, use.handled_at = earlier.unapproved_at, earlier.handled_at
-    use.approval = approval
-    use.save(force_insert=earlier is None)
+def _said(use: Use | None) -> dict[str, Any]:
+    return {"result": use.result, "detail": use.detail, "matches": use.matches} if use else {}
 
 
-def _said(use: Use) -> dict[str, Any]:
-    return {"result": use.result, "detail": use.detail, "matches": use.matches}
-
-
-def _end_delivery(approval: Approval, now: datetime) -> bool:
-    """False if it had been acknowledged already."""
-    # A run that polls has had no delivery until now, when there is something to keep on one.
-    skipped = {"status": DeliveryStatus.SKIPPED, "started_at": now}
-    delivery, _ = Delivery.objects.select_for_update(no_key=True).get_or_create(
-        approval=approval, defaults=skipped
-    )
-    if delivery.acknowledged_at:
-        return False
+def _end_retries(approval: Approval, delivery: Delivery | None, now: datetime) -> _Writes:
+    if delivery is None:
+        # A run that polls has had no delivery until now, when there is something to keep on one.
+        skipped = DeliveryStatus.SKIPPED
+        return [Delivery(approval=approval, status=skipped, started_at=now, acknowledged_at=now)]
+    delivery = Delivery.objects.select_for_update(no_key=True).get(pk=delivery.pk)
     delivery.approval, delivery.acknowledged_at = approval, now
     delivery.save()
     # A quick run acknowledges before its own answer is back. That attempt will close the delivery.
     if delivery.status != DeliveryStatus.DELIVERED and not delivery.lease_token:
         outbox.close_as_acknowledged(delivery, now)
-    return True
+    return []

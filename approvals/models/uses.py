@@ -55,10 +55,10 @@ class Use(models.Model):
 
 
 def use_of(approval: Approval) -> Use | None:
-    """Costs no query while it is pending, or after `select_related("use")` or `note_unused`."""
+    """Costs no query while it is pending, or after `select_related("use")` or `note_use`."""
     return None if approval.is_pending else getattr(approval, "use", None)
 
 
-def note_unused(approval: Approval) -> None:
-    """For one that ends in this transaction."""
-    Approval.use.related.set_cached_value(approval, None)
+def note_use(approval: Approval, use: Use | None) -> None:
+    """Assigning None to `approval.use` would only make Django look again."""
+    Approval.use.related.set_cached_value(approval, use)

@@ -45,6 +45,14 @@ def test_voting(shop, reviewer, receiver):
     assert len(statements(lambda: reviewer.vote(approval))) == 3 + writes(4)
 
 
+def test_redeeming_and_reporting_what_a_rule_decided(refunds, shop):
+    refunds.save(small())
+    approval = refunds.register()
+    # Token, lock, use and delivery; use, event; and the delivery for the report.
+    assert len(statements(lambda: shop.redeem(approval))) == 3 + writes(2)
+    assert len(statements(lambda: shop.ack(approval, result="done"))) == 3 + writes(3)
+
+
 def test_reading(shop):
     approval = shop.register()
     assert len(statements(lambda: shop.read(approval))) == 2

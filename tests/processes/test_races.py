@@ -36,6 +36,18 @@ def test_twenty_registrations_at_once_and_one_after_the_decision_make_one_approv
     assert types_of(site, approval).count("approval.registered") == 1
 
 
+def test_of_twenty_attempts_at_once_one_may_act_and_every_report_is_answered(site):
+    for _ in range(5):
+        site.reviewer.vote(approval := site.shop.register())
+
+        attempts = at_once(*[partial(site.shop.redeem, approval)] * 20)
+        reports = at_once(*[partial(site.shop.ack, approval, result="done")] * 5)
+
+        assert sorted(each.status_code for each in attempts) == [200] + [409] * 19
+        assert [each.status_code for each in reports] == [200] * 5
+        assert types_of(site, approval)[3:] == ["approval.redeemed", "delivery.acknowledged"]
+
+
 def test_opposite_votes_and_double_clicks_make_one_decision_and_one_delivery(site):
     for _ in range(10):
         callback = site.google.create_callback()
