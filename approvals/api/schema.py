@@ -9,11 +9,12 @@ from approvals.api.bodies import ApprovalBody, EventBody
 from approvals.api.describing import operation, parameters
 from approvals.api.queries import ListQuery, PageQuery, ReadQuery
 from approvals.lifecycle.ballots import Ballot
+from approvals.lifecycle.cancelling import Withdrawal
 from approvals.lifecycle.commenting import Comment
 from approvals.lifecycle.reassigning import Reassignment
 from approvals.lifecycle.registration import Registration
 from approvals.lifecycle.spot_checks import Verdict
-from approvals.lifecycle.uses import Redemption
+from approvals.lifecycle.uses import Redemption, Report
 
 
 class ApprovalPage(TypedDict):
@@ -30,6 +31,10 @@ _operation = partial(operation, tag="approvals", body=ApprovalBody)
 _MINIMAL = (
     " With the header `Prefer: return=minimal`, the answer has only `id`, `url`, `status`, "
     "`warnings` and `decision`."
+)
+_ANY_BODY = (
+    " The body is optional, and never refused for what it holds: what cannot be used is named in "
+    "the answer's `warnings`."
 )
 
 REGISTER = _operation(
@@ -113,9 +118,11 @@ CANCEL = _operation(
     "cancel",
     "Withdraw an approval",
     "For its service. Nothing is delivered. It may have ended already, so read its `status`."
+    + _ANY_BODY
     + _MINIMAL,
+    request=Withdrawal,
     answers={200: "The approval"},
-    refusals=[404],
+    refusals=[404, 413],
 )
 REDEEM = _operation(
     "redeem",
@@ -127,8 +134,9 @@ REDEEM = _operation(
 )
 ACK = _operation(
     "acknowledge",
-    "Say that the run has acted on the decision",
-    "For its service. Ends any retries of the delivery." + _MINIMAL,
+    "Say that the run has the decision, and report what it did",
+    "For its service. Ends any retries of the delivery." + _ANY_BODY + _MINIMAL,
+    request=Report,
     answers={200: "The approval"},
-    refusals=[404, 409],
+    refusals=[404, 409, 413],
 )

@@ -58,6 +58,9 @@ API = {
         changes=tokens({"reviewer", *STEERERS}), body={"to": "reviewer-2"}
     ),
     "api/v1/approvals/<hex:id>/cancel": Route(changes={"owner"}),
+    "api/v1/approvals/<hex:id>/redeem": Route(
+        changes={"owner"}, body={"by": "attempt"}, url="api/v1/approvals/{ended}/redeem"
+    ),
     "api/v1/approvals/<hex:id>/ack": Route(changes={"owner"}, url="api/v1/approvals/{ended}/ack"),
     "api/v1/schema": Route(EVERYONE),
     "api/v1/docs": Route(EVERYONE),

@@ -97,6 +97,9 @@ def test_the_approval_routes_answer_as_the_schema_says(
         approval = shop.register(**asked, target=receiver.target)
         return request(body(approval), id=approval["id"])
 
+    def approved(body):
+        return request(body, id=reviewer.vote(shop.register(**asked)).json()["id"])
+
     # Reading a pending one would last as long as a generated `wait`.
     ended = reviewer.vote(shop.register(**asked, target=receiver.target)).json()
     real = {
@@ -106,8 +109,10 @@ def test_the_approval_routes_answer_as_the_schema_says(
         "comment": lambda: pending(lambda _: {"comment": "Why?"}),
         "reassign": lambda: pending(lambda _: {"to": "reviewer-2"}),
         "check": lambda: request({"agree": True}, id=refunds.register()["id"]),
-        "cancel": pending,
-        **dict.fromkeys(["read", "events", "acknowledge"], lambda: request(id=ended["id"])),
+        "cancel": lambda: pending(lambda _: {"comment": "No longer needed."}),
+        "redeem": lambda: approved({"by": "attempt"}),
+        "acknowledge": lambda: approved({"result": "done"}),
+        **dict.fromkeys(["read", "events"], lambda: request(id=ended["id"])),
     }
 
     served = {
@@ -118,7 +123,7 @@ def test_the_approval_routes_answer_as_the_schema_says(
     assert served == {
         **{name: {"person", "service"} for name in ("list", "read", "events")},
         **{name: {"person"} for name in ("vote", "comment", "check", "reassign")},
-        **{name: {"service"} for name in ("register", "cancel", "acknowledge")},
+        **{name: {"service"} for name in ("register", "cancel", "redeem", "acknowledge")},
     }
 
 

@@ -25,7 +25,7 @@ def errors_in(client):
 def test_the_schema_is_valid_openapi_with_every_route():
     output = io.StringIO()
     call_command("spectacular", validate=True, fail_on_warn=True, stdout=output)
-    assert output.getvalue().count("operationId") == 17
+    assert output.getvalue().count("operationId") == 18
 
 
 def test_real_requests_and_answers_match_the_schema(shop, reviewer, receiver, drain, errors_in):
@@ -50,6 +50,27 @@ def test_real_requests_and_answers_match_the_schema(shop, reviewer, receiver, dr
     assert errors_in(shop.get("/approvals").json(), all_, "get", "responses", "200") == []
     events = shop.get(f"/approvals/{approval['id']}/events").json()
     assert errors_in(events, f"{one}/events", "get", "responses", "200") == []
+
+
+def test_a_use_and_the_optional_bodies_match_the_schema(client, shop, reviewer, errors_in):
+    approval = reviewer.vote(shop.register(draft={"data": 1}, valid_for="1h")).json()
+    bodies = {
+        "redeem": {"by": "attempt", "data": 1},
+        "ack": {"result": "failed", "detail": "Timed out.", "executed": 2},
+        "cancel": {"comment": "The order was withdrawn."},
+    }
+
+    for verb, body in bodies.items():
+        route = f"/api/v1/approvals/{{id}}/{verb}"
+        answer = shop.post(f"/approvals/{approval['id']}/{verb}", body).json()
+        assert errors_in(body, route, "post", "requestBody") == []
+        assert errors_in(answer, route, "post", "responses", "200") == []
+
+    paths = client.get("/api/v1/schema").json()["paths"]
+    for verb in ("ack", "cancel"):
+        described = paths[f"/api/v1/approvals/{{id}}/{verb}"]["post"]
+        assert not described["requestBody"].get("required")
+        assert "400" not in described["responses"]
 
 
 def test_a_missing_artifact_is_refused_as_the_schema_says(shop, errors_in):

@@ -23,7 +23,7 @@ from hypothesis.stateful import (
 from approvals import clock
 from approvals.access import delegating, visibility
 from approvals.delivery.outbox import LONGEST_RETRY
-from approvals.models import Delegation, Group, Person
+from approvals.models import Delegation, Group, Person, Use
 from tests.support import peers
 from tests.support.cast import api_of, person, stage
 from tests.support.seeded import seeded
@@ -42,7 +42,7 @@ GROUPS = {
     "outsider": [],
     "operator": [],
 }
-ESCALATION, DEADLINE = 60, 240
+ESCALATION, DEADLINE, VALID_FOR = 60, 240, 100
 OUTCOMES = {"reject": "rejected", "request_changes": "changes_requested"}
 
 people = st.sampled_from(list(GROUPS))
@@ -78,6 +78,10 @@ class Model:
     # Those who are out of their groups, and when each absence ends.
     left: set = field(default_factory=set)
     away_until: dict = field(default_factory=dict)
+    ended: int | None = None
+    # As the API shows it, without the time and the detail.
+    use: dict | None = None
+    is_unapproved: bool = False
 
     @property
     def stage(self):
@@ -121,7 +125,31 @@ class Model:
 
     def end(self, status, by):
         if self.status == "pending":
-            self.status, self.decided_by = status, by
+            self.status, self.decided_by, self.ended = status, by, self.now
+
+    def redeem(self, by, amount):
+        """The refusal's code, or None."""
+        if self.status != "approved":
+            return "still_pending" if self.status == "pending" else "not_approved"
+        if self.use and (self.use["by"] != by or self.use["result"]):
+            return "already_redeemed"
+        if not self.use and self.now > self.ended + VALID_FOR:
+            return "no_longer_valid"
+        if amount not in (None, self.amount):
+            return "draft_mismatch"
+        self.use = self.use or {"by": by, "result": None, "matches": None}
+        return None
+
+    def report(self, result, amount):
+        said = {"result": result, "matches": amount and amount == self.amount}
+        has_acted = amount or result == "done"
+        is_unapproved = said["matches"] is False or (has_acted and self.status != "approved")
+        self.use = self.use or {"by": None, "result": None, "matches": None}
+        for name, value in said.items():
+            replaces = self.use[name] is None or (is_unapproved and not self.is_unapproved)
+            if value is not None and replaces:
+                self.use[name] = value
+        self.is_unapproved |= bool(is_unapproved)
 
 
 class Life(RuleBasedStateMachine):
@@ -149,6 +177,7 @@ class Life(RuleBasedStateMachine):
             "revisable": True,
             "requested_by": "Requester@example.com",
             "target": self.receiver.target,
+            "valid_for": f"{VALID_FOR}m",
             "policy": {
                 "stages": stages,
                 "deadline": f"{DEADLINE}m",
@@ -172,6 +201,7 @@ class Life(RuleBasedStateMachine):
         types = Counter(event["type"] for event in self.shop.events(self.approval))
         assert types["approval.decided"] == 1
         assert types["approval.voted"] == len(self.model.votes)
+        assert types["approval.redeemed"] == bool(self.model.use and self.model.use["by"])
         if self.model.decided_by != "shop" and not self.acknowledged:
             assert self.receiver.requests
             assert types["delivery.delivered"] == 1
@@ -298,6 +328,39 @@ class Life(RuleBasedStateMachine):
         self.acknowledged = self.model.status != "pending"
         assert self.shop.ack(self.approval).status_code == (200 if self.acknowledged else 409)
 
+    @rule(attempts=st.lists(st.tuples(st.sampled_from("ab"), st.none() | amounts), max_size=4))
+    def redeem(self, attempts):
+        for by, amount in attempts:
+            answer = self.shop.redeem(self.approval, by, data=amount and {"amount": amount})
+            refusal = self.model.redeem(by, amount)
+            assert (answer.status_code, answer.json().get("code")) == (
+                (409, refusal) if refusal else (200, None)
+            )
+            self.seen.add(refusal or "redeemed")
+
+    @precondition(lambda self: any(map(self.model.may_vote, GROUPS)))
+    @rule()
+    def one_rejects_and_an_attempt_redeems(self):
+        self.vote(next(filter(self.model.may_vote, GROUPS)), "reject", self.model.edits)
+        self.redeem([("a", None)])
+
+    @precondition(lambda self: self.model.status == "pending")
+    @rule(data=st.data(), minutes=st.sampled_from([VALID_FOR + 1, VALID_FOR]))
+    def all_approve_and_two_attempts_redeem(self, data, minutes):
+        while any(map(self.model.may_vote, GROUPS)):
+            self.someone_who_was_asked_approves(data, None)
+        self.wait(minutes)
+        self.redeem([("a", 1), ("a", self.model.amount), ("b", None), ("a", None)])
+
+    @precondition(lambda self: self.model.status != "pending")
+    @rule(result=st.sampled_from(["done", "failed"]), amount=st.none() | amounts)
+    def report(self, result, amount):
+        executed = amount and {"amount": amount}
+        assert self.shop.ack(self.approval, result=result, executed=executed).status_code == 200
+        self.acknowledged = True
+        self.model.report(result, amount)
+        self.seen.add("unapproved" if self.model.is_unapproved else "reported")
+
     @rule(minutes=st.sampled_from([ESCALATION, 1, ESCALATION - 1, DEADLINE - ESCALATION, DEADLINE]))
     def wait(self, minutes):
         self.time_machine.shift(timedelta(minutes=minutes))
@@ -323,6 +386,11 @@ class Life(RuleBasedStateMachine):
         self.seen.update("voided" if it["voided"] else f"stage {it['stage']}" for it in approving)
         assert approval["current_draft"]["data"] == {"amount": model.amount}
         assert len({*self.hashes}) == len(self.hashes)
+
+        use = approval["use"]
+        assert (use and {name: use[name] for name in ("by", "result", "matches")}) == model.use
+        unapproved = Use.objects.filter(pk=approval["id"]).exclude(unapproved_at=None)
+        assert unapproved.exists() == model.is_unapproved
 
         self.decision = self.decision or approval["decision"]
         assert approval["decision"] == self.decision
@@ -355,8 +423,9 @@ def test_an_approval_ends_once_as_its_policy_says_whatever_happens_in_whatever_o
 
     run_state_machine_as_test(
         lambda: Life(shop, team, receiver, drain, time_machine, seen),
-        settings=seeded(12, stateful_step_count=30),
+        settings=seeded(28, stateful_step_count=30),
     )
 
     assert seen >= {"approved", "rejected", "expired", "cancelled", "voided", "stage 2"}
     assert seen >= {"leave_groups", "go_away", "stuck"}
+    assert seen >= {"redeemed", "already_redeemed", "no_longer_valid", "reported", "unapproved"}

@@ -31,7 +31,7 @@ def main(webhook):
         "decision": [bool(decision), decision.decided_by.id, decision.draft.data],
         "acknowledged": "delivery.acknowledged" in events,
         "withdrawn": client.get(withdrawn).decision.outcome,
-        "listed": [each.key for each in client.approvals(status="cancelled")],
+        "listed": [each.key for each in client.approvals(status="cancelled", key=withdrawn.key)],
         "signal": client.wait_for_run(signalled).state["wait"],
         "cancelled": client.wait_for_run(cancelled).status,
         "webhook": verified.raw,

@@ -22,6 +22,21 @@ STACKS = [
     pytest.param("sqlite", marks=pytest.mark.sqlite),
     pytest.param("postgres", marks=pytest.mark.postgres),
 ]
+# A release ignored the body of an `ack` or a `cancel`, so a service may be sending anything.
+ODD_BODIES = [
+    b"",
+    b"null",
+    b"[1]",
+    b"done=yes&comment=why",
+    b"\xff\xfe\x00",
+    b'{"comment": 1, "comment": 2}',
+    b'{"result": "ok", "comment": ["why"], "detail": "\\u0000", "\\u0000": 1}',
+    b'{"executed": NaN, "comment": "\\ud800"}',
+    b'{"executed": 1e999999999999999999999}',
+    b"[" * 5000,
+    json.dumps({"comment": "x" * 500_000, "detail": "x" * 500_000}).encode(),
+    json.dumps(dict.fromkeys(map(str, range(5000)))).encode(),
+]
 # The commands share a process, because each would take a second to start.
 COMMANDS = """
 from django.core.management import call_command
@@ -59,6 +74,7 @@ def test_work_that_a_release_stored_is_finished_after_the_upgrade(
         site, webhook_secret = add_accounts(old, "shop", receiver)
         old.start()
         work = store_work(site, receiver)
+        cancel_and_acknowledge_with_any_body(site)
         histories = {each["id"]: site.shop.events(each) for each in (work.pending, work.half_voted)}
 
         with todays_code_for(old) as new:
@@ -76,6 +92,8 @@ def test_work_that_a_release_stored_is_finished_after_the_upgrade(
             finish_runs(site, work, release)
             webhook = finish_delivery(site, work, receiver)
             use_released_client(site, release, webhook, webhook_secret)
+            cancel_and_acknowledge_with_any_body(site)
+            act_once_on(site, work.undelivered)
             assert new.attempt("doctor").returncode == 0
 
 
@@ -166,6 +184,21 @@ def finish_delivery(site, work, receiver):
     assert accepted.headers["webhook-id"] == refused.headers["webhook-id"]
     assert site.shop.read(work.undelivered)["decision"] == work.undelivered["decision"]
     return accepted
+
+
+def cancel_and_acknowledge_with_any_body(site):
+    for body in ODD_BODIES:
+        approval = site.reviewer.vote(site.shop.register()).json()
+        assert site.shop.post(f"/approvals/{approval['id']}/ack", body).status_code == 200
+        assert site.shop.events(approval)[-1]["type"] == "delivery.acknowledged"
+        answer = site.shop.post(f"/approvals/{site.shop.register()['id']}/cancel", body)
+        assert (answer.status_code, answer.json()["status"]) == (200, "cancelled")
+
+
+def act_once_on(site, approval):
+    data = approval["decision"]["draft"]["data"]
+    assert [site.shop.redeem(approval, data=data).status_code for _ in "12"] == [200, 409]
+    assert site.shop.ack(approval, result="done", executed=data).json()["use"]["matches"] is True
 
 
 def use_released_client(site, release, webhook, secret):
