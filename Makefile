@@ -9,7 +9,7 @@ NEWEST := .venv/newest
 NEWEST_PYTHON ?= $(shell scripts/newer-python)
 # The TypeScript client, and the MCP servers and clients of the tests, need Node 22 or later.
 HAS_NODE := $(shell node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' 2>/dev/null && echo yes)
-NODE_MODULES := $(if $(HAS_NODE),tests/node/node_modules/.package-lock.json)
+NODE_MODULES := $(if $(HAS_NODE),$(addsuffix /node_modules/.package-lock.json,tests/node sdk/typescript))
 # A quick test never waits, so one worker for each core is enough.
 QUICK := --quick -n auto --dist worksteal -rfE
 

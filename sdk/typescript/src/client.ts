@@ -1,0 +1,272 @@
+/** What a program can ask of Waypost. */
+
+import { randomUUID } from "node:crypto";
+import { type ClientOptions, Connection, type Logger, now, seconds } from "./connection.ts";
+import { NotApproved, StillWaiting } from "./errors.ts";
+import {
+  type Answer,
+  type Approval,
+  type Approved,
+  type AuditEvent,
+  type Decision,
+  type Run,
+  readApproval,
+  readDecision,
+  readEvent,
+  readRun,
+} from "./records.ts";
+
+// Under the minute after which many proxies close a quiet connection.
+const LONG_POLL_SECONDS = 50;
+const LONGEST_PAGE = 200;
+const LONGEST_DETAIL = 10_000;
+
+/** Any of these fields may be left out, or be `undefined`. */
+type Optional<T> = { [Name in keyof T]?: T[Name] | undefined };
+
+export type CallOptions = Optional<{ signal: AbortSignal }>;
+export type WaitOptions = CallOptions & Optional<{ timeoutSeconds: number }>;
+
+/** The optional fields of a registration. A duration is text such as "2h", or seconds. */
+export type Fields = Optional<{
+  draft: string | Optional<{ text: string | null; format: string; data: unknown }> | null;
+  context: string | null;
+  run: string | null;
+  requestedBy: string | null;
+  policy: string | object | null;
+  deadline: string | number | Date | null;
+  validFor: string | number | null;
+  editable: boolean | object | null;
+  revisable: boolean | null;
+  revises: string | null;
+  form: object | null;
+  metadata: object | null;
+  target: object | null;
+}>;
+
+export type Registration = { key: string; title: string } & Fields;
+
+export type ApprovalFilters = Optional<{
+  status: Approval["status"];
+  run: string;
+  key: string;
+  policy: string;
+  service: string;
+  rule: string;
+  edited: boolean;
+  since: Date | string;
+  until: Date | string;
+  limit: number;
+}>;
+
+export type RunFilters = Optional<{ flow: string; status: string; key: string; limit: number }>;
+
+export type Report = Optional<{ result: "done" | "failed"; detail: string; executed: unknown }>;
+
+export class Client {
+  readonly url: string;
+  readonly logger: Logger;
+  readonly #connection: Connection;
+
+  constructor(options: ClientOptions = {}) {
+    this.#connection = new Connection(options);
+    this.url = this.#connection.url;
+    this.logger = this.#connection.logger;
+  }
+
+  /**
+   * Ask a person, and wait for a yes. Any other decision throws `NotApproved`, because every
+   * object is truthy and a returned no would pass an `if`. The same key gives the same approval.
+   */
+  async ask(registration: Registration, options: WaitOptions = {}): Promise<Approved> {
+    const decision = await this.wait(await this.register(registration, options), options);
+    if (!decision.approved) throw new NotApproved(decision);
+    return decision;
+  }
+
+  /** Ask without waiting. */
+  async register(registration: Registration, { signal }: CallOptions = {}): Promise<Approval> {
+    const { requestedBy, validFor, deadline, ...others } = registration;
+    const body = {
+      requested_by: requestedBy,
+      valid_for: validFor,
+      deadline: deadline instanceof Date ? deadline.toISOString() : deadline,
+      ...others,
+    };
+    return readApproval(await this.#connection.send("POST", "approvals", { body, signal }));
+  }
+
+  async get(
+    approval: Approval | Decision | string,
+    { signal }: CallOptions = {},
+  ): Promise<Approval> {
+    return readApproval(await this.#connection.send("GET", approvalPath(approval), { signal }));
+  }
+
+  /**
+   * Wait for the decision, through any outage. Test its `approved`: a no is truthy too.
+   * Throws `StillWaiting` after `timeoutSeconds`.
+   */
+  async wait(approval: Approval | string, options: WaitOptions = {}): Promise<Decision> {
+    options.signal?.throwIfAborted();
+    if (typeof approval === "object" && approval.decision) return approval.decision;
+    const ended = await this.#poll(approvalPath(approval), "decision", readApproval, options);
+    return readDecision(ended.decision);
+  }
+
+  /** All that match, newest first, or the first `limit`. */
+  async approvals(filters: ApprovalFilters = {}, options: CallOptions = {}): Promise<Approval[]> {
+    return (await this.#list("approvals", filters, options)).map(readApproval);
+  }
+
+  /** Its audit trail, oldest first. */
+  async events(
+    approval: Approval | Decision | string,
+    options: CallOptions = {},
+  ): Promise<AuditEvent[]> {
+    return (await this.#list(`${approvalPath(approval)}/events`, {}, options)).map(readEvent);
+  }
+
+  /** Withdraw it. One that has ended stays as it ended, so read the `status`. */
+  async cancel(
+    approval: Approval | string,
+    { comment, signal }: Optional<{ comment: string }> & CallOptions = {},
+  ): Promise<Approval> {
+    return this.#act(approval, "cancel", { comment: asWords(comment) }, signal);
+  }
+
+  /**
+   * Take its one use, just before acting. Throws `Conflict` unless this attempt may act.
+   * `data` is what you are about to act on, and must be the final draft's.
+   */
+  async redeem(
+    approval: Approval | Decision | string,
+    { data, signal }: { data?: unknown } & CallOptions = {},
+  ): Promise<Approval> {
+    // Only this call's own retries repeat it, so no other attempt can pass for this one.
+    return this.#act(approval, "redeem", { by: randomUUID(), data }, signal);
+  }
+
+  /** Say that the decision has been acted on, and perhaps how that went and with what data. */
+  async ack(
+    approval: Approval | Decision | string,
+    { detail, signal, ...report }: Report & CallOptions = {},
+  ): Promise<Approval> {
+    return this.#act(approval, "ack", { ...report, detail: asWords(detail) }, signal);
+  }
+
+  /** Start a run of one of the server's flows. The same key again gives the same run. */
+  async startRun(
+    start: { flow: string; key: string; input?: unknown },
+    { signal }: CallOptions = {},
+  ): Promise<Run> {
+    return readRun(await this.#connection.send("POST", "runs", { body: start, signal }));
+  }
+
+  /** All that match, newest first, or the first `limit`. */
+  async runs(filters: RunFilters = {}, options: CallOptions = {}): Promise<Run[]> {
+    return (await this.#list("runs", filters, options)).map(readRun);
+  }
+
+  async getRun(run: Run | string, { signal }: CallOptions = {}): Promise<Run> {
+    return readRun(await this.#connection.send("GET", runPath(run), { signal }));
+  }
+
+  /** Wait for it to end, through any outage. Test its `status`: a failed run is truthy too. */
+  async waitForRun(run: Run | string, options: WaitOptions = {}): Promise<Run> {
+    return readRun(await this.#poll(runPath(run), "ended_at", readRun, options));
+  }
+
+  /** Send what a `Signal` step waits for. The same key again changes nothing. */
+  async signal(
+    run: Run | string,
+    { name, ...body }: { name: string; key: string; data?: unknown },
+    { signal }: CallOptions = {},
+  ): Promise<Run> {
+    const path = `${runPath(run)}/signals/${segment(name)}`;
+    return readRun(await this.#connection.send("POST", path, { body, signal }));
+  }
+
+  async cancelRun(run: Run | string, { signal }: CallOptions = {}): Promise<Run> {
+    return readRun(await this.#connection.send("POST", `${runPath(run)}/cancel`, { signal }));
+  }
+
+  async #act(
+    approval: Approval | Decision | string,
+    action: string,
+    body: object,
+    signal: AbortSignal | undefined,
+  ): Promise<Approval> {
+    const path = `${approvalPath(approval)}/${action}`;
+    return readApproval(await this.#connection.send("POST", path, { body, signal }));
+  }
+
+  async #poll(
+    path: string,
+    ending: string,
+    read: (answer: Answer) => Approval | Run,
+    { timeoutSeconds = Infinity, signal }: WaitOptions,
+  ): Promise<Answer> {
+    const retryUntil = now() + seconds("timeoutSeconds", timeoutSeconds);
+    while (true) {
+      const wait = Math.max(0, Math.min(LONG_POLL_SECONDS, retryUntil - now()));
+      const answer = await this.#connection.send("GET", path, { wait, retryUntil, signal });
+      if (answer[ending]) return answer;
+      if (now() >= retryUntil) throw new StillWaiting(read(answer));
+    }
+  }
+
+  async #list(
+    path: string,
+    { limit = Infinity, ...filters }: ApprovalFilters | RunFilters,
+    { signal }: CallOptions,
+  ): Promise<Answer[]> {
+    const found: Answer[] = [];
+    let query = asQuery({ ...filters, limit: Math.min(limit, LONGEST_PAGE) });
+    while (true) {
+      const page = await this.#connection.send("GET", path, { query, signal });
+      found.push(...page.results);
+      if (!page.next || found.length >= limit) return found.slice(0, limit);
+      // Only its query: the server's public address may not be the one that this client uses.
+      query = Object.fromEntries(new URL(page.next, this.url).searchParams);
+    }
+  }
+}
+
+function asQuery(filters: object): Record<string, string> {
+  const given = Object.entries(filters).filter(
+    ([, value]) => value !== undefined && value !== null,
+  );
+  return Object.fromEntries(
+    given.map(([name, value]) => [
+      name,
+      value instanceof Date ? value.toISOString() : String(value),
+    ]),
+  );
+}
+
+/** They may be an error's, and a long or broken one must not cost the report. */
+function asWords(text: string | undefined): string | undefined {
+  if (!text) return undefined;
+  return String(text).slice(0, LONGEST_DETAIL).toWellFormed().replaceAll("\0", "\ufffd");
+}
+
+function approvalPath(approval: Approval | Decision | string): string {
+  if (typeof approval !== "object" || !approval) return `approvals/${segment(approval)}`;
+  return `approvals/${segment("approvalId" in approval ? approval.approvalId : approval.id)}`;
+}
+
+function runPath(run: Run | string): string {
+  return `runs/${segment(typeof run === "string" ? run : run?.id)}`;
+}
+
+/** One that can name no other route, as a blank id would name the list. */
+function segment(text: unknown): string {
+  if (typeof text !== "string") {
+    throw new TypeError(`${text} is not an id or a name. Is an \`await\` missing?`);
+  }
+  if (/^\.*$/.test(text.trim()) || !text.isWellFormed()) {
+    throw new TypeError(`${JSON.stringify(text)} is not an id or a name.`);
+  }
+  return encodeURIComponent(text.trim());
+}

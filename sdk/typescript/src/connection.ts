@@ -1,0 +1,188 @@
+/** Requests and their retries. Each is safe to repeat, since a write names its key or its id. */
+
+import { setTimeout as sleep } from "node:timers/promises";
+import { baseUrl, type Token, tokenSource } from "./address.ts";
+import { Busy, type Problem, Refused, refusal, Unavailable } from "./errors.ts";
+import { parse, stringify } from "./exact.ts";
+import type { Answer } from "./records.ts";
+
+const PATIENCE_SECONDS = 60;
+const ANSWER_WITHIN_SECONDS = 30;
+const FIRST_PAUSE_SECONDS = 0.25;
+const LONGEST_PAUSE_SECONDS = 10;
+// A timer that is set for longer fires at once.
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export interface ClientOptions {
+  /** The default is WAYPOST_URL. */
+  url?: string | URL | undefined;
+  /** The default is WAYPOST_TOKEN. */
+  token?: Token | undefined;
+  /** How long a call is tried again while Waypost is unavailable. The default is 60. */
+  patienceSeconds?: number | undefined;
+  /** Is told of outages, and of results that could not be reported. The default is `console`. */
+  logger?: Logger | undefined;
+  /** In place of the global one, for example to go through a proxy. */
+  fetch?: typeof fetch | undefined;
+}
+
+export interface Logger {
+  warn(message: string): void;
+}
+
+export interface Request {
+  query?: Record<string, string>;
+  body?: unknown;
+  signal?: AbortSignal | undefined;
+  /** For a long-poll: how long the server may hold it, and the `now()` to retry until. */
+  wait?: number;
+  retryUntil?: number;
+}
+
+/** A response that has been read to its end. */
+interface Reply {
+  status: number;
+  headers: Headers;
+  text: string;
+}
+
+/** In seconds, by a clock that never goes back. */
+export function now(): number {
+  return performance.now() / 1000;
+}
+
+export function seconds(name: string, given: unknown): number {
+  if (typeof given !== "number" || Number.isNaN(given)) {
+    throw new TypeError(`Give \`${name}\` as a number of seconds.`);
+  }
+  return given;
+}
+
+export class Connection {
+  readonly url: string;
+  readonly logger: Logger;
+  readonly #token: () => Promise<string>;
+  readonly #patience: number;
+  readonly #fetch: typeof fetch | undefined;
+
+  constructor(options: ClientOptions) {
+    this.url = baseUrl(options.url);
+    this.logger = options.logger ?? console;
+    this.#token = tokenSource(options.token);
+    this.#patience = seconds("patienceSeconds", options.patienceSeconds ?? PATIENCE_SECONDS);
+    this.#fetch = options.fetch;
+  }
+
+  async send(method: "GET" | "POST", path: string, request: Request): Promise<Answer> {
+    const { signal, wait = 0, retryUntil = now() + this.#patience } = request;
+    const url = new URL(`${this.url}/api/v1/${path}`);
+    url.search = String(new URLSearchParams(request.query));
+    if (wait) url.searchParams.set("wait", wait.toFixed(3));
+    const body = request.body === undefined ? null : stringify(request.body);
+
+    for (let pause = FIRST_PAUSE_SECONDS; ; pause = Math.min(pause * 2, LONGEST_PAUSE_SECONDS)) {
+      const outcome = await this.#attempt(url, { method, body }, wait, signal);
+      if (!(outcome instanceof Unavailable) && !isPassing(outcome)) return read(outcome, url);
+      const askedFor = outcome instanceof Unavailable ? 0 : retryAfter(outcome);
+      const failure = outcome instanceof Unavailable ? outcome : failureIn(outcome, url, askedFor);
+      const left = retryUntil - now();
+      if (left <= askedFor) throw failure;
+      if (pause === FIRST_PAUSE_SECONDS) {
+        this.logger.warn(`The call will be tried again. ${failure.message}`);
+      }
+      await rest(Math.max(askedFor, Math.min(pause * (0.5 + Math.random() / 2), left)), signal);
+    }
+  }
+
+  async #attempt(
+    url: URL,
+    init: RequestInit,
+    wait: number,
+    signal: AbortSignal | undefined,
+  ): Promise<Reply | Unavailable> {
+    const token = await this.#token();
+    signal?.throwIfAborted();
+    const attempt = new AbortController();
+    const abort = () => attempt.abort(new Error("No answer came in time."));
+    const timer = setTimeout(abort, (ANSWER_WITHIN_SECONDS + wait) * 1000);
+    try {
+      const response = await (this.#fetch ?? fetch)(url, {
+        ...init,
+        headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
+        // A redirect could take the token and the draft elsewhere.
+        redirect: "manual",
+        signal: signal ? AbortSignal.any([signal, attempt.signal]) : attempt.signal,
+      });
+      return { status: response.status, headers: response.headers, text: await response.text() };
+    } catch (error) {
+      signal?.throwIfAborted();
+      return new Unavailable(`Waypost is unavailable at ${this.url}. ${causeOf(error)}`);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+}
+
+async function rest(seconds: number, signal: AbortSignal | undefined): Promise<void> {
+  try {
+    await sleep(Math.min(seconds * 1000, LONGEST_TIMER_MS), undefined, { signal });
+  } finally {
+    // As fetch does, it throws the caller's own reason.
+    signal?.throwIfAborted();
+  }
+}
+
+/** fetch says only "fetch failed", and keeps the cause inside. */
+function causeOf(error: unknown): string {
+  if (error instanceof AggregateError) return error.errors.map(causeOf).join(", ");
+  if (!(error instanceof Error)) return String(error);
+  return error.cause ? causeOf(error.cause) : error.message;
+}
+
+function isPassing({ status }: Reply): boolean {
+  return status === 408 || status === 429 || status >= 500;
+}
+
+function retryAfter({ headers }: Reply): number {
+  const header = headers.get("Retry-After") ?? "";
+  if (/^\d+$/.test(header)) return Number(header);
+  const at = header.endsWith("GMT") ? Date.parse(header) : Number.NaN;
+  return Math.max(0, (at - Date.now()) / 1000 || 0);
+}
+
+function failureIn(reply: Reply, url: URL, retryAfter: number): Unavailable {
+  const problem = problemIn(reply);
+  if (reply.status === 429 && problem?.code === "busy") {
+    return new Busy(`Waypost is busy. ${problem.detail}`, problem.limit ?? "", retryAfter);
+  }
+  const cause = problem?.detail ?? `HTTP ${reply.status} from ${url}.`;
+  return new Unavailable(`Waypost is unavailable. ${cause}`);
+}
+
+function read(reply: Reply, url: URL): Answer {
+  const answer = reply.status < 300 && objectIn(reply, "application/json");
+  if (answer && ("id" in answer || "results" in answer)) return answer;
+  const problem = problemIn(reply);
+  if (problem) throw refusal(reply.status, problem);
+  throw new Refused(
+    `HTTP ${reply.status} from ${url} is not an answer of Waypost's. ` +
+      "Check its address, and any proxy in between.",
+    reply.status,
+  );
+}
+
+function problemIn(reply: Reply): Problem | undefined {
+  // A proxy may give this type to anything.
+  const body = objectIn(reply, "application/problem+json");
+  return body && "code" in body && "detail" in body ? (body as Problem) : undefined;
+}
+
+function objectIn({ headers, text }: Reply, mediaType: string): Answer | undefined {
+  if (headers.get("Content-Type")?.split(";")[0] !== mediaType) return undefined;
+  try {
+    return Object(parse(text));
+  } catch (error) {
+    if (error instanceof SyntaxError) return undefined;
+    throw error;
+  }
+}

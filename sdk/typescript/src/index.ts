@@ -1,0 +1,36 @@
+/** The client of Waypost. This entry point loads no agent framework. */
+
+export type { Token } from "./address.ts";
+export * from "./client.ts";
+export type { ClientOptions, Logger } from "./connection.ts";
+export {
+  BadSignature,
+  Busy,
+  Conflict,
+  Invalid,
+  KeyReused,
+  NotApproved,
+  NotFound,
+  NotGranted,
+  NotJson,
+  Pruned,
+  Refused,
+  StillWaiting,
+  Unauthenticated,
+  Unavailable,
+  WaypostError,
+} from "./errors.ts";
+export type { Json, JsonObject } from "./exact.ts";
+export { Numeral, parse as parseJson, stringify as stringifyJson } from "./exact.ts";
+export type {
+  Actor,
+  Approval,
+  Approved,
+  AuditEvent,
+  Decision,
+  Draft,
+  Outcome,
+  Run,
+  Unapproved,
+  Use,
+} from "./records.ts";
