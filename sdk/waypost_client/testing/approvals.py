@@ -1,12 +1,14 @@
 """An approval in the stand-in's memory, in the shapes that the server gives."""
 
-import json
+import re
 from copy import deepcopy
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 from hashlib import sha256
 from typing import Any
 from uuid import uuid4
 
+from waypost_client import exact
 from waypost_client.calls import Fields
 from waypost_client.errors import Invalid
 from waypost_client.records import Json
@@ -20,6 +22,8 @@ _DEFAULTS = {
     **dict.fromkeys(Fields.__annotations__),
     **{"policy": "default", "editable": False, "revisable": False, "metadata": {}},
 }
+_SECONDS_IN = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1, "": 1}
+_LENGTH = r"(\d+(?:\.\d+)?) ?(?:(?!mo|ms|mil)([wdhms])[a-z]*|$)"
 
 
 def person(name: str) -> Json:
@@ -51,8 +55,9 @@ class StoredApproval:
             **{"id": self.id, "url": f"{URL}/approvals/{self.id}", "service": SERVICE["id"]},
             **{"status": "pending", "draft": draft, "current_draft": draft, "decision": None},
             **{"created_at": stamp(), "deadline_at": stamp(timedelta(days=1)), "warnings": []},
-            "reasons": [],
+            **{"reasons": [], "valid_for": _valid_for(request), "use": None},
         }
+        self.is_acknowledged = self.is_outdated = False
         self.events: list[Json] = []
         self.record("approval.registered", SERVICE)
 
@@ -61,6 +66,10 @@ class StoredApproval:
         """An inline policy has none."""
         policy = self.body["policy"]
         return policy.strip().lower() if isinstance(policy, str) else None
+
+    @property
+    def policy(self) -> Any:
+        return self.policy_name or self.body["policy"]
 
     @property
     def policy_actor(self) -> Json:
@@ -113,12 +122,33 @@ class StoredApproval:
             "draft": body["current_draft"],
             "edited": self.is_edited,
             "draft_omitted": False,
-            "draft_hash": f"sha256:{sha256(json.dumps(body).encode()).hexdigest()}",
+            "draft_hash": f"sha256:{sha256(exact.dumps(body).encode()).hexdigest()}",
         }
         why = {name: value for name, value in {"rule": rule, "reason": reason}.items() if value}
         if by["type"] == "user":
             self.record("approval.voted", by, comment=comment, **why)
         self.record("approval.decided", by, outcome=outcome, comment=comment, **why)
+
+
+def _valid_for(request: Json) -> float | None:
+    policy = request.get("policy")
+    limits = {
+        "/valid_for": request.get("valid_for"),
+        "/policy/valid_for": policy.get("valid_for") if isinstance(policy, dict) else None,
+    }
+    lengths = [_seconds(each, pointer) for pointer, each in limits.items() if each is not None]
+    return min(lengths, default=None)
+
+
+def _seconds(given: Any, pointer: str) -> float:
+    text, seconds = " ".join(str(given).lower().split()), 0.0
+    if isinstance(given, int | Decimal) and not isinstance(given, bool):
+        seconds = float(Decimal(given))
+    elif re.fullmatch(rf"p?(?:t?{_LENGTH}(?:,? (?:and )?)?)++", text):
+        seconds = sum(float(count) * _SECONDS_IN[unit] for count, unit in re.findall(_LENGTH, text))
+    if not 0.001 <= seconds <= 365 * _SECONDS_IN["d"]:
+        raise invalid(pointer, "Must be a duration of up to a year, such as 90, 15m or 1h30m.")
+    return seconds
 
 
 def _read_draft(given: Any, format: str = "markdown") -> Json:
@@ -136,7 +166,7 @@ def _changes(before: Any, after: Any, pointer: str = "") -> list[str]:
     if isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
         before, after = dict(enumerate(before)), dict(enumerate(after))
     if not (isinstance(before, dict) and isinstance(after, dict) and before.keys() == after.keys()):
-        return [] if json.dumps(before) == json.dumps(after) else [pointer]
+        return [] if exact.same(before, after) else [pointer]
     return [
         change
         for name in before

@@ -10,7 +10,7 @@ Test = Callable[[StoredApproval], bool]
 
 
 def matching(approvals: Iterable[StoredApproval], query: Json) -> list[StoredApproval]:
-    tests = [_test(name, typed) for name, typed in query.items() if name != "limit"]
+    tests = [_test(name, typed) for name, typed in query.items()]
     return [each for each in approvals if all(test(each) for test in tests)]
 
 

@@ -4,15 +4,17 @@ import asyncio
 import json
 import threading
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any
+from urllib.parse import urlencode
 
 import httpx
 
-from waypost_client import values
+from waypost_client import exact, values
 from waypost_client.clients import AsyncClient, Client
 from waypost_client.errors import Conflict, KeyReused, NotFound, Refused
 from waypost_client.records import Approval, Json
-from waypost_client.testing import approvals, filters
+from waypost_client.testing import approvals, filters, uses
 from waypost_client.testing.approvals import SERVICE, URL, StoredApproval
 
 # A poll is let go this soon, so that no thread outlives a test that cancels its wait.
@@ -22,9 +24,9 @@ _LONGEST_HOLD_SECONDS = 0.1
 class FakeWaypost:
     """`on_ask` is called with each new approval, so that it can decide before the caller waits.
 
-    It knows approvals, not runs. It has no policies and no clock: one vote decides, a deadline
-    passes only by `expire`, and a rule decides only when `approve` or `reject` names one. Done in
-    `on_ask`, that is in the answer to the registration, as on the server.
+    It knows approvals, not runs. It has no policies: one vote decides, a deadline passes only by
+    `expire`, and a rule decides only when `approve` or `reject` names one. Done in `on_ask`, that
+    is in the answer to the registration, as on the server.
     """
 
     def __init__(self, on_ask: Callable[[Approval], object] | None = None) -> None:
@@ -97,13 +99,25 @@ class FakeWaypost:
             stored = self._pending(approval)
             self._end(stored, "expired", stored.policy_actor)
 
-    def _pending(self, approval: Approval | str) -> StoredApproval:
+    def outdate(self, approval: Approval | str) -> None:
+        """Lets its `valid_for` pass at once, so that it is too old to redeem."""
+        with self._changed:
+            stored = self._named(approval)
+            if stored.body["status"] != "approved" or stored.body["valid_for"] is None:
+                raise ValueError("Only an approval that is approved and has `valid_for` gets old.")
+            stored.is_outdated = True
+
+    def _named(self, approval: Approval | str) -> StoredApproval:
         key = approval if isinstance(approval, str) else approval.key
         if not (found := self._matching({"key": key})):
             raise NotFound(f"Nothing has been asked under the key {key!r}.", 404, "not_found")
-        if found[0].body["decision"]:
-            raise Conflict(f"{key!r} is already {found[0].body['status']}.", 409, "already_ended")
         return found[0]
+
+    def _pending(self, approval: Approval | str) -> StoredApproval:
+        stored = self._named(approval)
+        if (status := stored.body["status"]) != "pending":
+            raise Conflict(f"{stored.body['key']!r} is already {status}.", 409, "already_ended")
+        return stored
 
     def _end(self, stored: StoredApproval, *ending: Any, **why: Any) -> None:
         stored.end(*ending, **why)
@@ -115,47 +129,77 @@ class FakeWaypost:
     def _answer(self, request: httpx.Request) -> httpx.Response:
         with self._changed:
             try:
-                return httpx.Response(200, json=self._route(request))
+                content = exact.dumps(self._route(request))
             except Refused as refusal:
                 return _as_problem(refusal)
+        return httpx.Response(200, content=content, headers={"Content-Type": "application/json"})
 
     def _route(self, request: httpx.Request) -> Json:
-        query = dict(request.url.params)
+        query, body = dict(request.url.params), exact.loads(request.content or "{}")
+        values.check(body, numbers=Decimal)
         match request.method, request.url.path.removeprefix("/api/v1/").split("/"):
             case "POST", ["approvals"]:
-                return self._register(json.loads(request.content)).body
+                return self._register(body).body
             case "GET", ["approvals"]:
-                return {"results": [each.body for each in self._matching(query)], "next": None}
+                return self._page(query)
             case _, ["approvals", id, *action] if id in self._by_id:
-                return self._act(self._by_id[id], "/".join(action), float(query.get("wait", 0)))
+                wait = float(query.get("wait", 0))
+                return self._act(self._by_id[id], "/".join(action), body, wait)
             case _, ["runs", *_]:
                 raise NotImplementedError("The stand-in has no runs. Rehearse a flow instead.")
         raise NotFound("There is no such approval.", 404, "not_found")
 
+    def _page(self, query: dict[str, str]) -> Json:
+        """The cursor counts from the oldest, so that new approvals do not move it."""
+        limit, cursor = int(query.pop("limit")), int(query.pop("cursor", len(self._by_id)))
+        if limit < 1:
+            raise approvals.invalid("/limit", "Must be at least 1.")
+        older = list(self._by_id.values())[:cursor]
+        found, following = filters.matching(reversed(older), query), None
+        if len(found) > limit:
+            rest = {**query, "limit": limit, "cursor": older.index(found[limit - 1])}
+            following = f"{URL}/api/v1/approvals?{urlencode(rest)}"
+        return {"results": [each.body for each in found[:limit]], "next": following}
+
     def _register(self, body: Json) -> StoredApproval:
-        values.check(body)
         request = {name: value for name, value in body.items() if value is not None}
         new = StoredApproval(request)
         for earlier in self._matching({"key": request["key"]}):
-            if json.dumps(earlier.request, sort_keys=True) != json.dumps(request, sort_keys=True):
+            if not exact.same(earlier.request, request):
                 detail = "This key was registered with a different body."
                 raise KeyReused(f"/key: {detail}", 422, "key_reused", {"/key": detail})
             return earlier
+        if "revises" in request:
+            self._check_revision(new)
         self._by_id[new.id] = new
         if self.on_ask:
             self.on_ask(_copy_of(new))
         return new
 
-    def _act(self, stored: StoredApproval, action: str, wait: float) -> Json:
-        has_ended = stored.body["decision"] is not None
+    def _check_revision(self, new: StoredApproval) -> None:
+        earlier = self._by_id.get(str(new.body["revises"]))
+        if earlier is None:
+            detail = "This service has no such approval."
+        elif (status := earlier.body["status"]) in ("pending", "approved"):
+            detail = f"That approval is {status}, so there is nothing to revise."
+        elif earlier.policy != new.policy:
+            detail = "A revision must have the same policy as the approval that it revises."
+        elif any(each.body["revises"] == earlier.id for each in self._by_id.values()):
+            detail = "That approval has already been revised."
+        else:
+            return
+        raise approvals.invalid("/revises", detail)
+
+    def _act(self, stored: StoredApproval, action: str, body: Json, wait: float) -> Json:
         if action == "events":
             return {"results": stored.events, "next": None}
-        if action == "cancel" and not has_ended:
-            self._end(stored, "cancelled", SERVICE)
-        if action == "ack" and not has_ended:
-            raise Conflict("This approval is still pending.", 409, "still_pending")
-        if action == "ack" and stored.events[-1]["type"] != "delivery.acknowledged":
-            stored.record("delivery.acknowledged", SERVICE)
+        if action == "ack":
+            warnings = uses.acknowledge(stored, body)
+            return {**stored.body, "warnings": warnings}
+        if action == "redeem":
+            uses.redeem(stored, body["by"], body.get("data"))
+        if action == "cancel" and stored.body["decision"] is None:
+            self._end(stored, "cancelled", SERVICE, body.get("comment", ""))
         self._changed.wait_for(lambda: stored.body["decision"], min(wait, _LONGEST_HOLD_SECONDS))
         return stored.body
 
@@ -168,4 +212,9 @@ def _as_problem(refusal: Refused) -> httpx.Response:
 
 
 def _copy_of(stored: StoredApproval) -> Approval:
-    return Approval.from_json(json.loads(json.dumps(stored.body)))
+    return Approval.from_json(json.loads(exact.dumps(stored.body), parse_float=_fraction))
+
+
+def _fraction(spelling: str) -> float | Decimal:
+    """A float if one could have been sent, and otherwise every digit."""
+    return float(spelling) if repr(float(spelling)) == spelling else exact.Numeral(spelling)
