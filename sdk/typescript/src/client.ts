@@ -59,7 +59,12 @@ export type ApprovalFilters = Optional<{
   limit: number;
 }>;
 
-export type RunFilters = Optional<{ flow: string; status: string; key: string; limit: number }>;
+export type RunFilters = Optional<{
+  flow: string;
+  status: Run["status"];
+  key: string;
+  limit: number;
+}>;
 
 export type Report = Optional<{ result: "done" | "failed"; detail: string; executed: unknown }>;
 
@@ -90,7 +95,7 @@ export class Client {
     const body = {
       requested_by: requestedBy,
       valid_for: validFor,
-      deadline: deadline instanceof Date ? deadline.toISOString() : deadline,
+      deadline: withDateAsText(deadline),
       ...others,
     };
     return readApproval(await this.#connection.send("POST", "approvals", { body, signal }));
@@ -237,12 +242,12 @@ function asQuery(filters: object): Record<string, string> {
   const given = Object.entries(filters).filter(
     ([, value]) => value !== undefined && value !== null,
   );
-  return Object.fromEntries(
-    given.map(([name, value]) => [
-      name,
-      value instanceof Date ? value.toISOString() : String(value),
-    ]),
-  );
+  return Object.fromEntries(given.map(([name, value]) => [name, String(withDateAsText(value))]));
+}
+
+/** An invalid date goes as text too, so that the server's refusal names its field. */
+function withDateAsText(value: unknown): unknown {
+  return value instanceof Date ? (value.toJSON() ?? String(value)) : value;
 }
 
 /** They may be an error's, and a long or broken one must not cost the report. */

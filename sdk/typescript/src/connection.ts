@@ -1,12 +1,12 @@
 /** Requests and their retries. Each is safe to repeat, since a write names its key or its id. */
 
-import { setTimeout as sleep } from "node:timers/promises";
+import timers from "node:timers/promises";
 import { baseUrl, type Token, tokenSource } from "./address.ts";
 import { Busy, type Problem, Refused, refusal, Unavailable } from "./errors.ts";
 import { parse, stringify } from "./exact.ts";
 import type { Answer } from "./records.ts";
 
-const PATIENCE_SECONDS = 60;
+const PATIENCE_SECONDS = 120;
 const ANSWER_WITHIN_SECONDS = 30;
 const FIRST_PAUSE_SECONDS = 0.25;
 const LONGEST_PAUSE_SECONDS = 10;
@@ -18,7 +18,7 @@ export interface ClientOptions {
   url?: string | URL | undefined;
   /** The default is WAYPOST_TOKEN. */
   token?: Token | undefined;
-  /** How long a call is tried again while Waypost is unavailable. The default is 60. */
+  /** How long a call is tried again while Waypost is unavailable. The default is 120. */
   patienceSeconds?: number | undefined;
   /** Is told of outages, and of results that could not be reported. The default is `console`. */
   logger?: Logger | undefined;
@@ -125,7 +125,7 @@ export class Connection {
 
 async function rest(seconds: number, signal: AbortSignal | undefined): Promise<void> {
   try {
-    await sleep(Math.min(seconds * 1000, LONGEST_TIMER_MS), undefined, { signal });
+    await timers.setTimeout(Math.min(seconds * 1000, LONGEST_TIMER_MS), undefined, { signal });
   } finally {
     // As fetch does, it throws the caller's own reason.
     signal?.throwIfAborted();

@@ -6,8 +6,11 @@ import { NotJson, WaypostError } from "./errors.ts";
 export type Json = null | boolean | number | Numeral | string | Json[] | JsonObject;
 export type JsonObject = { [name: string]: Json };
 
-// Node 22 has this, and TypeScript's library for it does not.
-const { rawJSON } = JSON as unknown as { rawJSON(text: string): unknown };
+// Node 22 has these, and TypeScript's ES2024 library does not.
+const { rawJSON, isRawJSON } = JSON as unknown as {
+  rawJSON(text: string): unknown;
+  isRawJSON(value: unknown): value is { rawJSON: string };
+};
 
 const NUMBER = /^(-?)(0|[1-9]\d*)(?:\.(\d+))?(?:[eE]([+-]?\d+))?$/;
 const DEEPEST = 500;
@@ -83,6 +86,7 @@ function write(value: unknown, at: string, parents: unknown[], isCanonical: bool
   if (value === null || typeof value === "boolean") return String(value);
   if (typeof value === "string") return quoted(value, at);
   if (isNumber(value)) return isCanonical ? canonical(spelling(value)) : spelling(value);
+  if (isRawJSON?.(value)) return write(parse(value.rawJSON), at, parents, isCanonical);
   if (parents.includes(value)) throw new NotJson(at, "It contains itself, which JSON cannot.");
   if (parents.length >= DEEPEST) throw new NotJson(at, "It is nested too deeply.");
 

@@ -34,3 +34,4 @@ export type {
   Unapproved,
   Use,
 } from "./records.ts";
+export { verifyWebhook, type WebhookHeaders } from "./webhooks.ts";

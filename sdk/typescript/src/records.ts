@@ -94,7 +94,15 @@ export interface Run {
   readonly url: string;
   readonly key: string;
   readonly flow: string;
-  readonly status: string;
+  readonly status:
+    | "running"
+    | "waiting"
+    | "compensating"
+    | "completed"
+    | "rejected"
+    | "failed"
+    | "timed_out"
+    | "cancelled";
   readonly state: JsonObject;
   readonly error: string | null;
   readonly stuck: string | null;
