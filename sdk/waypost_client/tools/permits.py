@@ -4,6 +4,7 @@ Each function is a `Call`, for a client's `perform`. Numbers keep every digit: s
 """
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -81,21 +82,29 @@ def redeem(call: ToolCall, approval: Approval) -> Call[Permit]:
 
 @exactly
 def hold(
-    call: ToolCall, scope: object, fields: CallFields, seconds: float, after: str = "first"
+    call: ToolCall,
+    scope: object,
+    fields: CallFields,
+    seconds: float,
+    after: str = "first",
+    watch: Callable[[Approval], None] = lambda approval: None,
 ) -> Call[Permit]:
     """For a call that has no id of its own, and may be made many times. Raises `NotRun`.
 
     It waits for the call's open approval, or asks for a new one. `after` saves two requests if it
-    is the id of the approval that the same call used last.
+    is the id of the approval that the same call used last. `watch` is shown the approval before
+    the wait, and again before it is redeemed.
     """
     until, name = time.monotonic() + seconds, name_of(call, scope)
     asked = {**registration(call, {"valid_for": VALID_FOR, **fields}), "run": name}
     was_late = False
     while True:
         approval = yield from _open_approval(call, asked, after)
+        watch(approval)
         with suppress(StillWaiting):
             left = max(0, until - time.monotonic())
             approval = replace(approval, decision=(yield from calls.wait(approval, timeout=left)))
+        watch(approval)
         try:
             return (yield from redeem(call, approval))
         except NotRun as refusal:

@@ -1,0 +1,5 @@
+import sys
+
+from waypost_client.mcp.command import main
+
+sys.exit(main())
