@@ -37,12 +37,17 @@ else
 	@echo "PostgreSQL and Redis (apt install postgresql redis-server), then: scripts/with-servers make test"
 endif
 
-lint: $(INSTALLED_DEV)
+lint: $(INSTALLED_DEV) $(NODE_MODULES)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	PYTHONPATH=. DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/waypost makemigrations --check --dry-run
+ifeq ($(HAS_NODE),yes)
+	npm --prefix sdk/typescript run lint
+else
+	@echo "Skipped: tsc and Biome on sdk/typescript. They need Node 22 or later."
+endif
 
 bench: $(INSTALLED_DEV)
 	scripts/with-servers --durable $(BIN)/python -m benchmarks $(OPTIONS)

@@ -39,6 +39,7 @@ os.environ.update(
     LOOPBACK_GUARD_LOG=str(_folder / "beyond-loopback"),
     # What was there may name a second checkout, whose servers must run its own code.
     PYTHONPATH=os.pathsep.join(filter(None, [str(_guard), os.environ.get("PYTHONPATH")])),
+    NODE_OPTIONS=f'--require "{_guard / "loopback.cjs"}"',
 )
 if _url := os.environ.get("TEST_DATABASE_URL"):
     os.environ.update(DATABASE_URL=_url, WAYPOST_SECRET_KEY="only-for-tests")

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tarfile
 import venv
 from importlib import metadata
 from pathlib import Path
@@ -22,12 +23,15 @@ def run(*command, **options):
 
 def wheel(folder):
     run(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, CHECKOUT / "sdk")
+    with tarfile.open(next(folder.glob("*.tar.gz"))) as source:
+        assert [name for name in source.getnames() if "/typescript/" in name] == []
     [built] = folder.glob("*.whl")
     return built
 
 
 def git_url(folder):
-    shutil.copytree(CHECKOUT / "sdk", folder / "repository" / "sdk")
+    untracked = shutil.ignore_patterns("node_modules")
+    shutil.copytree(CHECKOUT / "sdk", folder / "repository" / "sdk", ignore=untracked)
     git = [
         "git",
         "-C",

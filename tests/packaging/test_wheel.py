@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -63,6 +64,13 @@ def test_the_wheel_holds_every_module_template_and_static_file(target):
     assert [file for file in wanted if not file.exists()] == []
     top_level = {each.name for each in target.iterdir() if each.suffix != ".dist-info"}
     assert top_level == {"approvals", "bin", "runs", "waypost", "waypost_client"}
+
+
+def test_the_source_archive_holds_neither_the_typescript_client_nor_node_s_packages(target):
+    with tarfile.open(next(target.parent.glob("*.tar.gz"))) as source:
+        names = source.getnames()
+
+    assert [name for name in names if re.search(r"^[^/]+/sdk/typescript|node_modules", name)] == []
 
 
 def test_nothing_is_read_from_the_checkout(installed, target):

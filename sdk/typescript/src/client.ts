@@ -16,8 +16,6 @@ import {
   readRun,
 } from "./records.ts";
 
-// Under the minute after which many proxies close a quiet connection.
-const LONG_POLL_SECONDS = 50;
 const LONGEST_PAGE = 200;
 const LONGEST_DETAIL = 10_000;
 
@@ -84,6 +82,7 @@ export class Client {
    * object is truthy and a returned no would pass an `if`. The same key gives the same approval.
    */
   async ask(registration: Registration, options: WaitOptions = {}): Promise<Approved> {
+    checkWait(options);
     const decision = await this.wait(await this.register(registration, options), options);
     if (!decision.approved) throw new NotApproved(decision);
     return decision;
@@ -113,7 +112,7 @@ export class Client {
    * Throws `StillWaiting` after `timeoutSeconds`.
    */
   async wait(approval: Approval | string, options: WaitOptions = {}): Promise<Decision> {
-    options.signal?.throwIfAborted();
+    checkWait(options);
     if (typeof approval === "object" && approval.decision) return approval.decision;
     const ended = await this.#poll(approvalPath(approval), "decision", readApproval, options);
     return readDecision(ended.decision);
@@ -146,8 +145,9 @@ export class Client {
    */
   async redeem(
     approval: Approval | Decision | string,
-    { data, signal }: { data?: unknown } & CallOptions = {},
+    { data, signal, ...unknown }: { data?: unknown } & CallOptions = {},
   ): Promise<Approval> {
+    refuseAny(unknown);
     // Only this call's own retries repeat it, so no other attempt can pass for this one.
     return this.#act(approval, "redeem", { by: randomUUID(), data }, signal);
   }
@@ -179,6 +179,7 @@ export class Client {
 
   /** Wait for it to end, through any outage. Test its `status`: a failed run is truthy too. */
   async waitForRun(run: Run | string, options: WaitOptions = {}): Promise<Run> {
+    checkWait(options);
     return readRun(await this.#poll(runPath(run), "ended_at", readRun, options));
   }
 
@@ -212,12 +213,11 @@ export class Client {
     read: (answer: Answer) => Approval | Run,
     { timeoutSeconds = Infinity, signal }: WaitOptions,
   ): Promise<Answer> {
-    const retryUntil = now() + seconds("timeoutSeconds", timeoutSeconds);
+    const waitUntil = now() + timeoutSeconds;
     while (true) {
-      const wait = Math.max(0, Math.min(LONG_POLL_SECONDS, retryUntil - now()));
-      const answer = await this.#connection.send("GET", path, { wait, retryUntil, signal });
+      const answer = await this.#connection.send("GET", path, { waitUntil, signal });
       if (answer[ending]) return answer;
-      if (now() >= retryUntil) throw new StillWaiting(read(answer));
+      if (now() >= waitUntil) throw new StillWaiting(read(answer));
     }
   }
 
@@ -236,6 +236,18 @@ export class Client {
       query = Object.fromEntries(new URL(page.next, this.url).searchParams);
     }
   }
+}
+
+function checkWait({ timeoutSeconds = Infinity, signal, ...unknown }: WaitOptions): void {
+  refuseAny(unknown);
+  seconds("timeoutSeconds", timeoutSeconds);
+  signal?.throwIfAborted();
+}
+
+/** In plain JavaScript, a misspelt option would mean an endless wait or an unchecked draft. */
+function refuseAny(unknown: object): void {
+  const [name] = Object.keys(unknown);
+  if (name) throw new TypeError(`This call has no option \`${name}\`.`);
 }
 
 function asQuery(filters: object): Record<string, string> {

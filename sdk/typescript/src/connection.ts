@@ -8,6 +8,8 @@ import type { Answer } from "./records.ts";
 
 const PATIENCE_SECONDS = 120;
 const ANSWER_WITHIN_SECONDS = 30;
+// Under the minute after which many proxies close a quiet connection.
+const LONG_POLL_SECONDS = 50;
 const FIRST_PAUSE_SECONDS = 0.25;
 const LONGEST_PAUSE_SECONDS = 10;
 // A timer that is set for longer fires at once.
@@ -34,9 +36,8 @@ export interface Request {
   query?: Record<string, string>;
   body?: unknown;
   signal?: AbortSignal | undefined;
-  /** For a long-poll: how long the server may hold it, and the `now()` to retry until. */
-  wait?: number;
-  retryUntil?: number;
+  /** Makes it a long-poll, which is held and tried again until this `now()` at the latest. */
+  waitUntil?: number;
 }
 
 /** A response that has been read to its end. */
@@ -74,13 +75,15 @@ export class Connection {
   }
 
   async send(method: "GET" | "POST", path: string, request: Request): Promise<Answer> {
-    const { signal, wait = 0, retryUntil = now() + this.#patience } = request;
+    const { signal, waitUntil } = request;
+    const retryUntil = waitUntil ?? now() + this.#patience;
     const url = new URL(`${this.url}/api/v1/${path}`);
     url.search = String(new URLSearchParams(request.query));
-    if (wait) url.searchParams.set("wait", wait.toFixed(3));
     const body = request.body === undefined ? null : stringify(request.body);
 
     for (let pause = FIRST_PAUSE_SECONDS; ; pause = Math.min(pause * 2, LONGEST_PAUSE_SECONDS)) {
+      const wait = Math.max(0, Math.min(LONG_POLL_SECONDS, (waitUntil ?? 0) - now()));
+      if (waitUntil !== undefined) url.searchParams.set("wait", wait.toFixed(3));
       const outcome = await this.#attempt(url, { method, body }, wait, signal);
       if (!(outcome instanceof Unavailable) && !isPassing(outcome)) return read(outcome, url);
       const askedFor = outcome instanceof Unavailable ? 0 : retryAfter(outcome);
@@ -161,7 +164,8 @@ function failureIn(reply: Reply, url: URL, retryAfter: number): Unavailable {
 
 function read(reply: Reply, url: URL): Answer {
   const answer = reply.status < 300 && objectIn(reply, "application/json");
-  if (answer && ("id" in answer || "results" in answer)) return answer;
+  // Each of Waypost's answers is a page, or a record with a key. Any other 200 must not pass.
+  if (answer && ("results" in answer || "key" in answer)) return answer;
   const problem = problemIn(reply);
   if (problem) throw refusal(reply.status, problem);
   throw new Refused(
