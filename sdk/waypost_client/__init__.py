@@ -1,7 +1,8 @@
 """Waypost for programs outside the server. It needs no Django, and loads no integration."""
 
-from waypost_client.calls import Fields
-from waypost_client.clients import AsyncClient, Client
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from waypost_client.errors import (
     AlreadyDone,
     BadSignature,
@@ -20,10 +21,34 @@ from waypost_client.errors import (
     Unavailable,
     WaypostError,
 )
-from waypost_client.gating import gate
 from waypost_client.progress import Progress
 from waypost_client.records import Actor, Approval, Decision, Draft, Event, Run, Use
-from waypost_client.webhooks import verify_webhook
+
+# These load other packages, so each is imported at its first use. `waypost-hook` starts anew for
+# every call of a tool, and needs none of them.
+_MODULES = {
+    "AsyncClient": "clients",
+    "Client": "clients",
+    "Fields": "calls",
+    "gate": "gating",
+    "verify_webhook": "webhooks",
+}
+
+if TYPE_CHECKING:
+    from waypost_client.calls import Fields
+    from waypost_client.clients import AsyncClient, Client
+    from waypost_client.gating import gate
+    from waypost_client.webhooks import verify_webhook
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*globals(), *_MODULES]
+
 
 __all__ = [
     "Actor",

@@ -4,8 +4,6 @@ import os
 from collections.abc import Callable
 from urllib.parse import urlsplit
 
-import httpx
-
 from waypost_client.errors import WaypostError
 
 # A service's token, or a function that gives a current one for each request.
@@ -22,10 +20,6 @@ def base_url(given: str | None) -> str:
     # httpx would send them in place of the token, and errors print the address.
     if "@" in urlsplit(url).netloc:
         raise WaypostError("Waypost's address must not have a name or password in it.")
-    try:
-        httpx.URL(url)
-    except httpx.InvalidURL as error:
-        raise WaypostError(f"Waypost's address cannot be used. {error}") from None
     return url.rstrip("/").removesuffix("/api/v1")
 
 

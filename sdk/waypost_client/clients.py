@@ -9,8 +9,8 @@ import httpx
 
 from waypost_client import addressing, calls
 from waypost_client.awaiting import Unawaited
-from waypost_client.errors import Unavailable
-from waypost_client.exchanging import Call, Outcome, Request, carry_out
+from waypost_client.errors import Unavailable, WaypostError
+from waypost_client.exchanging import Call, Outcome, Request, carry_out, complete
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -21,6 +21,14 @@ PATIENCE = 120
 _PASSING = (httpx.TransportError, Unavailable)
 # Each wait holds a connection, and must not keep another call from getting one.
 _LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=20)
+
+
+def _base_url(given: str | None) -> str:
+    try:
+        httpx.URL(url := addressing.base_url(given))
+    except httpx.InvalidURL as error:
+        raise WaypostError(f"Waypost's address cannot be used. {error}") from None
+    return url
 
 
 def _blocking(call: Callable[P, Call[T]]) -> Callable[Concatenate["Client", P], T]:
@@ -45,7 +53,7 @@ class Client:
         patience: float = PATIENCE,
         transport: httpx.BaseTransport | None = None,
     ) -> None:
-        self.url, self._token = addressing.base_url(url), addressing.token_source(token)
+        self.url, self._token = _base_url(url), addressing.token_source(token)
         self._patience = patience
         api = f"{self.url}/api/v1/"
         self._http = httpx.Client(base_url=api, transport=transport, limits=_LIMITS)
@@ -67,17 +75,10 @@ class Client:
     cancel_run = _blocking(calls.cancel_run)
 
     def perform(self, call: Call[T]) -> T:
-        exchange, outcome = carry_out(call, self._patience), None
-        while True:
-            try:
-                step = exchange.send(outcome)
-            except StopIteration as done:
-                result: T = done.value
-                return result
-            if isinstance(step, Request):
-                outcome = self._send(step)
-            else:
-                time.sleep(step)
+        return complete(carry_out(call, self._patience), self._send, self._pause)
+
+    def _pause(self, seconds: float) -> None:
+        time.sleep(seconds)
 
     def _send(self, request: Request) -> Outcome:
         try:
@@ -117,7 +118,7 @@ class AsyncClient:
         patience: float = PATIENCE,
         transport: httpx.AsyncBaseTransport | None = None,
     ) -> None:
-        self.url, self._token = addressing.base_url(url), addressing.token_source(token)
+        self.url, self._token = _base_url(url), addressing.token_source(token)
         self._patience, self._token_may_block = patience, callable(token)
         self._transport = transport
         self._pools: dict[asyncio.AbstractEventLoop, httpx.AsyncClient] = {}

@@ -4,6 +4,7 @@ A call is a generator that yields a `Request` and is sent its JSON. `carry_out` 
 that also yields the seconds to pause between attempts, and is sent each attempt's raw outcome.
 """
 
+import json
 import logging
 import random
 import time
@@ -13,9 +14,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from email.utils import parsedate_to_datetime
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
-
-import httpx
+from typing import Any, ParamSpec, Protocol, TypeVar
 
 from waypost_client import errors, exact, values
 
@@ -42,7 +41,7 @@ class Request:
     is_exact: bool = False
 
     def as_arguments(self) -> dict[str, Any]:
-        """For httpx."""
+        """As httpx takes them."""
         query = {**(self.query or {}), "wait": f"{self.wait:.3f}" if self.wait else None}
         body = exact.dumps(self.body) if self.is_exact else values.dumps(self.body)
         return {
@@ -54,6 +53,19 @@ class Request:
         }
 
 
+class Response(Protocol):
+    """The part of httpx's that is used. Importing httpx takes longer than a hook's whole run."""
+
+    @property
+    def status_code(self) -> int: ...
+    @property
+    def headers(self) -> Mapping[str, str]: ...
+    @property
+    def content(self) -> bytes: ...
+    @property
+    def url(self) -> object: ...
+
+
 def seconds_in(length: float | timedelta) -> float:
     if not isinstance(length, int | float | timedelta):
         raise TypeError(f"Give a number of seconds or a timedelta, not {length!r}.")
@@ -61,13 +73,30 @@ def seconds_in(length: float | timedelta) -> float:
 
 
 Call = Generator[Request, Any, T]
-Outcome = httpx.Response | Exception
+Outcome = Response | Exception
 Exchange = Generator[Request | float, Outcome | None, T]
 
 
 def carry_out(call: Call[T], patience: float) -> Exchange[T]:
     """Every request of Waypost's is safe to repeat, since each write names its key or its id."""
     return _relay(call, lambda request: _persist(request, patience))
+
+
+def complete(
+    exchange: Exchange[T], send: Callable[[Request], Outcome], pause: Callable[[float], None]
+) -> T:
+    """Take each of its steps, in this thread."""
+    outcome = None
+    while True:
+        try:
+            step = exchange.send(outcome)
+        except StopIteration as done:
+            result: T = done.value
+            return result
+        if isinstance(step, Request):
+            outcome = send(step)
+        else:
+            pause(step)
 
 
 def exactly(function: Callable[P, Call[T]]) -> Callable[P, Call[T]]:
@@ -106,9 +135,10 @@ def _persist(request: Request, patience: float) -> Exchange[Any]:
     pause = _FIRST_PAUSE_SECONDS
     while True:
         outcome = yield request
-        if isinstance(outcome, httpx.Response) and not _is_passing(outcome):
+        assert outcome is not None
+        if not isinstance(outcome, Exception) and not _is_passing(outcome):
             return _read(outcome, request.is_exact)
-        asked_for = _retry_after(outcome) if isinstance(outcome, httpx.Response) else 0
+        asked_for = 0 if isinstance(outcome, Exception) else _retry_after(outcome)
         failure = _failure(outcome, asked_for)
         if (left := until - time.monotonic()) <= asked_for:
             raise failure
@@ -118,12 +148,12 @@ def _persist(request: Request, patience: float) -> Exchange[Any]:
         pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
 
 
-def _is_passing(response: httpx.Response) -> bool:
-    return response.status_code in (408, 429) or response.is_server_error
+def _is_passing(response: Response) -> bool:
+    return response.status_code in (408, 429) or 500 <= response.status_code < 600
 
 
-def _failure(outcome: Outcome | None, retry_after: float) -> errors.Unavailable:
-    if not isinstance(outcome, httpx.Response):
+def _failure(outcome: Outcome, retry_after: float) -> errors.Unavailable:
+    if isinstance(outcome, Exception):
         cause = f"{type(outcome).__name__}: {outcome}"
     elif not (problem := _problem_in(outcome)):
         cause = f"HTTP {outcome.status_code} from {outcome.url}."
@@ -135,8 +165,8 @@ def _failure(outcome: Outcome | None, retry_after: float) -> errors.Unavailable:
     return errors.Unavailable(f"Waypost is unavailable. {cause}")
 
 
-def _retry_after(response: httpx.Response) -> float:
-    header = response.headers.get("Retry-After", "").strip()
+def _retry_after(response: Response) -> float:
+    header = response.headers.get("retry-after", "").strip()
     if header.isdecimal():
         return float(header)
     with suppress(ValueError):
@@ -145,9 +175,9 @@ def _retry_after(response: httpx.Response) -> float:
     return 0
 
 
-def _read(response: httpx.Response, is_exact: bool) -> Any:
-    if response.is_success and _media_type(response) == "application/json":
-        return exact.loads(response.content) if is_exact else response.json()
+def _read(response: Response, is_exact: bool) -> Any:
+    if 200 <= response.status_code < 300 and _media_type(response) == "application/json":
+        return exact.loads(response.content) if is_exact else json.loads(response.content)
     if problem := _problem_in(response):
         raise errors.refusal(response.status_code, problem)
     raise errors.Refused(
@@ -157,14 +187,14 @@ def _read(response: httpx.Response, is_exact: bool) -> Any:
     )
 
 
-def _problem_in(response: httpx.Response) -> Any:
+def _problem_in(response: Response) -> Any:
     # A proxy may give this type to anything.
     with suppress(ValueError):
-        match _media_type(response) == "application/problem+json" and response.json():
+        match _media_type(response) == "application/problem+json" and json.loads(response.content):
             case {"code": _, "detail": _} as problem:
                 return problem
     return None
 
 
-def _media_type(response: httpx.Response) -> str:
-    return str(response.headers.get("Content-Type", "").partition(";")[0])
+def _media_type(response: Response) -> str:
+    return response.headers.get("content-type", "").partition(";")[0]
