@@ -16,7 +16,9 @@ _ABOUT = """\
 Ask for an approval, wait, and print the decision as JSON. Running it again with the same key goes
 on waiting for the same approval. It reads WAYPOST_URL and WAYPOST_TOKEN.
 
-Exit status: 0 approved; 1 any other decision; 2 an error; 3 still pending at --timeout."""
+Exit status: 0 approved; 1 any other decision; 2 an error; 3 still pending at --timeout.
+
+Never use it as a coding agent's hook: agents go on after a status of 1. Use waypost-hook."""
 _PASSED_ON = {
     "context": "Markdown that explains the request.",
     "policy": "The name of a policy.",

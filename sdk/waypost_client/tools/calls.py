@@ -39,8 +39,11 @@ class ToolCall:
         }
         whole = ", ".join(f"{key}={each}" for key, each in written.items())
         short = ", ".join(f"{key}={_cut(each, _LONGEST_VALUE)}" for key, each in written.items())
-        title = f"{name}({short})"
-        if short != whole or len(title) > _LONGEST_TITLE:
+        return self.titled(f"{name}({short})", is_whole=short == whole)
+
+    def titled(self, title: str, *, is_whole: bool) -> str:
+        """One that leaves something out ends with a few digits, which tell it from the others."""
+        if not is_whole or len(title) > _LONGEST_TITLE:
             title = f"{_cut(title, _LONGEST_TITLE)} #{exact.digest(self.data)[:6]}"
         return storable(title)
 

@@ -38,6 +38,14 @@ def failed(error: Exception) -> str:
     )
 
 
+def not_applied(why: str, approved: Json) -> str:
+    wanted = "; ".join(f"{name} is {_value(approved, name)}" for name in approved) or "none"
+    return (
+        f"This call was not run, because a reviewer changed its arguments. {why}\n"
+        f"Make a new call with only the arguments that the reviewer wants: {wanted}."
+    )
+
+
 def edited(asked: Json, approved: Json) -> str:
     """Empty if the arguments are the same."""
     changes = [

@@ -1,0 +1,1 @@
+"""`waypost-hook`, which holds the calls of coding agents such as Claude Code."""
