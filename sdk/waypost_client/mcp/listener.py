@@ -68,7 +68,7 @@ class _Exchange:
         self._gate, self._server, self._send = gate, server, send
         self._method, self._path = scope["method"], scope["path"]
         self._headers = httpx.Headers(scope["headers"], encoding="latin-1")
-        self.session: str | None = self._headers.get(headers.SESSION)
+        self.session: str | None = self._headers.get(headers.SESSION) or None
         self._message: Message | None = None
         self._has_sent = self._has_begun = self._is_stream = self._is_resumable = False
 

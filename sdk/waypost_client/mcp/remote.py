@@ -106,6 +106,9 @@ async def events(response: httpx.Response) -> AsyncIterator[Event]:
             raise NoAnswer(jsonrpc.TOO_LONG)
     if not in_stream:
         yield Event(body := bytes(buffer), body)
+    elif buffer:
+        # An event without its end does not count, and clients drop it.
+        yield Event(bytes(buffer), b"")
 
 
 async def body_of(response: httpx.Response) -> bytes:
