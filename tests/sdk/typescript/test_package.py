@@ -1,6 +1,11 @@
 """The package as its users get it: from `npm pack`, installed outside the checkout."""
 
+import json
+import shutil
+
 import pytest
+
+from tests.support.node import TYPESCRIPT, Project
 
 pytestmark = pytest.mark.sqlite
 
@@ -40,3 +45,19 @@ def test_it_installs_without_the_agent_frameworks_and_loads_without_them(bare):
 
 def test_its_declarations_take_a_correct_use_and_refuse_the_usual_mistakes(bare):
     bare.check_types(bare.write(MISTAKES), options=["--exactOptionalPropertyTypes"])
+
+
+def test_each_entry_point_loads_and_has_types_beside_the_frameworks(bare, tmp_path):
+    project = Project(shutil.copytree(bare.folder, tmp_path / "project"))
+    package = json.loads((TYPESCRIPT / "package.json").read_text())
+    for peer in package["peerDependencies"]:
+        (link := project.folder / "node_modules" / peer).parent.mkdir(exist_ok=True)
+        link.symlink_to(TYPESCRIPT / "node_modules" / peer)
+    entries = [entry.replace(".", "waypost-client") for entry in package["exports"]]
+    lines = [f'console.log(Object.keys(await import("{entry}")).length);' for entry in entries]
+    consumer = project.write("\n".join([*lines, "export {};"]))
+
+    # Under `--strict`, an import that has no declarations is an error.
+    project.check_types(consumer, options=["--skipLibCheck"])
+
+    assert [int(count) > 0 for count in project.run("node", consumer).split()] == [True] * 3
