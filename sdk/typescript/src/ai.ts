@@ -10,7 +10,7 @@ import {
   type ToolResultPart,
   type ToolSet,
 } from "ai";
-import { plain } from "./tools/arguments.ts";
+import { asReceived } from "./tools/arguments.ts";
 import type { Review } from "./tools/calls.ts";
 import { wordsOf } from "./tools/messages.ts";
 import { type Conversation, drive, type RunOptions, type RunOutcome } from "./tools/runs.ts";
@@ -96,7 +96,8 @@ export function reviewedTool<T extends Tool>(tool: T, review: Review<InferToolIn
 export function runReviewed<Result extends Generated>(
   run: ReviewedRun<Result>,
 ): Promise<RunOutcome<Result>> {
-  return drive("ai", async (saved = "[]") => conversation(run, JSON.parse(saved, revived)), run);
+  const { tools, generate, ...shared } = run;
+  return drive("ai", async (saved = "[]") => conversation(run, JSON.parse(saved, revived)), shared);
 }
 
 function conversation<Result extends Generated>(
@@ -129,7 +130,7 @@ function conversation<Result extends Generated>(
           async input() {
             // Stored messages hide that a schema gave, say, a Date, which could not be resumed.
             const sent = "inputSchemaInput" in request ? request.inputSchemaInput : call.input;
-            plain(await gate.parse(structuredClone(sent)));
+            await asReceived(sent, gate.parse);
             return call.input;
           },
         };

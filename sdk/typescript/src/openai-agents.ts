@@ -17,8 +17,8 @@ import {
   user,
 } from "@openai/agents";
 import { WaypostError } from "./errors.ts";
-import { parse, same } from "./exact.ts";
-import { plain } from "./tools/arguments.ts";
+import { parse } from "./exact.ts";
+import { asReceived } from "./tools/arguments.ts";
 import type { Review, Schema } from "./tools/calls.ts";
 import { NotRun } from "./tools/permits.ts";
 import {
@@ -123,7 +123,7 @@ export function reviewedTool<
   };
 
   const explained: NonNullable<typeof errorFunction> = async (context, error, details) => {
-    currentTurn()?.throwIfFailed();
+    currentTurn()?.throwIfStopped();
     if (error instanceof NotRun) return error.message;
     if (error instanceof Unguarded || errorFunction === null) throw error;
     const words = errorFunction ? await errorFunction(context, error, details) : TOOL_FAILED;
@@ -146,14 +146,14 @@ export function runReviewed<
   A extends AnyAgent,
   Result extends Generated = RunResult<AnyContext, A>,
 >(options: ReviewedRun<A, Result>): Promise<RunOutcome<Result>> {
-  const { agent, context } = options;
+  const { agent, context, generate, ...shared } = options;
   const restored = (saved: string) =>
     context === undefined
       ? RunState.fromString(agent, saved)
       : RunState.fromStringWithContext(agent, saved, new RunContext(context));
   const open = async (saved?: string) =>
     conversation(options, saved === undefined ? undefined : await restored(saved));
-  return drive("openai-agents", open, options);
+  return drive("openai-agents", open, shared);
 }
 
 function conversation<A extends AnyAgent, Result extends Generated>(
@@ -212,13 +212,8 @@ function pausedAt({ agent, name, rawItem }: RunToolApprovalItem, position: numbe
     schema: gate.schema,
     gate,
     position,
-    async input() {
-      // The model's own text is at hand, so a number that the SDK would round is noticed.
-      const received = () => gate.parse(plain(parse(rawItem.arguments)));
-      const input = await received();
-      if (same(input, await received())) return input;
-      throw new TypeError("The tool's schema gives another value each time, as for a random id.");
-    },
+    // The model's own text is at hand, so a number that the SDK would round is noticed.
+    input: async () => asReceived(parse(rawItem.arguments), gate.parse),
   };
 }
 

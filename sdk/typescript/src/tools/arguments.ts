@@ -14,6 +14,13 @@ export function plain(input: unknown): Arguments {
   return withFloats(parse(stringify(input))) as Arguments;
 }
 
+/** What the tool receives for a model's call. It throws unless that is the same each time. */
+export async function asReceived(sent: unknown, parseInput: Parse): Promise<Arguments> {
+  const received = plain(await parseInput(plain(sent)));
+  if (same(received, await parseInput(plain(sent)))) return received;
+  throw new TypeError("The tool's schema gives another value each time, as for a random id.");
+}
+
 /** What the tool receives for an edit. A schema may drop, add or convert, and then it throws. */
 export async function asEdited(approved: Arguments, parseInput: Parse): Promise<unknown> {
   const input = await parseInput(plain(approved));

@@ -37,8 +37,9 @@ export async function ask(
   call: ToolCall,
   scope: unknown,
   review: Review,
-  options: CallOptions,
+  { signal }: CallOptions,
 ): Promise<Approval> {
+  const options = { signal };
   // Calls that are waiting depend on this key, so never change it.
   const key = `call/${digest([scope, dataOf(call)])}`;
   // Looking first keeps a decision within reach after a deploy has changed, say, the policy.

@@ -111,7 +111,11 @@ export async function drive<Input, Result>(
   }
 }
 
-function check({ runId, state, input, save }: RunOptions<unknown>): void {
+function check(options: RunOptions<unknown>): void {
+  const { client, runId, state, input, save, waitSeconds, maxTurns, signal, ...unknown } = options;
+  const [name] = Object.keys(unknown);
+  if (name) throw new TypeError(`runReviewed has no option \`${name}\`.`);
+  if (!client) throw new TypeError("Give `client`, which is Waypost's `Client`.");
   if (typeof runId !== "string" || !runId.trim()) {
     throw new TypeError("Give `runId`: text that no other run has.");
   }

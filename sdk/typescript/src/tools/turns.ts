@@ -74,7 +74,6 @@ export class Turn {
   readonly #client: Client;
   readonly #granted: Granted[];
   readonly #stop = new AbortController();
-  readonly #drained = Promise.withResolvers<void>();
   #running = 0;
   #failure: { error: unknown } | undefined;
 
@@ -89,18 +88,22 @@ export class Turn {
       return await current.run(this, advance, this.#stop.signal);
     } finally {
       this.#granted.length = 0;
-      this.throwIfFailed();
+      this.#throwIfFailed();
     }
   }
 
-  throwIfFailed(): void {
+  throwIfStopped(): void {
+    this.#stop.signal.throwIfAborted();
+  }
+
+  #throwIfFailed(): void {
     if (this.#failure) throw this.#failure.error;
   }
 
   async begin(attempt: Attempt): Promise<Execution> {
     this.#running++;
     try {
-      this.throwIfFailed();
+      this.#throwIfFailed();
       const granted = this.#take(attempt);
       const execution = await (granted ? this.#redeem(granted, attempt) : unreviewed(attempt));
       if (execution.note) this.edits.set(attempt.id, execution);
@@ -110,7 +113,6 @@ export class Turn {
       if (error instanceof NotRun) this.notRun.push(error);
       else this.#failure ??= { error };
       this.#leave();
-      if (this.#failure) await this.#drained.promise;
       throw error;
     }
   }
@@ -143,10 +145,7 @@ export class Turn {
   /** A failure stops the framework only when no call is under way, so that none is cut in two. */
   #leave(): void {
     this.#running--;
-    if (this.#failure && this.#running === 0) {
-      this.#stop.abort(this.#failure.error);
-      this.#drained.resolve();
-    }
+    if (this.#failure && this.#running === 0) this.#stop.abort(this.#failure.error);
   }
 }
 
