@@ -88,7 +88,7 @@ class NotApproved(WaypostError):
 
 
 class AlreadyDone(WaypostError):
-    """A gated function has already run to its end under this key, and one yes is for one run."""
+    """A gated function has already used the approval of this key, and one yes is for one run."""
 
 
 class BadSignature(WaypostError):

@@ -1,6 +1,8 @@
 from uuid import uuid4
 
+import httpx
 import pytest
+from django.test import Client as Browser
 from waypost_client import Client
 from waypost_client.testing import FakeWaypost
 
@@ -27,3 +29,21 @@ def asked(site):
 @pytest.fixture
 def fake():
     return FakeWaypost()
+
+
+@pytest.fixture
+def sent():
+    return []
+
+
+@pytest.fixture
+def in_process(shop, sent):
+    """A client of the API in this process, whose clock a test can move."""
+
+    def answer(request):
+        sent.append(request)
+        path, headers = request.url.raw_path.decode(), {"Authorization": f"Bearer {shop.token}"}
+        got = Browser().generic(request.method, path, request.content, headers=headers)
+        return httpx.Response(got.status_code, headers=dict(got.headers), content=got.content)
+
+    return Client("http://testserver", shop.token, transport=httpx.MockTransport(answer))

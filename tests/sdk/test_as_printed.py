@@ -21,7 +21,7 @@ def lowered(draft):
     return json.loads(json.dumps(draft).replace("120", "80"))
 
 
-@pytest.mark.parametrize("marker", ["waypost.ack", "@gate"])
+@pytest.mark.parametrize("marker", ["reply/1042", "waypost.redeem", "payout/"])
 @pytest.mark.parametrize(
     ("action", "output"), [("approve", "Refunding 80\n"), ("reject", "Rejected by reviewer-1.\n")]
 )
@@ -34,6 +34,18 @@ def test_asking_and_gating(site, asked, key, marker, action, output):
 
         assert printed.output_of(process) == output
     assert site.shop.events(approval)[-1]["type"] == "delivery.acknowledged"
+
+
+def test_a_correction_after_a_refusal(fake, monkeypatch, capsys):
+    decisions = [fake.approve, fake.reject]
+    fake.on_ask = lambda approval: decisions.pop()(approval)
+    monkeypatch.setattr("waypost_client.Client", fake.client)
+
+    exec(printed.block(PAGE, "rounds=True"), {})
+
+    refused, paid = fake.asked
+    assert capsys.readouterr().out == "Paying 80\n"
+    assert (paid.raw["revises"], paid.use.result) == (refused.id, "done")
 
 
 def test_a_webhook_is_taken_only_as_it_was_signed(shop, service, reviewer, receiver, drain, capsys):

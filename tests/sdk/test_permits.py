@@ -4,10 +4,8 @@ from datetime import timedelta
 from decimal import Decimal
 from itertools import count
 
-import httpx
 import pytest
-from django.test import Client as Browser
-from waypost_client import Client, NotJson, exact
+from waypost_client import NotJson, exact
 from waypost_client.tools import permits
 from waypost_client.tools.calls import ToolCall
 from waypost_client.tools.permits import NotRun
@@ -24,19 +22,8 @@ REFUND = ToolCall("refund", {"order": 7, "amount": 120}, "shop", "Pays money bac
 
 
 @pytest.fixture
-def sent():
-    return []
-
-
-@pytest.fixture
-def waypost(shop, sent):
-    def answer(request):
-        sent.append(request)
-        path, headers = request.url.raw_path.decode(), {"Authorization": f"Bearer {shop.token}"}
-        got = Browser().generic(request.method, path, request.content, headers=headers)
-        return httpx.Response(got.status_code, headers=dict(got.headers), content=got.content)
-
-    return Client("http://testserver", shop.token, transport=httpx.MockTransport(answer))
+def waypost(in_process):
+    return in_process
 
 
 @pytest.fixture

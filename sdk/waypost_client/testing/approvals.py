@@ -57,7 +57,7 @@ class StoredApproval:
             **{"created_at": stamp(), "deadline_at": stamp(timedelta(days=1)), "warnings": []},
             **{"reasons": [], "valid_for": _valid_for(request), "use": None},
         }
-        self.is_acknowledged = self.is_outdated = False
+        self.is_acknowledged = False
         self.events: list[Json] = []
         self.record("approval.registered", SERVICE)
 
@@ -148,7 +148,7 @@ def _seconds(given: Any, pointer: str) -> float:
         seconds = sum(float(count) * _SECONDS_IN[unit] for count, unit in re.findall(_LENGTH, text))
     if not 0.001 <= seconds <= 365 * _SECONDS_IN["d"]:
         raise invalid(pointer, "Must be a duration of up to a year, such as 90, 15m or 1h30m.")
-    return seconds
+    return int(seconds) if seconds.is_integer() else seconds
 
 
 def _read_draft(given: Any, format: str = "markdown") -> Json:

@@ -4,6 +4,7 @@ import asyncio
 import json
 import threading
 from collections.abc import Callable
+from datetime import timedelta
 from decimal import Decimal
 from typing import Any
 from urllib.parse import urlencode
@@ -100,12 +101,13 @@ class FakeWaypost:
             self._end(stored, "expired", stored.policy_actor)
 
     def outdate(self, approval: Approval | str) -> None:
-        """Lets its `valid_for` pass at once, so that it is too old to redeem."""
+        """Moves its decision back by more than its `valid_for`, so that it is too old to use."""
         with self._changed:
             stored = self._named(approval)
             if stored.body["status"] != "approved" or stored.body["valid_for"] is None:
                 raise ValueError("Only an approval that is approved and has `valid_for` gets old.")
-            stored.is_outdated = True
+            age = timedelta(seconds=stored.body["valid_for"] + 1)
+            stored.body["decision"]["decided_at"] = approvals.stamp(-age)
 
     def _named(self, approval: Approval | str) -> StoredApproval:
         key = approval if isinstance(approval, str) else approval.key

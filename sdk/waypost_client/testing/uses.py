@@ -75,7 +75,7 @@ def _is_too_old(stored: StoredApproval) -> bool:
     if (seconds := stored.body["valid_for"]) is None:
         return False
     age = datetime.now(UTC) - datetime.fromisoformat(stored.body["decision"]["decided_at"])
-    return stored.is_outdated or age > timedelta(seconds=seconds)
+    return age > timedelta(seconds=seconds)
 
 
 def _is_final(stored: StoredApproval, data: Any) -> bool:
