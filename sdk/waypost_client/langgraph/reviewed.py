@@ -129,6 +129,8 @@ def _thread(config: RunnableConfig) -> str:
 def _checked(fields: Json) -> Json:
     if own := sorted(fields.keys() & {"key", "draft", "form"}):
         raise TypeError(f"Each interrupt has its own {own[0]}, so the graph cannot be given one.")
+    if fields.get("valid_for") is not None:
+        raise TypeError("valid_for binds only an approval that is redeemed, and a graph's is not.")
     return {name: value for name, value in fields.items() if value is not None}
 
 

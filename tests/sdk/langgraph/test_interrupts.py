@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.func import entrypoint, task
-from langgraph.graph import END
+from langgraph.graph import END, START, StateGraph
 from langgraph.types import Command, interrupt
 from pydantic import BaseModel
 from waypost_client import Invalid
@@ -296,3 +296,10 @@ def test_a_refused_interrupt_is_asked_anew_once_its_node_is_mended(fake):
     graph.invoke(None, CONFIG)
 
     assert [each.title for each in advance(graph, fake).pending] == ["Pay?"]
+
+
+def test_valid_for_is_refused_because_nothing_would_enforce_it(fake):
+    builder = StateGraph(dict).add_node("idle", lambda state: state).add_edge(START, "idle")
+
+    with pytest.raises(TypeError, match="valid_for"):
+        ReviewedGraph(builder.compile(), fake.client(), valid_for="1h")
