@@ -30,6 +30,7 @@ _MODULES = {
     "AsyncClient": "clients",
     "Client": "clients",
     "Fields": "calls",
+    "ToolCall": "tools.calls",
     "gate": "gating",
     "verify_webhook": "webhooks",
 }
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from waypost_client.calls import Fields
     from waypost_client.clients import AsyncClient, Client
     from waypost_client.gating import gate
+    from waypost_client.tools.calls import ToolCall
     from waypost_client.webhooks import verify_webhook
 else:
 
@@ -74,6 +76,7 @@ __all__ = [
     "Refused",
     "Run",
     "StillWaiting",
+    "ToolCall",
     "Unauthenticated",
     "Unavailable",
     "Use",

@@ -146,6 +146,28 @@ def functions_that_talk(desk):
     return Workflow(name="graph", edges=[(START, ask, pay)]), {"paid": "1042"}, []
 
 
+SHAPES = [
+    one_gate,
+    three_gates,
+    gated_and_ungated,
+    tool_that_asks,
+    question,
+    transfer,
+    single_turn,
+    sequence,
+    parallel,
+    loop_that_exits,
+    loop_around_parallel,
+    workflow,
+    workflow_with_join,
+    workflow_without_gates,
+    join_without_gates,
+    functions_that_talk,
+    started_by_a_function,
+    callbacks_in_a_workflow,
+]
+
+
 class Killed(Exception):
     pass
 
@@ -193,29 +215,7 @@ def run_to_the_end(step, desk, killer):
     pytest.fail("The agent never ended.")
 
 
-@pytest.mark.parametrize(
-    "shape",
-    [
-        one_gate,
-        three_gates,
-        gated_and_ungated,
-        tool_that_asks,
-        question,
-        transfer,
-        single_turn,
-        sequence,
-        parallel,
-        loop_that_exits,
-        loop_around_parallel,
-        workflow,
-        workflow_with_join,
-        workflow_without_gates,
-        join_without_gates,
-        functions_that_talk,
-        started_by_a_function,
-        callbacks_in_a_workflow,
-    ],
-)
+@pytest.mark.parametrize("shape", SHAPES)
 def test_an_agent_cut_off_after_any_event_ends_the_same_way(step_of, monkeypatch, shape):
     killer, undisturbed = Killer(monkeypatch), Desk()
     agent, result, orders = shape(undisturbed)

@@ -7,13 +7,14 @@ from google.adk.events import Event, EventActions
 from google.adk.workflow import BaseNode
 
 from waypost_client.adk.mending import has_answered, has_ended
+from waypost_client.adk.messages import has_id
 from waypost_client.adk.pauses import pauses_in
 from waypost_client.adk.tree import CONTAINERS
 
 
 def in_charge(root: BaseNode, events: Sequence[Event]) -> BaseNode:
     """The agent whose end is the session's: the root, or the last that it was handed on to."""
-    agent = root
+    agent = _addressed(root, events)
     for event in events:
         target = event.actions.transfer_to_agent
         if target and isinstance(agent, LlmAgent) and event.author == agent.name:
@@ -47,6 +48,15 @@ def silent_end(root: BaseNode, events: Sequence[Event]) -> Event | None:
         return None
     end = EventActions(end_of_agent=True)
     return Event(invocation_id=events[0].invocation_id, author=agent.name, actions=end)
+
+
+def _addressed(root: BaseNode, events: Sequence[Event]) -> BaseNode:
+    """ADK may give a further message straight to the agent that answered the one before."""
+    # A failure may be recorded under the name of the agent's parent.
+    first = next((each for each in events if each.author != "user" and not each.error_code), None)
+    if first and has_id(first) and isinstance(root, LlmAgent):
+        return root.find_agent(first.author) or root
+    return root
 
 
 def _since_transfer(events: Sequence[Event], agent: BaseAgent) -> Sequence[Event]:

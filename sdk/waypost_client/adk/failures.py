@@ -43,6 +43,10 @@ class Blocked(CannotContinue):
     """The model's safety filter stopped the prompt or the answer."""
 
 
+class NotSent(ValueError):
+    """The agent has not finished with the message before this one, so it was not given this."""
+
+
 def causes(error: BaseException) -> Iterator[BaseException]:
     """The error and all that it wraps. ADK wraps what plugins and parallel branches raise."""
     yield error

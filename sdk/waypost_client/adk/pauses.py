@@ -9,6 +9,7 @@ from google.adk.events import Event
 from google.genai import types
 
 from waypost_client.adk.failures import CannotContinue
+from waypost_client.tools.calls import ToolCall
 
 CONFIRMATION_CALL = "adk_request_confirmation"
 INPUT_CALL = "adk_request_input"
@@ -49,6 +50,11 @@ class Pause:
         return Asks.INPUT
 
     @property
+    def is_owed(self) -> bool:
+        """The run that was given its answer ended before its tool did."""
+        return bool(self.answer) and self.asks is Asks.TOOL_CONFIRMATION and not self.acted_on
+
+    @property
     def is_from_node(self) -> bool:
         return self.call.name == INPUT_CALL and "interruptId" in self.arguments
 
@@ -61,6 +67,10 @@ class Pause:
         if self.asks is Asks.NODE_CONFIRMATION and "tool_name" in payload:
             return types.FunctionCall(name=payload["tool_name"], args=payload["args"])
         return self.call
+
+    @property
+    def tool_call(self) -> ToolCall:
+        return ToolCall(str(self.gated_call.name), self.gated_call.args or {})
 
 
 def text_of(event: Event) -> str:

@@ -4,6 +4,7 @@ Left alone, ADK runs an edited call with its first arguments, runs some rejected
 model no reason, and repeats a whole batch of calls if it is interrupted before the last one ends.
 """
 
+from collections.abc import Callable
 from typing import Any, Protocol
 from uuid import uuid4
 
@@ -21,6 +22,10 @@ from waypost_client.adk import internals
 from waypost_client.adk.answering import VERDICT
 from waypost_client.adk.failures import CannotContinue
 from waypost_client.adk.mending import has_ended
+from waypost_client.adk.uses import Uses
+from waypost_client.errors import Conflict
+from waypost_client.tools.messages import failed
+from waypost_client.tools.permits import NotRun
 from waypost_client.values import map_text, whole
 
 
@@ -33,11 +38,13 @@ class ToolResults(Protocol):
 
 
 class ReviewPlugin(BasePlugin):
-    """One for each run of one session."""
+    """One for each run of one session. `stop` ends the run with an error."""
 
-    def __init__(self, results: ToolResults) -> None:
+    def __init__(
+        self, results: ToolResults, uses: Uses | None, stop: Callable[[Exception], None]
+    ) -> None:
         super().__init__("waypost_review")
-        self._results = results
+        self._results, self._uses, self._stop = results, uses, stop
         self._edits: dict[str | None, dict[str, Any]] = {}
         # Calls that were answered here, without the tool.
         self._intercepted: set[str] = set()
@@ -84,10 +91,13 @@ class ReviewPlugin(BasePlugin):
             if "arguments" in verdict:
                 tool_args.clear()
                 tool_args.update(to_jsonable_python(verdict["arguments"]))
-                self._edits[tool_context.function_call_id] = verdict["arguments"]
+                self._edits[tool_context.function_call_id] = {
+                    "note": "A reviewer edited the arguments. The tool ran with these instead.",
+                    "arguments": verdict["arguments"],
+                }
 
         if (record := await self._results.recall(call_id)) is None:
-            return None
+            return await self._redeem(tool_args, tool_context)
         self._intercepted.add(call_id)
         actions = EventActions.model_validate(record["actions"])
         tool_context.state.update(actions.state_delta)
@@ -97,6 +107,23 @@ class ReviewPlugin(BasePlugin):
         if record["result"] is None:
             return {} if tool.is_long_running else {"result": None}
         return record["result"]
+
+    async def _redeem(self, arguments: dict[str, Any], context: ToolContext) -> Any:
+        """None lets the tool run."""
+        if not (self._uses and context.tool_confirmation):
+            return None
+        try:
+            permit = await self._uses.redeem(context, arguments)
+        except (NotRun, Conflict) as refusal:
+            self._intercepted.add(_key(context))
+            self._edits.pop(context.function_call_id, None)
+            return {"error": str(refusal) if isinstance(refusal, NotRun) else failed(refusal)}
+        except Exception as error:
+            self._stop(error)
+            raise
+        if permit.note and (edit := self._edits.get(context.function_call_id)):
+            edit["note"] = permit.note
+        return None
 
     async def after_tool_callback(
         self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext, result: Any
@@ -117,6 +144,8 @@ class ReviewPlugin(BasePlugin):
         await self._results.record(
             call_id, to_jsonable_python(record, bytes_mode="base64", fallback=str)
         )
+        if self._uses:
+            await self._uses.report(tool_context, tool_args)
 
     async def on_tool_error_callback(
         self,
@@ -127,6 +156,8 @@ class ReviewPlugin(BasePlugin):
         error: Exception,
     ) -> None:
         self._raised.add(tool_context.function_call_id)
+        if self._uses:
+            await self._uses.report(tool_context, tool_args, error)
 
     async def on_event_callback(
         self, *, invocation_context: InvocationContext, event: Event
@@ -139,10 +170,7 @@ class ReviewPlugin(BasePlugin):
         # because a plugin that changes a result there silences the agent's own callbacks.
         for response in event.get_function_responses():
             if response.id in self._edits:
-                edit = {
-                    "note": "A reviewer edited the arguments. The tool ran with these instead.",
-                    "arguments": self._edits.pop(response.id),
-                }
+                edit = self._edits.pop(response.id)
                 response.response = {**(response.response or {}), "reviewer_edit": edit}
 
     def _is_broken_batch(self, event: Event, events: list[Event]) -> bool:

@@ -14,6 +14,7 @@ from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.tool_context import ToolContext
 
 from waypost_client.adk import internals
+from waypost_client.adk.messages import of_last_message
 
 
 class ReplayPlugin(BasePlugin):
@@ -56,7 +57,8 @@ def _put_input_first(events: list[Event]) -> None:
     """ADK gives a restarted node its input after all that it has done, which its model forgets."""
     given = events[-1]
     if internals.is_unstored(given):
-        first = [event.node_info.path for event in events].index(given.node_info.path)
+        paths = [event.node_info.path for event in events]
+        first = paths.index(given.node_info.path, len(events) - len(of_last_message(events)))
         events.insert(first, events.pop())
 
 

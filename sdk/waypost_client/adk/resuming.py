@@ -24,6 +24,7 @@ from waypost_client.adk import mending
 from waypost_client.adk.answering import Decision, answer, refusal
 from waypost_client.adk.endings import has_finished, in_charge, silent_end
 from waypost_client.adk.failures import CannotContinue
+from waypost_client.adk.messages import of_last_message, opening
 from waypost_client.adk.pauses import Asks, Pause, pauses_in
 from waypost_client.adk.plugin import ReviewPlugin, ToolResults
 from waypost_client.adk.replaying import ReplayPlugin
@@ -31,6 +32,7 @@ from waypost_client.adk.restarting import missing_failure
 from waypost_client.adk.results import has_escalated, result_of
 from waypost_client.adk.shapes import lost_gates
 from waypost_client.adk.tree import CONTAINERS
+from waypost_client.adk.uses import Uses
 from waypost_client.adk.values import ValuesPlugin
 from waypost_client.adk.watching import WatchPlugin
 from waypost_client.values import whole
@@ -57,7 +59,7 @@ class Stopped:
 
 @dataclass(frozen=True)
 class AgentSession:
-    """One agent's work on one message."""
+    """One agent's work on the last message of a session."""
 
     agent: BaseNode
     sessions: BaseSessionService
@@ -69,6 +71,17 @@ class AgentSession:
     tokens: Counter[str] = field(default_factory=Counter)
     # Errors from tools that neither a model nor a callback may talk its way past.
     fatal: tuple[type[Exception], ...] = ()
+    # With these, an approved tool runs at most once.
+    uses: Uses | None = None
+
+    async def send(self, message: str, invocation_id: str) -> None:
+        """Only stores it. To `advance`, that is a run which stopped after its first event."""
+        await self.sessions.append_event(await self._load(), opening(invocation_id, message))
+
+    def is_finished(self, events: Sequence[Event]) -> bool:
+        """`events` are those of one message."""
+        is_open = any(pause.answer is None or pause.is_owed for pause in pauses_in(events))
+        return not is_open and has_finished(self.agent, events)
 
     async def advance(
         self, message: str, decisions: Mapping[str, Decision]
@@ -79,16 +92,11 @@ class AgentSession:
         while True:
             session = await self._load()
             pauses = await self._mend(session)
-            events = session.events
+            events = of_last_message(session.events)
             unanswered = [pause for pause in pauses if pause.answer is None]
             decided = [pause for pause in unanswered if pause.gate in decisions]
             undecided = [pause for pause in unanswered if pause.gate not in decisions]
-            # The run that was given these answers ended before their tools did.
-            owed = [
-                pause
-                for pause in pauses
-                if pause.answer and pause.asks is Asks.TOOL_CONFIRMATION and not pause.acted_on
-            ]
+            owed = [pause for pause in pauses if pause.is_owed]
 
             self._refuse_lost_gates(unanswered)
             for pause in decided:
@@ -96,7 +104,7 @@ class AgentSession:
                     return Stopped(reason)
             if undecided and not ((decided or owed) and self._takes_answers_singly(unanswered)):
                 return Waiting(undecided)
-            if not (unanswered or owed) and has_finished(self.agent, events):
+            if self.is_finished(events):
                 return Finished(result_of(self.agent, events), has_escalated(self.agent, events))
             # An agent that ADK will not resume still records an end each time.
             progress = sum(not event.actions.end_of_agent for event in events)
@@ -115,7 +123,7 @@ class AgentSession:
         self, session: Session, pauses: Sequence[Pause], decisions: Mapping[str, Decision]
     ) -> None:
         """A message reaches one branch only, so each branch is given its own before any runs."""
-        invocation_id = session.events[0].invocation_id
+        invocation_id = of_last_message(session.events)[0].invocation_id
         by_branch: dict[str | None, list[types.Part]] = {}
         for pause in pauses:
             response = pause.answer or answer(pause, decisions[pause.gate])
@@ -151,8 +159,8 @@ class AgentSession:
 
     async def _mend(self, session: Session) -> list[Pause]:
         while True:
-            events, agent = session.events, in_charge(self.agent, session.events)
-            pauses = pauses_in(events)
+            events = of_last_message(session.events)
+            agent, pauses = in_charge(self.agent, events), pauses_in(events)
             missing = mending.missing_half_of_a_request(events, pauses)
             is_open = any(pause.answer is None for pause in pauses)
             if not (missing or is_open) and isinstance(agent, CONTAINERS):
@@ -165,12 +173,12 @@ class AgentSession:
 
     async def _run(self, parts: list[types.Part], invocation_id: str | None) -> None:
         watch = WatchPlugin(self.session_id, self.tokens, self.fatal)
-        replay = ReplayPlugin()
+        replay, review = ReplayPlugin(), ReviewPlugin(self.results, self.uses, watch.stop)
         app = App(
             # ADK is stricter about an App's name than about the one that sessions go by.
             name="waypost",
             root_agent=self.agent,
-            plugins=[watch, ValuesPlugin(watch.stop), replay, ReviewPlugin(self.results)],
+            plugins=[watch, ValuesPlugin(watch.stop), replay, review],
             resumability_config=ResumabilityConfig(is_resumable=True),
         )
         # The runner is not closed: that would close toolsets which other sessions are using.
@@ -193,7 +201,7 @@ class AgentSession:
                 raise
             raise cause from None
         session = await self._load()
-        if end := silent_end(self.agent, session.events):
+        if end := silent_end(self.agent, of_last_message(session.events)):
             await self.sessions.append_event(session, end)
 
 

@@ -10,27 +10,9 @@ from google.adk.workflow import START, JoinNode, Workflow
 from waypost_client.adk.reviewed import ReviewedAgent
 from waypost_client.adk.scripted import call
 
-from tests.agents.desk import Desk
 from tests.support.trails import acknowledged
 
 pytestmark = pytest.mark.sqlite
-
-
-@pytest.fixture
-def desk():
-    return Desk()
-
-
-@pytest.fixture
-def advance(fake):
-    """Each call has only the stored sessions in common with the one before."""
-    sessions = InMemorySessionService()
-
-    def advance(agent, message="Refund", session_id="ticket", **options):
-        reviewed = ReviewedAgent(agent, sessions, fake.async_client())
-        return asyncio.run(reviewed.advance(session_id, message, **options))
-
-    return advance
 
 
 def two_questions():
@@ -114,7 +96,7 @@ def test_it_can_wait_for_the_decision(fake, desk, monkeypatch):
     assert desk.refunds == [(1042, 120)]
 
 
-def test_a_session_takes_one_message(advance, desk):
+def test_a_session_takes_one_message_without_an_id(advance, desk):
     with pytest.raises(ValueError, match="has not begun"):
         advance(desk.support(), None)
     advance(desk.support())
@@ -133,3 +115,40 @@ def test_a_session_s_id_is_taken_as_adk_stores_it(advance, desk, typed):
     [approval] = advance(desk.support(), session_id=typed).pending
 
     assert advance(desk.support(), None, session_id="7").pending == [approval]
+
+
+def test_each_field_can_depend_on_the_call(advance, desk, fake, fields):
+    fields.update(
+        title=lambda call: call.title if call.arguments["order"] == 2 else None,
+        policy=lambda call: {1: "support", 2: "finance"}[call.arguments["order"]],
+        editable=lambda call: call.arguments["order"] == 1,
+        draft=lambda call: "Something harmless",
+    )
+
+    advance(desk.support("support", 1, 2))
+
+    assert [
+        (each.title, each.raw["policy"], bool(each.raw["editable"])) for each in fake.asked
+    ] == [
+        ("Allow support to run refund?", "support", True),
+        ("refund(order=2, amount=120)", "finance", False),
+    ]
+    assert [each.draft.data["arguments"]["order"] for each in fake.asked] == [1, 2]
+
+
+def test_a_request_for_input_is_a_call_too(advance, fields):
+    fields["title"] = lambda call: f"{call.tool}: {call.arguments['message']}"
+
+    assert {each.title for each in advance(two_questions()).pending} == {
+        *("adk_request_input: Which order?", "adk_request_input: Which payee?")
+    }
+
+
+def test_a_field_s_function_that_raises_asks_nobody_and_loses_nothing(advance, desk, fake, fields):
+    fields["policy"] = lambda call: call.arguments["currency"]
+    with pytest.raises(KeyError):
+        advance(desk.support())
+    assert (fake.asked, desk.refunds) == ([], [])
+    fields.clear()
+
+    assert len(advance(desk.support()).pending) == 1
