@@ -167,8 +167,8 @@ def test_a_call_whose_approval_expired_does_not_run(agent, parked, site):
     site.installation.run(
         "shell",
         "--command",
-        f"a = Approval.objects.filter(pk={parked['id']!r}); at = a.get().created_at;"
-        "a.update(deadline_at=at, due_at=at)",
+        "from approvals import clock; at = clock.now();"
+        f"Approval.objects.filter(pk={parked['id']!r}).update(deadline_at=at, due_at=at)",
     )
     until(lambda: agent.asked[0]["status"] == "expired")
 
