@@ -32,6 +32,9 @@ os.environ.update(
     WAYPOST_DATA_DIR=str(_folder),
     NO_GCE_CHECK="true",
     LANGSMITH_TRACING="false",
+    OPENAI_AGENTS_DISABLE_TRACING="1",
+    PYDANTIC_AI_NO_BANNER="1",
+    PYDANTIC_AI_NO_VERSION_CHECK="1",
     NO_PROXY="127.0.0.1,localhost",
     GOOGLE_API_USE_CLIENT_CERTIFICATE="false",
     # Where google-auth would find a developer's own gcloud sign-in.

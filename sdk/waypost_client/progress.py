@@ -18,6 +18,8 @@ class Progress:
     pending: Sequence[Approval] = ()
     # Once stopped: why a gate will never open.
     reason: str = ""
+    # The approvals whose tools were not run this time, because an earlier attempt had used them.
+    already_used: Sequence[Approval] = ()
 
     def __bool__(self) -> bool:
         return self.status == "finished"
@@ -25,4 +27,9 @@ class Progress:
     def __str__(self) -> str:
         if self.status == "waiting":
             return f"Waiting for {' and '.join(each.url for each in self.pending)}"
-        return f"Finished: {self.result}" if self else f"Stopped. {self.reason}"
+        if not self:
+            return f"Stopped. {self.reason}"
+        used = "".join(
+            f"\nAlready used, and not run again: {each.url}" for each in self.already_used
+        )
+        return f"Finished: {self.result}{used}"

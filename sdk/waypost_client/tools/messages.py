@@ -2,7 +2,7 @@
 
 from waypost_client import exact
 from waypost_client.reasons import why_not
-from waypost_client.records import Approval, Decision, Json
+from waypost_client.records import Approval, Decision, Json, Use
 
 _LONGEST_VALUE = 2000
 
@@ -46,16 +46,46 @@ def not_applied(why: str, approved: Json) -> str:
     )
 
 
+def used(use: Use, edits: str) -> str:
+    """For a run that is resumed again. `edits` is what `edited` gave."""
+    if use.result is None:
+        return f"{ALREADY_USED} {edits}".strip()
+    ending = "ran it successfully. Do not repeat it." if use.result == "done" else "failed."
+    return (
+        "This call was not run now, because its approval has already been used. "
+        f"An earlier attempt {ending} {edits}"
+    ).strip()
+
+
+def unfit(asked: Json, approved: Json, why: str) -> str:
+    changes = _changes(asked, approved)
+    return (
+        f"This call was not run, because its approved arguments cannot be used. {why}\n"
+        f"{changes and f'A reviewer had changed them: {changes}. '}"
+        "Call it again with valid arguments, or tell the user."
+    )
+
+
 def edited(asked: Json, approved: Json) -> str:
     """Empty if the arguments are the same."""
-    changes = [
-        f"{name} is {_value(approved, name)} (you sent {_value(asked, name, 'none')})"
-        for name in {**asked, **approved}
-        if name not in asked or name not in approved or not exact.same(asked[name], approved[name])
+    changes = _changes(asked, approved)
+    return changes and f"A reviewer changed this call's arguments before it ran: {changes}."
+
+
+def changed(before: Json, after: Json) -> list[str]:
+    """The names of the arguments that differ."""
+    return [
+        name
+        for name in {**before, **after}
+        if name not in before or name not in after or not exact.same(before[name], after[name])
     ]
-    if not changes:
-        return ""
-    return f"A reviewer changed this call's arguments before it ran: {'; '.join(changes)}."
+
+
+def _changes(asked: Json, approved: Json) -> str:
+    return "; ".join(
+        f"{name} is {_value(approved, name)} (you sent {_value(asked, name, 'none')})"
+        for name in changed(asked, approved)
+    )
 
 
 def _value(arguments: Json, name: str, absent: str = "left out") -> str:
