@@ -55,6 +55,7 @@ class Approver:
         self._reporter = AsyncClient(url, token, patience=_PATIENCE_FOR_REPORTS)
         self._lines: WeakValueDictionary[str, _Line] = WeakValueDictionary()
         self._last_used: Recent[str, str] = Recent(_CALLS_REMEMBERED)
+        self._one_per_pass = asyncio.Lock()
         self._tasks: set[asyncio.Task[Any]] = set()
 
     async def permit(
@@ -66,6 +67,9 @@ class Approver:
 
         async def in_turn() -> Permit:
             async with wait.line.turn:
+                # Hundreds that began in one pass of the event loop would stall every other message.
+                async with self._one_per_pass:
+                    await asyncio.sleep(0)
                 left, after = since + self.hold - time.monotonic(), self._last_used.get(name)
                 hold = permits.hold(call, scope, fields, left, after or "first", watch=wait.watch)
                 permit = await self._asker.perform(hold)
@@ -84,7 +88,7 @@ class Approver:
         self._abandon(wait, asking)
         if (pending := wait.line.pending) is not None:
             raise NotRun(messages.pending(pending), "pending", pending)
-        raise Unavailable("Waypost did not answer in time.")
+        raise Unavailable("Waypost did not answer in time. The same call may be made again later.")
 
     def pending(self, name: str) -> Approval | None:
         """What calls of this name are waiting for, if a person has been asked."""

@@ -14,7 +14,7 @@ from waypost_client.mcp.jsonrpc import Id, Message, NoAnswer, member
 from waypost_client.mcp.remote import Remote
 
 _MOST_FAILED_RESUMES = 3
-_LONGEST_PAUSE_SECONDS = 30
+_SHORTEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.05, 30
 _GOODBYE_SECONDS = 1
 
 
@@ -151,7 +151,8 @@ class Bridge:
         async for event in remote.events(response):
             stream.last_event = event.id or stream.last_event
             if event.retry.isdecimal():
-                stream.pause = min(float(event.retry) / 1000, _LONGEST_PAUSE_SECONDS)
+                asked_for = float(event.retry) / 1000
+                stream.pause = min(max(_SHORTEST_PAUSE_SECONDS, asked_for), _LONGEST_PAUSE_SECONDS)
             if not event.data.lstrip().startswith(b"{"):
                 continue
             if request and request.method == "initialize":

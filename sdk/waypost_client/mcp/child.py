@@ -10,8 +10,8 @@ from contextlib import suppress
 from shutil import which
 from typing import Any
 
-from waypost_client.mcp import pipes
-from waypost_client.mcp.jsonrpc import Message, NoAnswer
+from waypost_client.mcp import credentials, pipes
+from waypost_client.mcp.jsonrpc import LONGEST_MESSAGE, Message, NoAnswer
 
 _SECONDS_TO_END = 1
 # Its stdin ends when the gateway does, even by SIGKILL. It then ends the server's process group.
@@ -23,14 +23,14 @@ _LINE_ENDS = {each.encode(): f"\\u{ord(each):04x}".encode() for each in "\x85\u2
 class Child:
     def __init__(self, command: Sequence[str], take: pipes.Taker) -> None:
         """Raises `NoAnswer` if it cannot start."""
-        environment = _without_waypost()
         try:
             self._process = subprocess.Popen(
                 # Windows finds `npx.cmd` only by its whole name.
                 [which(command[0]) or command[0], *command[1:]],
+                bufsize=pipes.BUFFER,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=environment,
+                env=credentials.environment_for_server(),
                 start_new_session=True,
             )
         except OSError as error:
@@ -39,7 +39,7 @@ class Child:
         self._watchdog = _watchdog(self._process.pid)
         assert self._process.stdin
         assert self._process.stdout
-        self._stdin = pipes.Writer(self._process.stdin)
+        self._stdin, self._unread = pipes.Writer(self._process.stdin), 0
         self._exit = pipes.in_thread(self._process.wait)
         output_end = pipes.read_lines(self._process.stdout, take)
         self._ends: list[asyncio.Future[Any]] = [self._exit, output_end]
@@ -49,11 +49,16 @@ class Child:
         if not line.isascii():
             for character, escape in _LINE_ENDS.items():
                 line = line.replace(character, escape)
+        if self._unread > LONGEST_MESSAGE:
+            raise NoAnswer("The MCP server has stopped reading its input.")
+        self._unread += len(line)
         try:
             await self._stdin.write(line)
         except OSError:
             await asyncio.wait([self._exit], timeout=_SECONDS_TO_END)
             raise self._cause() from None
+        finally:
+            self._unread -= len(line)
 
     async def ended(self) -> NoAnswer:
         """Neither sign is enough alone: a process that it started may keep its stdout open."""
@@ -85,16 +90,6 @@ class Child:
             return NoAnswer("The MCP server has closed its input or its output.")
         how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
         return NoAnswer(f"The MCP server {how}.")
-
-
-def _without_waypost() -> dict[str, str]:
-    """The token is also left out under any other name."""
-    token = os.environ.get("WAYPOST_TOKEN", "").strip()
-    return {
-        name: value
-        for name, value in os.environ.items()
-        if not name.upper().startswith("WAYPOST_") and token not in value.split()
-    }
 
 
 def _watchdog(group: int) -> subprocess.Popen[bytes] | None:

@@ -15,7 +15,7 @@ from contextlib import suppress
 import httpx
 
 from waypost_client.errors import WaypostError
-from waypost_client.mcp import headers, names
+from waypost_client.mcp import credentials, headers, names, pipes
 from waypost_client.mcp.approver import Approver
 from waypost_client.mcp.gate import Gate, Settings
 from waypost_client.mcp.remote import Remote
@@ -42,7 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         gate = Gate(_settings(options), Approver(options.hold))
         port = None if options.listen is None else _bind(options.listen)
-    except WaypostError as error:
+    except (WaypostError, OSError) as error:
         parser.error(str(error))
     status = asyncio.run(_serve(gate, options, port))
     # A thread may be stuck on a pipe that nobody reads, and Python would wait for it.
@@ -56,7 +56,8 @@ async def _serve(gate: Gate, options: Namespace, port: socket.socket | None) -> 
             loop.add_signal_handler(number, stop.set)
     server = options.command or Remote(options.url, dict(options.header))
     if port is None:
-        stdin, stdout = os.fdopen(0, "rb", 2**16, closefd=False), os.fdopen(1, "wb", closefd=False)
+        stdin = os.fdopen(0, "rb", pipes.BUFFER, closefd=False)
+        stdout = os.fdopen(1, "wb", closefd=False)
         return await Stdio(gate, stdout, stop).serve(stdin, server)
     # Most users never need uvicorn, and it takes a while to load.
     from waypost_client.mcp import listener
@@ -94,7 +95,6 @@ def _options(parser: ArgumentParser, arguments: list[str]) -> Namespace:
     end = arguments.index("--") if "--" in arguments else len(arguments)
     options, unknown = parser.parse_known_args(arguments[:end])
     options.command = arguments[end + 1 :]
-    token = os.environ.get("WAYPOST_TOKEN", "").strip()
     if unknown:
         parser.error(f"{unknown[0]!r} is not an option. The server's command goes after --")
     if bool(options.command) == bool(options.url):
@@ -103,8 +103,9 @@ def _options(parser: ArgumentParser, arguments: list[str]) -> Namespace:
         parser.error("--listen needs --url. A server on stdio serves one client, which starts it")
     if options.command and options.header:
         parser.error("--header needs --url")
-    if any(token in value.split() for _, value in options.header):
-        parser.error("a --header has Waypost's token, which the server must never get")
+    for_server = [*options.command, options.url or "", *dict(options.header).values()]
+    if any(map(credentials.has_token, for_server)):
+        parser.error("the server's command, URL or headers must not have Waypost's token")
     return options
 
 

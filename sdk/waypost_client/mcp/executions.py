@@ -67,7 +67,8 @@ class Executions:
         task = result if result.get("resultType") == "task" else member(result, "task")
         if result.get("resultType") == "input_required":
             until = time.monotonic() + _NEXT_ROUND_WITHIN_SECONDS
-            self._rounds[execution] = result.get("requestState"), until
+            if request.method == jsonrpc.CALL:
+                self._rounds[execution] = result.get("requestState"), until
         elif "taskId" in task and request.method == jsonrpc.CALL:
             self._tasks[str(task["taskId"])] = execution
         else:
@@ -84,7 +85,8 @@ class Executions:
         if "task" in call.params and not call.version:
             now = datetime.now(UTC).isoformat()
             task_id, times = f"waypost-{uuid4().hex}", {"createdAt": now, "lastUpdatedAt": now}
-            status = {"status": "failed", "statusMessage": text, "ttl": None}
+            # Clients do not fetch the result of a task that has failed, and it has the reason.
+            status = {"status": "completed", "statusMessage": text, "ttl": None}
             result["task"] = {"taskId": task_id, **status, **times}
             self._refused_tasks[task_id] = result
         return jsonrpc.written(id=call.id, result=result)

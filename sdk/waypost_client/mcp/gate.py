@@ -1,7 +1,6 @@
 """The one gate, for every transport. It sees each message in both directions."""
 
 import asyncio
-import itertools
 import time
 from collections.abc import Collection
 from contextlib import suppress
@@ -31,6 +30,8 @@ _LONGEST_CALL = 2 * 2**20
 _LIST_WITHIN_SECONDS = 2, 10
 _PROGRESS_EVERY_SECONDS = 1
 _KEEP_ALIVE_EVERY_SECONDS = 15
+# The ids of the gateway's own requests begin so. A gateway behind this one has another prefix.
+_OWN_IDS = f"waypost-{uuid4().hex[:8]}-"
 _MAY_HAVE_RUN = "The call may have had its effect. Check that before you call it again."
 
 # An id or a progress token, with its session or else its link.
@@ -107,7 +108,8 @@ class Gate:
         self._sent[key] = request
         try:
             await link.to_server(request.message)
-        except NoAnswer as cause:
+        except Exception as error:
+            cause = _as_no_answer(error)
             if answer := self.give_up(link, message.id, cause):
                 await link.to_client(answer)
 
@@ -262,7 +264,7 @@ class Gate:
             key: it for key, it in call.meta.items() if key.startswith("io.modelcontextprotocol/")
         }
         params = {**params, "_meta": meta} if call.version else params
-        body = {"id": f"{_OWN_IDS}{next(_own_numbers)}", "method": "tools/list", "params": params}
+        body = {"id": f"{_OWN_IDS}{uuid4().hex}", "method": "tools/list", "params": params}
         message = Message(jsonrpc.written(**body), body, is_own=True)
         result: asyncio.Future[Json] = asyncio.Future()
         self._sent[_key(link, message.id)] = _Request(message, link, result=result)
@@ -294,11 +296,16 @@ class Gate:
         return request
 
 
-_OWN_IDS, _own_numbers = f"waypost-{uuid4().hex}-", itertools.count()
-
-
 def _key(link: Link, id: Id | None) -> _Key:
     return link.session or link, id
+
+
+def _as_no_answer(error: Exception) -> NoAnswer:
+    """Even a fault of the gateway's must not leave a client waiting."""
+    if isinstance(error, NoAnswer):
+        return error
+    logger.exception("A request could not be relayed.")
+    return NoAnswer(f"The gateway could not relay it ({type(error).__name__}).")
 
 
 def _arguments_of(call: Message) -> Json:

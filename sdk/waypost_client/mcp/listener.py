@@ -1,7 +1,6 @@
 """The gateway for clients that speak HTTP to it. The server keeps the sessions."""
 
 import asyncio
-import os
 import re
 import socket
 from collections.abc import Awaitable, Callable, Iterable, Mapping
@@ -11,7 +10,7 @@ from typing import Any
 import httpx
 import uvicorn
 
-from waypost_client.mcp import headers, jsonrpc, remote
+from waypost_client.mcp import credentials, headers, jsonrpc, remote
 from waypost_client.mcp.gate import Gate
 from waypost_client.mcp.jsonrpc import Malformed, Message, NoAnswer
 from waypost_client.mcp.remote import Remote
@@ -155,12 +154,12 @@ class _Exchange:
                 await self._respond(502, jsonrpc.error(None, str(cause)))
 
     async def _headers_for(self, message: Message | None) -> httpx.Headers:
-        token = os.environ.get("WAYPOST_TOKEN", "").strip()
         is_rewritten = message is not None and (message.is_own or message.is_edited)
         kept = [
             (name, value)
             for name, value in _relayed(self._headers)
-            if token not in value.split() and not (is_rewritten and name.startswith(headers.PARAM))
+            if not credentials.has_token(value)
+            and not (is_rewritten and name.startswith(headers.PARAM))
         ]
         sent = httpx.Headers(kept, encoding="latin-1")
         if message and is_rewritten and message.version:

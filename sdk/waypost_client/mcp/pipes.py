@@ -1,8 +1,8 @@
 """Lines in and out of pipes. Threads do the waiting, which works on any system and any file."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from collections.abc import Callable, Coroutine, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from threading import Thread
@@ -12,7 +12,8 @@ from waypost_client.mcp import jsonrpc
 
 T = TypeVar("T")
 
-_PIECE = 2**20
+BUFFER, _PIECE = 2**16, 2**20
+_MOST_LINES_AHEAD = 250
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,8 @@ def in_thread(work: Callable[[], T]) -> asyncio.Future[T]:
     done: asyncio.Future[T] = loop.create_future()
 
     def run() -> None:
-        # These two mean that the loop has stopped.
-        with suppress(RuntimeError, CancelledError):
+        # It means that the loop has stopped.
+        with suppress(RuntimeError):
             loop.call_soon_threadsafe(done.set_result, work())
 
     Thread(target=run, daemon=True).start()
@@ -40,18 +41,30 @@ def in_thread(work: Callable[[], T]) -> asyncio.Future[T]:
 
 
 def read_lines(file: IO[bytes], take: Taker) -> asyncio.Future[None]:
-    """Gives `take` each line that is not blank, one at a time. It is done at the file's end."""
+    """Starts `take` for each line that is not blank, in order. It is done at the file's end."""
     loop = asyncio.get_running_loop()
 
     def read() -> None:
-        with suppress(OSError):
-            while line := file.readline(jsonrpc.LONGEST_MESSAGE + 1):
-                if len(line) > jsonrpc.LONGEST_MESSAGE and not line.endswith(b"\n"):
-                    asyncio.run_coroutine_threadsafe(take(_skip(file, line)), loop).result()
-                elif line := line.removeprefix(jsonrpc.BOM).strip(b" \t\r\n"):
-                    asyncio.run_coroutine_threadsafe(take(line), loop).result()
+        # Reading a little ahead keeps a line from waiting for each one before it.
+        taken, ahead = [], 0
+        for line in _lines(file):
+            taken.append(asyncio.run_coroutine_threadsafe(take(line), loop))
+            ahead += len(line) if isinstance(line, bytes) else 0
+            if ahead > _PIECE or len(taken) > _MOST_LINES_AHEAD:
+                wait(taken)
+                taken, ahead = [], 0
+        wait(taken)
 
     return in_thread(read)
+
+
+def _lines(file: IO[bytes]) -> Iterator[bytes | TooLong]:
+    with suppress(OSError):
+        while line := file.readline(jsonrpc.LONGEST_MESSAGE + 1):
+            if len(line) > jsonrpc.LONGEST_MESSAGE and not line.endswith(b"\n"):
+                yield _skip(file, line)
+            elif line := line.removeprefix(jsonrpc.BOM).strip(b" \t\r\n"):
+                yield line
 
 
 def _skip(file: IO[bytes], start: bytes) -> TooLong:

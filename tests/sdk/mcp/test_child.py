@@ -2,6 +2,7 @@
 
 import json
 import signal
+import sys
 from contextlib import suppress
 
 import psutil
@@ -20,7 +21,7 @@ def is_alive(process):
 
 
 def test_the_server_gets_the_environment_without_waypost(start, agents):
-    given = {"WAYPOST_OTHER": "1", "COPY": f"Bearer {agents.token}", "ITS_OWN_KEY": "kept"}
+    given = {"WAYPOST_OTHER": "1", "COPY": f"token={agents.token}", "ITS_OWN_KEY": "kept"}
 
     got = start(env=given).ask(request("environment"))["result"]
 
@@ -85,3 +86,11 @@ def test_at_the_end_of_stdin_what_was_sent_is_answered_and_what_waits_is_not_run
         "done",
         None,
     )
+
+
+def test_messages_do_not_pile_up_for_a_server_that_has_stopped_reading(start):
+    gateway = start(server=[sys.executable, "-c", "import signal; signal.pause()"])
+    for _ in range(2):
+        gateway.send(request("ping", text="x" * 33 * 2**20))
+
+    assert "stopped reading" in gateway.ask(request("ping"))["error"]["message"]

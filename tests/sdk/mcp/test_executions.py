@@ -91,11 +91,11 @@ def test_so_is_the_result_of_a_task_of_2026(stdio, site):
     assert stdio.use(task)["result"] == "done"
 
 
-def test_a_refused_call_that_asked_for_a_task_gets_a_failed_one(stdio, site):
+def test_a_refused_call_that_asked_for_a_task_gets_one_with_the_reason(stdio, site):
     refused = stdio.send(call("task", {"task": {}}))
     site.reviewer.vote(stdio.pending(refused), "reject", comment="Too slow.")
     task_id = stdio.answer(refused)["result"]["task"]["taskId"]
 
-    assert stdio.ask(request("tasks/get", taskId=task_id))["result"]["status"] == "failed"
+    assert stdio.ask(request("tasks/get", taskId=task_id))["result"]["status"] == "completed"
     assert "Too slow." in words(stdio.ask(request("tasks/result", taskId=task_id)))
     assert stdio.received(task_id) == stdio.ran(refused) == []
