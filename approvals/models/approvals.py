@@ -225,9 +225,8 @@ class Approval(Leased):
     def cast_votes(self) -> list[Vote]:
         """Voided ones too. Read them under its lock, or in the snapshot that it was read in."""
         # Where any vote would have ended it, a pending one costs no query.
-        is_unvoted = self.is_pending and self.policy.takes_one_vote
-        has_none = self._state.adding or self.rule or is_unvoted
-        return [] if has_none else list(self.votes.all())
+        is_unvoted = self.policy.takes_one_vote if self.is_pending else self.rule
+        return [] if self._state.adding or is_unvoted else list(self.votes.all())
 
     @property
     def knows_its_votes(self) -> bool:
