@@ -33,6 +33,7 @@ _WHEN_EMPTY = {
     "on_deadline": "the approval expires at its deadline",
     "bulk_approve": "approvals are decided one at a time",
     "calendar": "all time counts",
+    "valid_for": "an approval can be redeemed at any time",
     "days": "the working days are Monday to Friday",
     "hours": "the whole day counts",
     "holidays": "no holiday is skipped",
@@ -141,6 +142,8 @@ def _misread(name: str, value: Any, calendar: Calendar | None) -> tuple[str, str
             means = f"{quoted(typed)} means {spell(read_duration(value))}"
             return "months", f"{means}. Write {typed}in if you mean that, and 30d for a month."
         # A budget counts all time.
+        return _misread_duration(value, None)
+    elif name == "valid_for":
         return _misread_duration(value, None)
     return _misread_duration(value, calendar) if name in DURATIONS else None
 

@@ -20,7 +20,7 @@ from approvals import jsontext
 from approvals.documents import Folded
 from approvals.policy.calendars import Calendar
 from approvals.policy.conditions import Condition
-from approvals.policy.durations import Duration, in_seconds, spell, working_days_in
+from approvals.policy.durations import Duration, in_all_time, in_seconds, spell, working_days_in
 from approvals.policy.names import Reviewer, ShortName
 from approvals.policy.rules import Rule, Rules
 from approvals.policy.written import Part, field_name, is_unused, listed, not_empty, split
@@ -79,6 +79,9 @@ class Stage(Part):
     ] = ()
 
 
+_Validity = Annotated[Duration, in_all_time("`valid_for`")]
+
+
 class Policy(Part):
     stages: Annotated[
         tuple[Stage, ...],
@@ -93,7 +96,7 @@ class Policy(Part):
     """Lets a reviewer decide these from the list, several at once."""
     calendar: Calendar | None = None
     """With one, the policy's durations count working time only."""
-    valid_for: Duration | None = Field(None, exclude_if=is_unused)
+    valid_for: _Validity | None = Field(None, exclude_if=is_unused)
     """How long after its decision an approval can be redeemed. All time counts, in any calendar."""
     rules: Rules = Field((), exclude_if=is_unused)
     """Tried in order, before anyone is asked."""

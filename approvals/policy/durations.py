@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Annotated, Any
 
 import pytimeparse2
-from pydantic import PlainSerializer, PlainValidator, TypeAdapter, ValidationError
+from pydantic import BeforeValidator, PlainSerializer, PlainValidator, TypeAdapter, ValidationError
 
 from approvals.dates import read_time
 from approvals.problems import quoted
@@ -42,6 +42,17 @@ def working_days_in(value: Any) -> float | None:
         return None
     found = _WORKING_DAYS.fullmatch(" ".join(value.lower().split()))
     return float(found[1]) if found else None
+
+
+def in_all_time(what: str) -> BeforeValidator:
+    """For a duration in a policy to which the policy's calendar does not apply."""
+
+    def check(value: Any) -> Any:
+        if working_days_in(value) is not None:
+            raise ValueError(f"{what} counts all time, whatever the calendar. Write 24h or 7d.")
+        return value
+
+    return BeforeValidator(check)
 
 
 def _seconds_in(text: str) -> float | None:

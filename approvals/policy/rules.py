@@ -26,7 +26,7 @@ from approvals.policy.conditions import (
     label_of,
     read_number,
 )
-from approvals.policy.durations import Duration, spell, working_days_in
+from approvals.policy.durations import Duration, in_all_time, spell
 from approvals.policy.names import ShortName
 from approvals.policy.written import Part, is_unused, listed
 from approvals.problems import quoted
@@ -62,12 +62,6 @@ def _read_percentage(value: Any) -> str:
     return f"{Decimal(found[1]).normalize():f}%"
 
 
-def _in_all_time(value: Any) -> Any:
-    if working_days_in(value) is not None:
-        raise ValueError("A budget counts all time, whatever the calendar. Write 24h or 7d.")
-    return value
-
-
 _Count = Annotated[int, PlainValidator(_read_count, json_schema_input_type=int)]
 _Total = Annotated[Any, PlainValidator(_read_total, json_schema_input_type=float)]
 _Percentage = Annotated[str, PlainValidator(_read_percentage, json_schema_input_type=str)]
@@ -84,7 +78,7 @@ class RuleCondition(Condition):
 
 
 class Budget(Part):
-    per: Annotated[Duration, BeforeValidator(_in_all_time)]
+    per: Annotated[Duration, in_all_time("A budget")]
     """The budget holds for any span of this length."""
     count: _Count | None = Field(None, exclude_if=is_unused)
     sum: Path | None = Field(None, exclude_if=is_unused)

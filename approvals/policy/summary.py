@@ -8,6 +8,7 @@ from approvals import jsontext
 from approvals.policy.calendars import Calendar
 from approvals.policy.conditions import Condition, label_of
 from approvals.policy.definition import OnDeadline, Policy, Stage
+from approvals.policy.durations import spell
 from approvals.policy.rules import Rule, Then
 
 _ENDINGS = {
@@ -34,6 +35,8 @@ def summarise(policy: Policy) -> str:
     sentences = [*rules, f"{'; '.join(steps)}."]
     if policy.calendar:
         sentences.append(spell_working_time(policy.calendar))
+    if policy.valid_for:
+        sentences.append(f"An approval can be redeemed for {spell(policy.valid_for)}.")
     if policy.reasons:
         sentences.append(f"A rejection needs a reason: {_listed(policy.reasons)}.")
     if policy.owners:

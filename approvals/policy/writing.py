@@ -14,7 +14,7 @@ from approvals.policy.files import read_policy
 from approvals.policy.rules import Rule
 from approvals.policy.slips import Miswritten
 
-# Only for budgets. Elsewhere, a calendar's reader would take days for working days.
+# Only where all time counts. Elsewhere, a calendar's reader would take days for working days.
 _DAYS = ("d", 86_400)
 _UNITS = (("h", 3600), ("m", 60))
 
@@ -31,6 +31,8 @@ def text_of(policy: Policy, written: str = "") -> str:
     for part in (rules, *levels):
         for name in part.keys() & DURATIONS:
             part[name] = _duration(part[name])
+    if policy.valid_for:
+        rules["valid_for"] = _duration(rules["valid_for"], (_DAYS, *_UNITS))
     if policy.rules:
         rules["rules"] = [fields_of(rule) for rule in policy.rules]
     return as_yaml(rules)

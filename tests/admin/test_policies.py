@@ -1,3 +1,4 @@
+import json
 import re
 from datetime import UTC, datetime
 from html import unescape
@@ -88,6 +89,23 @@ def test_a_file_is_in_the_history_too_unless_it_changes_nothing(admin, default, 
     assert changed[1].endswith("-deadline: 2h\n+deadline: 3h")
     assert added == ("waypost loadpolicies", "Added:\nstages: {reviewers: group:a}\ndeadline: 2h\n")
     assert history(admin, default) == []
+
+
+def test_valid_for_comes_from_a_file_and_survives_an_edit(admin, default, shop, tmp_path, capsys):
+    file = tmp_path / "policies.json"
+    file.write_text(json.dumps({"default": cast.policy(valid_for=172_800)}))
+    call_command("loadpolicies", str(file))
+    assert "An approval can be redeemed for 2 days." in capsys.readouterr().out
+    NamedPolicy.objects.update(text="")
+
+    page = admin.get(url_of(default))
+    assert "valid_for: 2d" in typed_in(page)
+    page = admin.submit(page, text=typed_in(page).replace("24h", "2h"))
+    assert shop.register()["valid_for"] == 172_800
+
+    admin.submit(page, text=typed_in(page).replace("valid_for: 2d", "Valid For: 90m"))
+    assert "-valid_for: 2d\n+Valid For: 90m" in history(admin, default)[0][1]
+    assert "can be redeemed for 1 hour 30 minutes." in words(admin.get(list_of(NamedPolicy)))
 
 
 def test_a_slip_is_shown_on_its_line_and_the_typing_is_kept(admin, default):

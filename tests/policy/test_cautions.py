@@ -108,3 +108,11 @@ def test_what_cannot_be_meant_gets_one_fault_that_shows_the_way(text, cause):
     [slip] = refused.value.slips
     assert slip.line == 3
     assert cause in slip.detail
+
+
+def test_valid_for_counts_all_time_and_is_warned_of_like_other_durations():
+    assert cautions(f"deadline: 8h\nvalid_for: 2d\n{OFFICE}") == []
+    assert "'60' means 1 minute" in cautions("valid_for: 60")[0]
+    assert "can be redeemed at any time" in cautions("valid_for:")[0]
+    with pytest.raises(Miswritten, match="`valid_for` counts all time"):
+        cautions(f"valid_for: 2 working days\n{OFFICE}")
