@@ -4,6 +4,7 @@ Among many fields and cut-offs, some range is always free of contradictions by c
 offered only if it is far wider than chance would make it.
 """
 
+import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -34,6 +35,7 @@ _WORTH_IT = 1.1
 _MOST_VALUES, _MOST_UNITS, _STRETCHES_OF_A_VALUE = 12, 3, 3
 _SAFEGUARDS = {"sample": "10%", "pause_after": 2}
 _DAY = timedelta(days=1)
+_PLAIN_NAME = re.compile(r"\w([\w.:/@ -]{0,126}\w)?")
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,9 @@ def suggest(rules: Sequence[Rule], precedents: Sequence[Precedent]) -> Suggestio
     if not (when := _widest(columns, objections)):
         return None
     fields = {"name": _free_name(rules), "when": when, "then": "approve", **_SAFEGUARDS}
+    if not (when := _for_known_tools(Rule.parse(fields), when, left)):
+        return None
+    fields["when"] = when
     # The search has only proposed it. What counts is what registration would do.
     approved = _approved_by(Rule.parse(fields), left)
     if len(approved) < LEAST_SUPPORT or any(objections[place] for place in approved):
@@ -84,6 +89,35 @@ def suggest(rules: Sequence[Rule], precedents: Sequence[Precedent]) -> Suggestio
 
 def _approved_by(rule: Rule, precedents: Sequence[Precedent]) -> list[int]:
     return [place for place, each in enumerate(precedents) if judge([rule], each.case()).decides]
+
+
+def _for_known_tools(
+    rule: Rule, when: list[dict[str, Any]], precedents: Sequence[Precedent]
+) -> list[dict[str, Any]]:
+    """The tests of a rule for tool calls, with its tools and servers listed. Or none.
+
+    That people approved a server's reads, or `limit: 5`, says nothing of a tool they never saw.
+    """
+    approved = (precedents[place].case().draft or {} for place in _approved_by(rule, precedents))
+    calls = [
+        (data.get("server"), data["tool"])
+        for draft in approved
+        if isinstance(data := draft.get("data"), dict) and {"tool", "arguments"} <= data.keys()
+    ]
+    if not calls:
+        return when
+    servers = Counter(server for server, _ in calls if _is_plain(server))
+    # One server, since two may mean different things by one tool's name.
+    server = max(servers, key=servers.__getitem__, default=None)
+    tools = Counter(tool for its, tool in calls if its == server and _is_plain(tool))
+    known = [tool for tool, count in tools.most_common(_MOST_VALUES) if count >= LEAST_FOR_A_VALUE]
+    listed = {"/data/server": [server] if server else [], "/data/tool": sorted(known)}
+    tests = [{"path": path, "one_of": names} for path, names in listed.items() if names]
+    return [*tests, *(each for each in when if each["path"] not in listed)] if known else []
+
+
+def _is_plain(name: Any) -> bool:
+    return isinstance(name, str) and bool(_PLAIN_NAME.fullmatch(name))
 
 
 def _free_name(rules: Sequence[Rule]) -> str:

@@ -238,3 +238,26 @@ def test_a_suggestion_keeps_the_earlier_rules_limit_for_each_customer():
     assert [budget for budget in found.rule.budgets if budget in earlier.budgets] == [
         earlier.budgets[1]
     ]
+
+
+@pytest.mark.parametrize("objects", [False, True])
+def test_a_rule_for_tool_calls_lists_its_server_and_the_tools_that_people_have_seen(objects):
+    def call(chance):
+        tool = chance.choices(["read_file", "list_directory", "move_file"], [60, 40, 0.5])[0]
+        arguments = {"path": f"{chance.random()}.txt", "head": chance.randint(1, 100)}
+        return {"server": "files", "tool": tool, "arguments": arguments}
+
+    found = suggest([], history(call, lambda data, _: objects and data["arguments"]["head"] > 40))
+
+    tests = conditions(found)
+    assert list(tests["server"]["one_of"]) == ["files"]
+    assert list(tests["tool"]["one_of"]) == ["list_directory", "read_file"]
+    assert not objects or tests["arguments/head"] == {"at_least": 1, "at_most": 40}
+
+
+@pytest.mark.parametrize("odd", [lambda chance: f"tool_{chance.random()}", lambda _: ["read"]])
+def test_no_rule_is_suggested_for_calls_whose_tools_cannot_be_listed(odd):
+    def call(chance):
+        return {"server": "files", "tool": odd(chance), "arguments": {}}
+
+    assert suggest([], history(call)) is None
