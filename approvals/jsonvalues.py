@@ -101,5 +101,5 @@ def replaced(value: Any, path: Path, new: Any) -> Any:
     if not path:
         return new
     copy = value.copy()
-    copy[path[0]] = replaced(value[path[0]], path[1:], new)
+    copy[path[0]] = replaced(value[path[0]], path[1:], new) if path[1:] else new
     return copy

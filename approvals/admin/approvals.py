@@ -16,6 +16,8 @@ from approvals.forecasts import forecast
 from approvals.lifecycle.spot_checks import check_of
 from approvals.localtime import local
 from approvals.models import Approval, Event, Vote
+from approvals.models.uses import unapproved_act, use_of
+from approvals.policy.durations import spell
 from approvals.policy.summary import summarise
 
 
@@ -104,6 +106,7 @@ class ApprovalAdmin(ReadOnlyAdmin[Approval]):
         ("Policy", {"fields": ["policy_name", "summary", "warned"]}),
         ("Draft as registered", {"fields": ["explanation", "text", "data", "attached"]}),
         ("Review", {"fields": ["edited", "answered", "draft_hash", "revises"]}),
+        ("After the decision", {"fields": ["validity", "used", "reported", "executed"]}),
     ]
     inlines = [VoteInline, EventInline]
 
@@ -146,6 +149,36 @@ class ApprovalAdmin(ReadOnlyAdmin[Approval]):
             return "-"
         status = check.status_at(clock.now()).label
         return f"{status}: {_name(check.actor)}" if check.actor else status
+
+    @admin.display(description="Valid for")
+    def validity(self, approval: Approval) -> str:
+        if not approval.valid_for:
+            return "No limit"
+        until = f", until {local(approval.valid_until)}" if approval.valid_until else ""
+        return f"{spell(approval.valid_for)}{until}"
+
+    @admin.display(description="Redeemed")
+    def used(self, approval: Approval) -> str:
+        use = use_of(approval)
+        return f"{local(use.redeemed_at)}, by attempt {use.by}" if use and use.redeemed_at else "-"
+
+    @admin.display(description="Report")
+    def reported(self, approval: Approval) -> str:
+        if not ((use := use_of(approval)) and use.reported_at):
+            return "-"
+        lines = [f"{use.get_result_display() or 'No result'}, {local(use.reported_at)}"]
+        if use.unapproved_at:
+            lines.append(f"The service {unapproved_act(approval.status)}.")
+        if use.handled_at:
+            lines.append(f"Marked as handled, {local(use.handled_at)}")
+        return "\n".join([*lines, use.detail or ""]).strip()
+
+    def executed(self, approval: Approval) -> str:
+        if not (use := use_of(approval)) or use.matches is None:
+            return "-"
+        return (
+            "The final draft's data" if use.matches else verbatim(jsontext.indented(use.executed))
+        )
 
     def page(self, approval: Approval) -> str:
         return format_html('<a href="{}">{}</a>', approval.get_absolute_url(), approval.url)

@@ -6,10 +6,12 @@ from datetime import datetime
 from typing import Annotated, Any
 from uuid import UUID
 
+from django.db import transaction
 from django.db.models import Model
 from pydantic import Field
 
 from approvals import audit, clock, sql
+from approvals.access.eligibility import confirm_access
 from approvals.audit import Entry
 from approvals.delivery import outbox
 from approvals.delivery.kinds import is_own
@@ -22,15 +24,17 @@ from approvals.models import (
     Delivery,
     DeliveryStatus,
     EventType,
+    Person,
     Result,
     Service,
     Status,
     Use,
 )
-from approvals.models.uses import LONGEST_BY, note_use, use_of
+from approvals.models.uses import LONGEST_BY, is_unapproved, note_use, use_of
 from approvals.problems import (
     AlreadyRedeemed,
     DraftMismatch,
+    Invalid,
     NoLongerValid,
     NotApproved,
     NotGranted,
@@ -109,6 +113,18 @@ def acknowledge(service: Service, approval_id: UUID, report: Report) -> tuple[Ap
     ]
 
 
+@transaction.atomic
+def mark_handled(operator: Person, approval_id: UUID, reason: str) -> None:
+    """For an act that nobody approved. What the service reported stays as it is."""
+    now = clock.now()
+    unhandled = Use.objects.filter(pk=approval_id, unapproved_at__isnull=False, handled_at=None)
+    if not unhandled.update(handled_at=now):
+        raise Invalid("It has been marked as handled, or nothing unapproved was reported.")
+    confirm_access(operator)
+    said = {"comment": reason}
+    audit.record(Entry(EventType.USE_HANDLED, operator.actor, now, said, approval_id))
+
+
 @contextmanager
 def _ended(
     service: Service, approval_id: UUID, verb: str
@@ -137,8 +153,6 @@ def _is_final(approval: Approval, data: Any) -> bool:
 
 def _as_use(approval: Approval, report: Report, now: datetime) -> Use:
     matches = None if report.executed is None else _is_final(approval, report.executed)
-    has_acted = report.executed is not None or report.result is Result.DONE
-    is_unapproved = matches is False or (has_acted and approval.status != Status.APPROVED)
     return Use(
         approval_id=approval.id,
         reported_at=now,
@@ -146,7 +160,7 @@ def _as_use(approval: Approval, report: Report, now: datetime) -> Use:
         detail=report.detail or None,
         matches=matches,
         executed=report.executed if matches is False else None,
-        unapproved_at=now if is_unapproved else None,
+        unapproved_at=now if is_unapproved(approval.status, report.result, matches) else None,
     )
 
 

@@ -37,6 +37,7 @@ class EventType(models.TextChoices):
     DECIDED = "approval.decided"
     CHECKED = "approval.checked"
     REDEEMED = "approval.redeemed"
+    USE_HANDLED = "approval.use_handled"
     FAILED = "delivery.failed"
     DELIVERED = "delivery.delivered"
     GAVE_UP = "delivery.gave_up"

@@ -2,7 +2,7 @@
 
 from django.db import models
 
-from approvals.models.approvals import Approval
+from approvals.models.approvals import Approval, Status
 from approvals.models.fields import JSONTextField
 
 LONGEST_BY = 200
@@ -52,6 +52,19 @@ class Use(models.Model):
 
     def __str__(self) -> str:
         return f"Use of {self.pk.hex}"
+
+
+def is_unapproved(status: str, result: str | None, matches: bool | None) -> bool:
+    """Whether a report about an approval that ended so tells of an act that nobody approved."""
+    has_acted = matches is not None or result == Result.DONE
+    return matches is False or (has_acted and status != Status.APPROVED)
+
+
+def unapproved_act(status: str) -> str:
+    """In words that follow the service's name."""
+    if status == Status.APPROVED:
+        return "did something other than what was approved"
+    return "acted on this, though it was not approved"
 
 
 def use_of(approval: Approval) -> Use | None:

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from approvals.models import Approval, Delivery, DeliveryStatus, Status
+from approvals.models.uses import use_of
 
 
 @dataclass(frozen=True)
@@ -15,10 +16,15 @@ class Arrival:
     at: datetime | None = None
 
 
+_COLLECTED = Arrival("good", "Collected by the run", "The service asked for the decision itself.")
+
+
 def arrival(approval: Approval) -> Arrival:
     """For an approval that has ended."""
     delivery: Delivery | None = getattr(approval, "delivery", None)
     if delivery is None:
+        if use_of(approval):
+            return _COLLECTED
         if approval.status == Status.CANCELLED:
             return Arrival("quiet", "Nothing to deliver")
         return Arrival("quiet", "Ready for the run", "The service asks for the decision itself.")
@@ -38,5 +44,5 @@ def arrival(approval: Approval) -> Arrival:
             remedy = "The run could not be reached. An operator can send it again."
             return Arrival("bad", "Not delivered", remedy)
     if delivery.acknowledged_at:
-        return Arrival("good", "Collected by the run", "The service asked for the decision itself.")
+        return _COLLECTED
     return Arrival("quiet", "Nothing to deliver", "The run is no longer waiting.")

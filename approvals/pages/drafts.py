@@ -33,15 +33,18 @@ class Editor:
     data: SafeString
     # Inputs for values that have no field of their own.
     others: list[Filled]
+    left_out: list[Filled]
 
 
 @register.simple_tag
 def editor_for(filling: Filling) -> Editor:
-    edits = {each.path[1:]: filling.filled[each.name] for each in filling.offer.edits}
+    offered = [filling.filled[each.name] for each in filling.offer.edits]
+    left_out = [each for each in offered if each.control.is_left_out]
+    edits = {each.control.path[1:]: each for each in offered if not each.control.is_left_out}
     text = edits.pop(("text",), None)
     drawn = fields.Fields({path[1:]: _in_place(filled) for path, filled in edits.items()})
     data = drawn.render(filling.approval.current_draft["data"])
-    return Editor(text, data, [edits["data", *path] for path in drawn.unplaced])
+    return Editor(text, data, [edits["data", *path] for path in drawn.unplaced], left_out)
 
 
 def _in_place(filled: Filled) -> SafeString:

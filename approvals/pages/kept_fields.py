@@ -12,7 +12,7 @@ _UNSHOWN = re.compile(
 )
 _BUTTONS = ("action", "check", "do", "send", "verdict", "_button")
 _LABELS = {
-    r"edit-\d+": "Value in the draft",
+    r"edit-(new-)?\d+": "Value in the draft",
     r"answer-\d+": "Answer",
     r"grants-\d+-kind": "Kind of grant",
     r"grants-\d+-value": "Grant",

@@ -11,12 +11,15 @@ from django.utils.functional import cached_property
 
 from approvals.access import eligibility, visibility
 from approvals.access.eligibility import Voter
+from approvals.delivery.kinds import is_own
 from approvals.lifecycle import spot_checks
 from approvals.lifecycle.reassigning import ADD_REVIEWERS
 from approvals.models import Approval, CheckStatus, Event, EventType, Person, Status
 from approvals.pages.arrival import Arrival, arrival
 from approvals.pages.rulings import Grounds, Referral, grounds, referral
 from approvals.pages.trail import Entry, by_name, names_in, sentence, trail
+from approvals.pages.uses import Breach, Usage, breach, usage
+from approvals.policy.durations import spell
 from approvals.policy.names import Reviewer
 from approvals.problems import NotEligible, NotFound
 
@@ -26,6 +29,8 @@ class Ending:
     sentence: str
     event: Event
     arrival: Arrival
+    usage: Usage | None
+    breach: Breach | None
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,12 @@ class Standing:
         return not (self.ending or self.is_overdue)
 
     @property
+    def valid_for(self) -> str:
+        """In words, while it is open. A flow's own gate never redeems, and so has no limit."""
+        length = self.approval.valid_for
+        return spell(length) if length and self.is_open and not is_own(self.approval) else ""
+
+    @property
     def may_add_reviewers(self) -> bool:
         return self.is_open and self.reader.has_perm(ADD_REVIEWERS)
 
@@ -116,8 +127,8 @@ def readable(person: Person) -> QuerySet[Approval]:
 
 def for_a_page(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
     """The decision is left behind, because it holds a second copy of the draft."""
-    joined = approvals.select_related("service", "delivery", "assignee", "spot_check")
-    return joined.defer("decision_text", "metadata")
+    joined = approvals.select_related("service", "delivery", "assignee", "spot_check", "use")
+    return joined.defer("decision_text", "metadata", "use__executed")
 
 
 def without_drafts(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
@@ -131,7 +142,8 @@ def standing(person: Person, approval: Approval, now: datetime) -> Standing:
     is_overdue = approval.is_pending and approval.deadline_at <= now
     if not approval.is_pending:
         decided = next(event for event in events if event.type == EventType.DECIDED)
-        ending = Ending(sentence(decided), decided, arrival(approval))
+        afterwards = arrival(approval), usage(approval, now), breach(approval)
+        ending = Ending(sentence(decided), decided, *afterwards)
         obstacle = f"{ending.sentence}."
     elif is_overdue:
         obstacle = "The deadline has passed, so nobody can decide this any more."

@@ -12,7 +12,7 @@ from django.utils.text import get_text_list
 from approvals import clock
 from approvals.delivery.kinds import target_of, warning_about_changes
 from approvals.models import Approval, Person, Vote
-from approvals.pages.rendering import fields, hidden, texts
+from approvals.pages.rendering import calls, fields, hidden, texts
 from approvals.policy.names import Reviewer
 
 register = template.Library()
@@ -20,6 +20,7 @@ register = template.Library()
 register.filter("spelled_out", hidden.spell_out)
 register.filter("as_fields", fields.render)
 register.filter("shown_as", texts.show)
+register.filter(calls.names_a_call)
 register.filter(warning_about_changes)
 
 

@@ -7,7 +7,8 @@ from datetime import datetime, timedelta
 from django.template.defaultfilters import pluralize
 
 from approvals.access.full_names import full_names
-from approvals.models import Action, DeliveryStatus, Event, EventType, Person, Status
+from approvals.models import Action, DeliveryStatus, Event, EventType, Person, Result, Status
+from approvals.models.uses import is_unapproved, unapproved_act
 from approvals.pages.rulings import deciding_rule
 from approvals.pages.tags import in_words
 from approvals.policy.durations import spell
@@ -115,6 +116,10 @@ def sentence(event: Event, names: Mapping[str, str] | None = None) -> str:
             absent = data.get("on_behalf_of")
             behalf = f", on behalf of {absent['name']}" if absent else ""
             return f"{who} {'agreed' if data['agree'] else 'disagreed'} in a spot check{behalf}"
+        case EventType.REDEEMED:
+            return f"{who} redeemed the approval, to act on it once"
+        case EventType.USE_HANDLED:
+            return f"{who} marked the unapproved act as handled"
         case EventType.FAILED:
             return f"Attempt {data['attempt']} to deliver the decision failed"
         case EventType.DELIVERED:
@@ -128,7 +133,7 @@ def sentence(event: Event, names: Mapping[str, str] | None = None) -> str:
         case EventType.HANDLED:
             return f"{who} marked the delivery as handled"
         case EventType.ACKNOWLEDGED:
-            return f"{who} acknowledged the decision"
+            return f"{who} {_report(event)}"
     return f"{who}: {event.type.replace('.', ' ').replace('_', ' ')}"
 
 
@@ -149,6 +154,19 @@ def _edit(event: Event, whom: str) -> str:
     return f"{event.actor['name']} {did}"
 
 
+def _report(event: Event) -> str:
+    """An event with a report must come with its approval's status."""
+    result, matches = event.data.get("result"), event.data.get("matches")
+    if event.data and event.approval and is_unapproved(event.approval.status, result, matches):
+        failed = ", and failed" * (result == Result.FAILED)
+        return f"reported that it {unapproved_act(event.approval.status)}{failed}"
+    if result:
+        return "reported that the work " + ("is done" if result == Result.DONE else "failed")
+    if matches:
+        return "reported that it acted as approved"
+    return "acknowledged the decision"
+
+
 def _ending(event: Event) -> str:
     outcome = Status(event.data["outcome"])
     if rule := deciding_rule(event):
@@ -164,4 +182,4 @@ def _note(event: Event, reader: Person) -> str:
         return str(ruling["why"])
     # A delivery's error describes the installation, and only people with a role can act on it.
     error = event.data.get("error") if reader.role else None
-    return str(event.data.get("comment") or error or "")
+    return str(event.data.get("comment") or event.data.get("detail") or error or "")

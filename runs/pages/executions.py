@@ -8,7 +8,7 @@ from uuid import UUID
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
 
-from approvals.models import Approval, Delivery, DeliveryStatus, Service, Status
+from approvals.models import Approval, Delivery, DeliveryStatus, Service, Status, Use
 from runs.engine import troubles
 from runs.models import Run, StoredCheckpoint
 from runs.pages import rows, waits
@@ -52,6 +52,7 @@ def timeline_of(execution: Execution, number: str | None, now: datetime) -> Time
     of_calls = _rows_of_calls(ids, now)
     reviews = waits.Reviews(execution.approvals.filter(pk__in=ids), now)
     deliveries = Delivery.objects.in_bulk(list(reviews.approvals))
+    uses = Use.objects.defer("executed").in_bulk(list(reviews.approvals))
 
     drawn = []
     for id in ids:
@@ -59,8 +60,11 @@ def timeline_of(execution: Execution, number: str | None, now: datetime) -> Time
             drawn.append(of_calls[id])
         if id in reviews.approvals:
             drawn.append(reviews.row_of(reviews.approvals[id]))
-        if id in deliveries:
+        # For a service that polls, a delivery says only that it has acknowledged.
+        if id in deliveries and (deliveries[id].origin or id not in uses):
             drawn.append(reviews.row_of_delivery(deliveries[id]))
+        if id in uses:
+            drawn.append(waits.row_of_use(uses[id]))
     drawn = waits.with_fixes(drawn, reviews.fixes())
     stuck = why_stuck(execution.calls, execution.approvals, now).values()
     return Timeline(*_standing(execution), next(iter(stuck), None), drawn, page)

@@ -8,8 +8,9 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from approvals import forecasts
-from approvals.models import Approval, Delivery, DeliveryStatus, Event, EventType, Status
+from approvals.models import Approval, Delivery, DeliveryStatus, Event, EventType, Status, Use
 from approvals.pages.trail import names_in, sentence
+from approvals.pages.uses import usage_of
 from runs.pages.waterfall import Bar, Look, Mark, Note, Row
 
 _MOST_EVENTS = 2000
@@ -41,6 +42,7 @@ _OF_A_DELIVERY: dict[str, str] = {
 _FIXES: dict[str, str] = {
     EventType.RETRIED: "Sent again",
     EventType.HANDLED: "Marked as handled",
+    EventType.USE_HANDLED: "Marked as handled",
     EventType.RUN_RETRIED: "Retried",
     EventType.RUN_CANCELLED: "Cancelled",
     EventType.RUN_UNDONE_BY_HAND: "Undone by hand",
@@ -62,6 +64,7 @@ class Reviews:
         latest = list(events.order_by("-at", "-id")[:_MOST_EVENTS])
         self._names = names_in(latest)
         for event in reversed(latest):
+            event.approval = self.approvals[event.approval_id]
             self._events[event.approval_id].append(event)
 
     def draw_on(self, row: Row, approval: Approval) -> None:
@@ -109,6 +112,18 @@ class Reviews:
 
     def _of(self, approval_id: UUID, types: Iterable[str]) -> list[Event]:
         return [event for event in self._events[approval_id] if event.type in types]
+
+
+def row_of_use(use: Use) -> Row:
+    usage, start = usage_of(use), use.redeemed_at or use.reported_at
+    assert start is not None
+    row = Row("Use", usage.tone, usage.headline, start, use.reported_at, depth=1)
+    if use.redeemed_at and use.reported_at:
+        look = Look.FAILED if usage.tone == "bad" else Look.WORK
+        row.bars = [Bar(look, start, use.reported_at, "From redeeming to the report")]
+    row.marks = [Mark(usage.tone, use.reported_at or start, usage.headline)]
+    row.notes = [Note(use.detail, is_error=usage.tone == "bad")] if use.detail else []
+    return row
 
 
 def standing_of(approval: Approval) -> tuple[str, str]:

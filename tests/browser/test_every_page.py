@@ -1,5 +1,6 @@
 """An admin follows every kind of link in the demo, after long names have been added to it."""
 
+import json
 import os
 import re
 import shlex
@@ -10,10 +11,13 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from playwright.sync_api import expect
+from waypost_client.tools.calls import registration
+from waypost_client.tools.permits import name_of
 
 from tests.support.api import Api
 from tests.support.axe import violations
 from tests.support.installation import Installation
+from tests.support.tools import refund
 
 pytestmark = pytest.mark.sqlite
 
@@ -47,10 +51,36 @@ def kind_of(url):
     return " ".join([path, *chosen])
 
 
+def service_of(demo):
+    _, url, _, header, _, _ = shlex.split(re.search("^curl .*", demo.log("web"), re.M)[0])
+    return Api(header.split()[-1], url.removesuffix("/api/v1/approvals"))
+
+
+def add_uses(demo):
+    """A tool's call in each state, by name. Two of them are also on the stuck page."""
+    service = service_of(demo)
+    reviewer = Api(json.loads(demo.run("addtoken", "reviewer-1"))["token"], demo.url)
+    call = refund(amount="120.00", lines=[{"sku": f"{LONG}\n{LONG}\n", "quantity": 1}])
+    asked = registration(call, {"editable": True, "valid_for": "1h", "run": name_of(call, "")})
+    reports = {
+        "done": {"result": "done", "executed": call.data},
+        "failed": {"result": "failed", "detail": LONG},
+        "something else": {"executed": refund(amount=LONG, lines=[], method=LONG).data},
+    }
+    states = ["pending", "unused", "used", "rejected", *reports]
+    approvals = {state: service.register(**asked) for state in states}
+    for state in states[1:]:
+        assert reviewer.vote(approvals[state], "reject" if state == "rejected" else "approve").ok
+    assert service.redeem(approvals["used"]).ok
+    for state, report in (reports | {"rejected": {"result": "done"}}).items():
+        assert service.ack(approvals[state], **report).ok
+    urls = {f"a call, {state}": approval["url"] for state, approval in approvals.items()}
+    return urls | {"a call's timeline": f"{demo.url}/runs/{approvals['used']['id']}"}
+
+
 def add_long_names(page, demo):
     """The first pages to visit, so that each kind is seen with its longest names."""
-    _, url, _, header, _, _ = shlex.split(re.search("^curl .*", demo.log("web"), re.M)[0])
-    service = Api(header.split()[-1], url.removesuffix("/api/v1/approvals"))
+    service = service_of(demo)
     draft = {"text": f"{LONG} {LONG}", "data": {LONG: LONG, "tags": [LONG]}}
     approval = service.register(title=LONG, key=LONG, run=LONG, draft=draft, editable=True)
     records = []
@@ -97,6 +127,7 @@ def test_no_page_fails_axe_or_is_wider_than_the_screen(demo, page):
     page.get_by_label("Username or email").fill("admin-1")
     page.get_by_label("Password").fill(re.search(r"Password: (\S+)", demo.log("web"))[1])
     page.get_by_role("button", name="Sign in").click()
+    uses = add_uses(demo)
     waiting = deque([*add_long_names(page, demo), f"{demo.url}/admin/start/"])
     seen, found = set(), {}
 
@@ -108,6 +139,10 @@ def test_no_page_fails_axe_or_is_wider_than_the_screen(demo, page):
         seen.add(kind)
         assert page.goto(url.partition("#")[0]).ok, url
         waiting += page.locator("a[href]").evaluate_all(_ADDRESSES)
+        found |= faults_of(page, kind)
+
+    for kind, url in uses.items():
+        page.goto(url)
         found |= faults_of(page, kind)
 
     # Of a kind that has been seen, but with the demo's history of a rule.

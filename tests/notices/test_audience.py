@@ -101,6 +101,13 @@ def test_an_operators_cancellation_is_told_with_their_name(shop, mail):
     assert "operator-1 cancelled this." in mail()[0].text
 
 
+def test_those_asked_are_told_why_a_service_cancelled(shop, mail):
+    approval = shop.register()
+    mail()
+    shop.cancel(approval, comment="The customer withdrew the order.")
+    assert "The customer withdrew the order." in mail()[0].text
+
+
 def test_a_later_stage_is_asked_in_its_turn_and_a_voided_approver_again(shop, reviewer, mail):
     finance = member("finance-1", "finance")
     stages = [{"reviewers": ["group:reviewers"]}, {"reviewers": ["group:finance"]}]

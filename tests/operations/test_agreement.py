@@ -72,6 +72,8 @@ def troubled(flows, work, shop, reviewer, receiver, google, monkeypatch):
         receiver.faults += faults
         executions[name] = reviewer.vote(shop.register(run=name, target=receiver.target)).json()
         work()
+    executions["wayward"] = reviewer.vote(shop.register(run="wayward"), "reject").json()
+    shop.ack(executions["wayward"], result="done")
     target = {"type": "cloud_workflows", "url": google.create_callback().url, "await_timeout": "1h"}
     executions["hurried"] = shop.register(run="hurried", target=target)
 

@@ -5,8 +5,9 @@ import pytest
 from django.urls import reverse
 
 from approvals import clock
+from approvals.lifecycle import uses
 from approvals.lifecycle.retrying import mark_handled
-from approvals.models import Approval, Event, Service, Spend, SpotCheck
+from approvals.models import Approval, Event, Service, Spend, SpotCheck, Use
 from approvals.work.drainer import Drainer
 from runs.models import Run, StoredCheckpoint
 from tests.support import cast
@@ -77,6 +78,31 @@ def test_only_what_is_old_and_finished_goes(
     prune(days_later=29)
 
     assert keys() == {"pending", "dead", "unacknowledged", "failing", "young"}
+
+
+def test_an_approval_stays_while_it_can_be_redeemed_awaits_a_report_or_needs_an_operator(
+    prune, shop, reviewer, reviewer_1, time_machine
+):
+    def decide(key, action="approve", **fields):
+        return reviewer.vote(shop.register(key=key, **fields), action).json()
+
+    decide("redeemable", valid_for="40d")
+    decide("lapsed", valid_for="1h")
+    decide("unlimited")
+    decide("rejected", "reject", valid_for="40d")
+    shop.redeem(decide("used", valid_for="40d"))
+    unapproved, late = decide("unapproved"), decide("under way")
+    shop.ack(unapproved, executed={"amount": 1})
+    time_machine.shift(timedelta(days=30))
+    shop.redeem(late)
+
+    prune(days_later=1)
+    assert keys() == {"redeemable", "unapproved", "under way"}
+
+    uses.mark_handled(reviewer_1, unapproved["id"], "Paid back.")
+    shop.ack(late, result="done")
+    prune(days_later=10)
+    assert (keys(), Use.objects.count()) == (set(), 0)
 
 
 def test_earlier_rounds_stay_for_as_long_as_the_last(prune, shop):

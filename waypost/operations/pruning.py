@@ -26,6 +26,7 @@ from approvals.models import (
     Spend,
     SpotCheck,
     Tombstone,
+    Use,
     Vote,
 )
 from approvals.models.deliveries import UNSETTLED
@@ -56,7 +57,7 @@ def prune(before: datetime) -> Counter[str]:
     for ids in _batches(Run.objects.all(), "ended_at", before):
         counts["runs"] += _prune_runs(ids, before)
     for ids in _batches(Approval.objects.all(), "decided_at", before):
-        counts["approvals"] += _prune_approvals(ids)
+        counts["approvals"] += _prune_approvals(ids, before)
     # Whatever `before` is: a budget may be given the longest span at any time.
     for ids in _batches(Spend.objects.all(), "at", clock.now() - LONGEST):
         Spend.objects.filter(pk__in=ids).delete()
@@ -99,7 +100,7 @@ def _prune_runs(ids: list[UUID], before: datetime) -> int:
 
 
 @transaction.atomic
-def _prune_approvals(ids: list[UUID]) -> int:
+def _prune_approvals(ids: list[UUID], before: datetime) -> int:
     approvals = list(
         _locked(Approval.objects.filter(pk__in=ids)).only("service_id", "key", "run", "target")
     )
@@ -112,7 +113,7 @@ def _prune_approvals(ids: list[UUID]) -> int:
     kept |= {each.id for each in approvals if is_own(each) and each.run in alive}
     under_way = _under_way({each.run for each in approvals})
     kept |= {each.id for each in approvals if (each.service_id, each.run) in under_way}
-    kept |= trail.uncounted_among(ids) | _kept_for_checks(ids)
+    kept |= trail.uncounted_among(ids) | _kept_for_checks(ids) | _kept_for_uses(ids, before)
     doomed = _without_revised({each.id for each in approvals} - kept)
 
     _bury(
@@ -137,6 +138,18 @@ def _kept_for_checks(ids: list[UUID]) -> set[UUID]:
     recent = Approval.objects.filter(pk__in=ids, decided_at__gt=now - LAPSES_AFTER)
     for each in recent.exclude(rule=None).only("rule", "rules"):
         if (rule := each.policy.rule(each.rule)) and 0 < rule.sampled_share < 1:
+            kept.add(each.id)
+    return kept
+
+
+def _kept_for_uses(ids: list[UUID], before: datetime) -> set[UUID]:
+    """Those that can still be redeemed, whose report may yet come, or that need an operator."""
+    awaited = Q(result=None, redeemed_at__gte=before)
+    unhandled = Q(unapproved_at__isnull=False, handled_at=None)
+    kept, now = _ids(Use.objects.filter(awaited | unhandled, pk__in=ids)), clock.now()
+    unused = Approval.objects.filter(pk__in=ids, valid_for__isnull=False, use=None)
+    for each in unused.only("status", "decided_at", "valid_for", "target"):
+        if each.valid_until and now <= each.valid_until and not is_own(each):
             kept.add(each.id)
     return kept
 

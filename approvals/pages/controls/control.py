@@ -21,7 +21,7 @@ from approvals.schemas.inputs import Asks, said
 from approvals.schemas.reading import Schema, admits, named_types
 from approvals.schemas.terms import Terms, is_decimal, is_like_an_amount
 
-# The value of a question that has no answer, which is not the same as null.
+# The value of a question that has no answer, or of an argument that is not given. It is not null.
 UNANSWERED: Any = object()
 _LONGEST_LINE = 80
 # A question that allows this much expects more than a line.
@@ -127,6 +127,11 @@ class Control:
         return words if len({*words}) == len(words) else [*map(jsontext.dumps, self.choices)]
 
     @property
+    def is_left_out(self) -> bool:
+        """An argument that the draft's call could give, and does not."""
+        return self.path[0] == "draft" and self.value is UNANSWERED
+
+    @property
     def may_be_blank(self) -> bool:
         return self._is_empty or "null" in self._types or self._is_optional
 
@@ -137,6 +142,8 @@ class Control:
             notes += self.entries.hints
         if self.kind is Kind.JSON:
             notes.append("Written as JSON")
+        if self.is_left_out and (default := said(self.schema, "default")) is not None:
+            notes.append(f"If left out: {_in_words(default)}")
         return " · ".join(filter(None, notes))
 
     @cached_property
@@ -224,7 +231,7 @@ class Control:
         # Leaving out an answer that has a default would bring the default back.
         if "null" in self._types and (self.is_required or self.value is not UNANSWERED):
             return None
-        if self.path[0] == "answers":
+        if self.path[0] == "answers" or self.value is UNANSWERED:
             return UNANSWERED
         if self.kind in (Kind.LINE, Kind.TEXT):
             return ""

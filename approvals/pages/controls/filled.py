@@ -41,7 +41,8 @@ class Filled:
         # A radio button cannot be unticked, so leaving it blank is an option of its own.
         must_answer = control.is_required and len(control.path) == 2
         if control.kind is Kind.BOOLEAN and control.may_be_blank and not must_answer:
-            options.append(("", "No answer" if control.path[0] == "answers" else "Neither"))
+            blank = "No answer" if control.path[0] == "answers" else "Neither"
+            options.append(("", "Left out" if control.is_left_out else blank))
         return [(value, words, value in self.sent) for value, words in options]
 
 

@@ -41,7 +41,8 @@ class Filling:
         if reason := self._why_outdated():
             self.faults.append(Fault("", f"{reason} Reload the page."))
         for control in self.offer.edits:
-            self.draft = jsonvalues.replaced(self.draft, control.path[1:], values[control.name])
+            if (value := values[control.name]) is not UNANSWERED:
+                self.draft = jsonvalues.replaced(self.draft, control.path[1:], value)
         if self.form:
             self._take_answers(self.form.assemble(values))
         self._add_other_faults()
@@ -56,7 +57,10 @@ class Filling:
         if self.offer.obstacle and any(name.startswith("edit-") for name in self._posted):
             return self.offer.obstacle
         lists = [control.name for control in self.controls if control.kind is Kind.LIST]
-        if any(name in self._posted and f"{name}-shown" not in self._posted for name in lists):
+        lacks_marks = any(n in self._posted and f"{n}-shown" not in self._posted for n in lists)
+        # It gave a call without arguments a box for JSON.
+        had_a_box = "edit-0" in self._posted and all(c.is_left_out for c in self.offer.edits)
+        if lacks_marks or had_a_box:
             return "This page is out of date."
         return ""
 

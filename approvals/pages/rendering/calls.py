@@ -6,6 +6,9 @@ from typing import Any
 
 _NAME_KEYS = ("tool", "tool_name", "name")
 _ARGUMENT_KEYS = ("arguments", "args", "input", "parameters")
+# Where a call has one: the MCP server, or the coding agent.
+SERVER_KEY = "server"
+_RUN_OF_A_CALL = re.compile(r"call/[0-9a-f]{32}")
 _TOOL_NAME = re.compile(r"[A-Za-z_][\w.:/-]{0,127}", re.ASCII)
 
 
@@ -28,3 +31,8 @@ def call_in(data: Any) -> Call | None:
     name, given = data[names[0]], data[arguments[0]]
     is_call = isinstance(name, str) and _TOOL_NAME.fullmatch(name) and isinstance(given, dict)
     return Call(names[0], arguments[0]) if is_call else None
+
+
+def names_a_call(run: str | None) -> bool:
+    """The gateway and the hook know no run. They give this name to every repeat of one call."""
+    return bool(run and _RUN_OF_A_CALL.fullmatch(run))

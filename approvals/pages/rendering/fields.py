@@ -9,7 +9,7 @@ from django.utils.safestring import SafeString
 
 from approvals import jsontext, jsonvalues
 from approvals.jsonvalues import Path
-from approvals.pages.rendering.calls import Call, call_in
+from approvals.pages.rendering.calls import SERVER_KEY, Call, call_in
 from approvals.pages.rendering.hidden import visible
 from approvals.pages.rendering.labels import label, verbatim
 
@@ -63,11 +63,14 @@ class Fields:
         return rows((label(key), self._value(value[key], (*path, key))) for key in keys)
 
     def _call(self, value: dict[str, Any], call: Call, path: Path) -> SafeString:
-        parts = [
-            (style, verbatim(key), self._value(value[key], (*path, key)))
-            for style, key in (("call-name", call.name_key), ("call-arguments", call.arguments_key))
-        ]
-        others = [key for key in value if key not in (call.name_key, call.arguments_key)]
+        styles = {SERVER_KEY: "call-name"} if isinstance(value.get(SERVER_KEY), str) else {}
+        styles |= {call.name_key: "call-name", call.arguments_key: "call-arguments"}
+        is_bare = not value[call.arguments_key] and (*path, call.arguments_key) not in self.unplaced
+        shown = {key: self._value(value[key], (*path, key)) for key in styles}
+        if is_bare:
+            shown[call.arguments_key] = format_html('<span class="muted">{}</span>', "none")
+        parts = [(style, verbatim(key), shown[key]) for key, style in styles.items()]
+        others = [key for key in value if key not in styles]
         return format_html(
             '<div class="call">{}{}</div>',
             format_html_join("", '<div class="{}">{} {}</div>', parts),
@@ -81,6 +84,12 @@ def rows(labelled: Iterable[tuple[SafeString, SafeString]]) -> SafeString:
 
 
 def _text(text: str) -> SafeString:
+    lines = text.removesuffix("\n")
+    if "\n" in lines and not (lines[0] in "\r\n" or lines.removesuffix("\r")[-1].isspace()):
+        count = lines.count("\n") + 1
+        about = f"text, {count:,} lines" + ", with a final line break" * (lines != text)
+        block = '<bdi class="string lines">{}</bdi> <span class="type">{}</span>'
+        return format_html(block, visible(text), about)
     if (_AMBIGUOUS.match(text) and not _DATE.fullmatch(text)) or text[-1].isspace():
         quoted = visible(f'"{text}"')
         return format_html('<bdi class="string">{}</bdi> <span class="type">text</span>', quoted)

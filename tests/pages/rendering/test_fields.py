@@ -18,6 +18,20 @@ def test_text_whose_ends_cannot_be_seen_is_quoted(text):
     assert words(fields.render(text)) == f'"{text}" text'
 
 
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("  a\nb", "a b text, 2 lines"),
+        ("a\r\nb\r\n", "a b text, 2 lines, with a final line break"),
+        ("a\nb\n\n", '"a b " text'),
+        ("\na\nb", '" a b" text'),
+        ("\n\n", '" " text'),
+    ],
+)
+def test_several_lines_are_a_block_unless_that_would_hide_an_end(text, said):
+    assert words(fields.render(text)) == said
+
+
 def test_nested_values_are_labelled_in_their_own_order():
     html = fields.render({"z": {"<b>": "EUR"}, "a\u202e": ["x\0"]})
 

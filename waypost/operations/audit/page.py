@@ -38,9 +38,8 @@ def audit(request: HttpRequest) -> HttpResponseBase:
     if (before := request.GET.get("before", "")).isdecimal() and len(before) < 19:
         events = events.filter(id__lt=int(before))
     newest = events.select_related("approval").order_by("-id")
-    light = newest.only(
-        "type", "at", "actor", "data", "run_id", "approval__title", "approval__rule"
-    )
+    of_approval = ("approval__title", "approval__rule", "approval__status")
+    light = newest.only("type", "at", "actor", "data", "run_id", *of_approval)
     found = list(light[: PAGE_SIZE + 1])
     shown = found[:PAGE_SIZE]
     names = names_in(shown)

@@ -88,7 +88,7 @@ def details(event: Event) -> str:
     if event.type == EventType.ABSENCE_ADDED:
         start, end = (datetime.fromisoformat(data[name]) for name in ("starts_at", "ends_at"))
         return f"From {local(start)} to {local(end)}."
-    return str(data.get("comment") or data.get("error") or "")
+    return str(data.get("comment") or data.get("detail") or data.get("error") or "")
 
 
 def _change(field: str, change: dict[str, Any]) -> str:

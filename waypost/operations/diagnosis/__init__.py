@@ -6,20 +6,23 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from approvals.models import Approval, Status
-from waypost.operations.diagnosis import background, deliveries, reviews, runs
+from waypost.operations.diagnosis import background, deliveries, reviews, runs, uses
 from waypost.operations.diagnosis.causes import MOST
 
 # In the order in which to mend them: nothing else moves while the workers are silent.
 CAUSES = {
     cause.code: cause
-    for cause in (*background.CAUSES, *deliveries.CAUSES, *reviews.CAUSES, *runs.CAUSES)
+    for area in (background, uses, deliveries, reviews, runs)
+    for cause in area.CAUSES
 }
 
 
 def of_approvals(approvals: QuerySet[Approval], now: datetime) -> dict[UUID, str]:
     """For each of these that is listed as stuck, the first heading that it is listed under."""
     # Asked by itself, or SQLite would begin each search with everybody's approvals or deliveries.
-    open_ended = approvals.filter(Q(status=Status.PENDING) | deliveries.MAY_BE_FOUND)
+    open_ended = approvals.filter(
+        Q(status=Status.PENDING) | deliveries.MAY_BE_FOUND | uses.MAY_BE_FOUND
+    )
     suspects = list(open_ended.only("status", "seating", "created_at", "deadline_at")[: 2 * MOST])
     reasons: dict[UUID, str] = {}
     for cause in CAUSES.values():

@@ -18,6 +18,7 @@ class Remedy(StrEnum):
     RETRY_DELIVERY = "retry_delivery"
     SEND_AGAIN = "send_again"
     HANDLE_DELIVERY = "handle_delivery"
+    HANDLE_USE = "handle_use"
     ADD_REVIEWERS = "add_reviewers"
     EXTEND = "extend"
     CANCEL_APPROVAL = "cancel_approval"

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from django.db.models import Model, QuerySet
 
-from approvals.lifecycle import extending, reassigning, retrying
+from approvals.lifecycle import extending, reassigning, retrying, uses
 from approvals.models import Approval, Channel, Delivery, Mailbox, Person
 from approvals.notices import failures
 from approvals.problems import Invalid
@@ -119,6 +119,11 @@ FIXES = {
         "Waypost sends nothing more, and stops listing it. The decision stays as it is.",
         _by_id(retrying.mark_handled),
         obstacles=_asking(retrying.obstacle_to_handling, _DELIVERIES),
+    ),
+    Remedy.HANDLE_USE: Fix(
+        "Mark as handled",
+        "Waypost stops listing it, and undoes nothing. Its page goes on saying what was done.",
+        _by_id(uses.mark_handled),
     ),
     Remedy.ADD_REVIEWERS: Fix(
         "Add reviewers",
