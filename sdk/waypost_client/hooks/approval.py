@@ -12,7 +12,8 @@ from waypost_client.hooks.options import Options
 from waypost_client.records import Approval, Json
 from waypost_client.tools import messages
 from waypost_client.tools.calls import ToolCall
-from waypost_client.tools.permits import NotRun, hold
+from waypost_client.tools.permits import NotRun, Permit, hold
+from waypost_client.values import storable
 
 # Enough for a restart. In a longer outage, each call would hang for the whole of `--wait`.
 _PATIENCE = 10
@@ -22,39 +23,55 @@ _ANY_ARGUMENTS = {"type": "object"}
 _REWORDED = ("description", "instruction")
 
 
+class _ForElsewhere(Exception):
+    """A person approved this call, but was shown another working directory."""
+
+
 def answer(sent: bytes, options: Options, started: float) -> str:
     """What to print. Any error that it raises is a denial too."""
     agent = options.agent
     event = _event(sent, agent)
-    session = _text(event, agent.session_field)
     call = ToolCall(_text(event, "tool_name"), _arguments(event), agent.name, schema=_ANY_ARGUMENTS)
-    fields = {
-        "policy": options.policy,
-        "editable": options.editable,
-        "title": views.title(call),
-        "draft": views.draft(call, is_editable=options.editable),
-        "context": views.context(event, session),
-    }
-
-    waypost = Connection(patience=min(_PATIENCE, options.limit / 2))
-
-    def check_edit(approval: Approval) -> None:
-        """Before it is redeemed, so that the record never says that it may have run."""
-        if not (decision := approval.decision) or not decision.edited:
-            return
-        approved = decision.draft.data["arguments"]
-        if why := agent.obstacle(call.arguments, approved):
-            waypost.perform(calls.ack(approval, result="failed", detail=f"It was not run. {why}"))
-            raise NotRun(messages.not_applied(why, approved), "refused", approval)
-
-    seconds = started + options.hold - time.monotonic()
     try:
-        permit = waypost.perform(hold(call, session, fields, seconds, watch=check_edit))
+        permit = _permit(call, event, options, until=started + options.hold)
     except NotRun as refusal:
         return exact.dumps(agent.deny(_reason(refusal, call)))
     if permit.note:
         return exact.dumps(agent.allow_edited(permit.call.arguments, permit.note))
     return exact.dumps(allowed) if (allowed := agent.allow()) else ""
+
+
+def _permit(call: ToolCall, event: Json, options: Options, until: float) -> Permit:
+    session = _text(event, options.agent.session_field)
+    directory = storable(str(event.get("cwd") or ""))
+    fields = {
+        "policy": options.policy,
+        "editable": options.editable,
+        "title": views.title(call),
+        "draft": views.draft(call, is_editable=options.editable),
+        "context": views.context(call, event, session),
+        "metadata": {"cwd": directory},
+    }
+    waypost = Connection(patience=min(_PATIENCE, options.limit / 2))
+
+    def check(approval: Approval) -> None:
+        """Before it is redeemed, so that the record never says that it may have run."""
+        if not (decision := approval.decision) or decision.rule:
+            return
+        if decision.metadata.get("cwd") != directory:
+            raise _ForElsewhere
+        approved = decision.draft.data["arguments"]
+        if decision.edited and (why := options.agent.obstacle(call.arguments, approved)):
+            waypost.perform(calls.ack(approval, result="failed", detail=f"It was not run. {why}"))
+            raise NotRun(messages.not_applied(why, approved), "refused", approval)
+
+    def held(scope: object) -> Permit:
+        return waypost.perform(hold(call, scope, fields, until - time.monotonic(), watch=check))
+
+    try:
+        return held(session)
+    except _ForElsewhere:
+        return held([session, directory])
 
 
 def _event(sent: bytes, agent: Agent) -> Json:

@@ -23,7 +23,10 @@ _EDITORS = {"Edit", "MultiEdit", "StrReplace", "replace"}
 _LONGEST_TEXT = 100_000
 # Matching takes quadratic time or worse. More lines are shown as all removed, and all added.
 _MOST_MATCHED_LINES = 300
-_AS_ASKED = "As the agent asked for it. If a reviewer edits the arguments, those run instead."
+_AS_ASKED = "The agent's original request, without any edit. What runs is in the arguments below."
+_PATCHED_FILE = re.compile(r"^[ \t]*\*\*\* (?:\w+ File|Move to): (.+)", re.MULTILINE)
+# The removal of "-- a" and the addition of "++ b", which the page would take for a file's name.
+_LIKE_A_HEADING = re.compile(r"^--- .*\n\+\+\+ ", re.MULTILINE)
 
 
 def title(call: ToolCall) -> str:
@@ -38,7 +41,9 @@ def title(call: ToolCall) -> str:
 def draft(call: ToolCall, *, is_editable: bool) -> Json:
     """The text cannot follow a reviewer's edit of the arguments, so it says which it shows."""
     if command := _command(call):
-        text, format = _fenced(command, "sh"), "markdown"
+        text, format = _fenced(command, "shell"), "markdown"
+    elif patch := _patch(call):
+        text, format = patch, "plain" if _LIKE_A_HEADING.search(patch) else "diff"
     else:
         text, format = _diff(call), "diff"
     if not text or len(text) > _LONGEST_TEXT or text != storable(text):
@@ -46,10 +51,11 @@ def draft(call: ToolCall, *, is_editable: bool) -> Json:
     return {"text": f"{_AS_ASKED}\n\n{text}" if is_editable else text, "format": format}
 
 
-def context(event: Json, session: str) -> str:
+def context(call: ToolCall, event: Json, session: str) -> str:
     roots = event.get("workspace_roots")
     facts = {
         "Working directory": event.get("cwd"),
+        "Asks to run in": _command(call) and _argument(call, "dir_path", "working_directory"),
         "Workspace": ", ".join(map(str, roots)) if isinstance(roots, list) else None,
         "Session": session,
     }
@@ -57,37 +63,41 @@ def context(event: Json, session: str) -> str:
     return _fenced("\n".join(lines))
 
 
-def _command(call: ToolCall) -> str | None:
-    command = call.arguments.get("command")
-    return (
-        command if call.tool in _SHELLS and isinstance(command, str) and command.strip() else None
-    )
+def _argument(call: ToolCall, *names: str) -> str | None:
+    """Agents name it differently. With two of the names, nobody here knows which one counts."""
+    match [call.arguments[name] for name in names if name in call.arguments]:
+        case [str(text)]:
+            return text
+    return None
+
+
+def _command(call: ToolCall) -> str:
+    command = _argument(call, "command") or ""
+    return command if call.tool in _SHELLS and command.strip() else ""
+
+
+def _patch(call: ToolCall) -> str:
+    return (_argument(call, "command") or "") if call.tool == "apply_patch" else ""
 
 
 def _paths(call: ToolCall) -> list[str]:
-    match call.tool, call.arguments:
-        case "apply_patch", {"command": str(patch)}:
-            named = re.findall(r"^[ \t]*\*\*\* (?:\w+ File|Move to): (.+)", patch, re.MULTILINE)
-        case tool, {"file_path": str(path)} | {"path": str(path)} if tool in _WRITERS | _EDITORS:
-            named = [path]
-        case _:
-            named = []
-    return [_on_one_line(path) for path in named]
+    if call.tool in _WRITERS | _EDITORS and (path := _argument(call, "file_path", "path")):
+        return [_on_one_line(path)]
+    return [_on_one_line(path.strip()) for path in _PATCHED_FILE.findall(_patch(call))]
 
 
 def _diff(call: ToolCall) -> str:
-    match call.tool, call.arguments, _paths(call):
-        case "apply_patch", {"command": str(patch)}, _:
-            return patch
-        case tool, {"content": str(text)} | {"contents": str(text)}, [path] if tool in _WRITERS:
-            hunks = [_whole_file(text)]
-        case "MultiEdit", {"edits": [*edits]}, [path]:
-            hunks = [_replacement(edit) for edit in edits]
-        case tool, edit, [path] if tool in _EDITORS:
-            hunks = [_replacement(edit)]
-        case _:
-            return ""
-    return f"--- {path}\n+++ {path}\n{''.join(hunks)}" if hunks and all(hunks) else ""
+    if call.tool in _WRITERS:
+        text = _argument(call, "content", "contents")
+        hunks = [] if text is None else [_whole_file(text)]
+    elif call.tool == "MultiEdit":
+        edits = call.arguments.get("edits")
+        hunks = [_replacement(edit) for edit in edits] if isinstance(edits, list) else []
+    else:
+        hunks = [_replacement(call.arguments)]
+    if not (hunks and all(hunks) and (paths := _paths(call))):
+        return ""
+    return f"--- {paths[0]}\n+++ {paths[0]}\n{''.join(hunks)}"
 
 
 def _whole_file(text: str) -> str:
@@ -105,7 +115,7 @@ def _replacement(edit: Any) -> str:
             is_repeated = edit.get("replace_all") or edit.get("allow_multiple")
             is_repeated = is_repeated or edit.get("expected_replacements", 1) != 1
             where = "EVERY place" if is_repeated else "The one place"
-            about = f"{where} with this text. The numbers are not the file's."
+            about = f"{where} with this text. Lines count from its start."
             return _hunk(old.split("\n"), new.split("\n"), about) + _on_line_ends(old, new)
     return ""
 
