@@ -85,7 +85,7 @@ class Codex(_Model):
             name = "Scripted"
             base_url = "{self.origin}"
         """)
-        # A person would trust the hook with /hooks. The namespace is the sandbox here.
+        # A person would be asked to trust the hook. The namespace is the sandbox here.
         options = "--dangerously-bypass-hook-trust --sandbox danger-full-access"
         return [_PROGRAMS / "codex", "exec", "--skip-git-repo-check", *options.split(), "Go."], {}
 
