@@ -224,6 +224,9 @@ class Gate:
             return execution
         tool = await self.tool_of(message, request.link)
         schema = member(tool, "inputSchema") or None
+        # A rule about `amount` would not see `Amount`.
+        if fault := jsonrpc.misspelt(call.arguments, member(schema or {}, "properties")):
+            raise WaypostError(fault)
         call = replace(call, description=str(tool.get("description") or ""), schema=schema)
         # A round that no approved call awaits is a call of its own, and never uses another's.
         given = round_of(message)

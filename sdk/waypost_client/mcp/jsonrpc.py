@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
@@ -94,7 +94,7 @@ def read(raw: bytes) -> Message:
 
 
 def _fault_in(body: Json) -> str | None:
-    if fault := _misspelt(body, _ENVELOPE):
+    if fault := misspelt(body, _ENVELOPE):
         return fault
     if "method" not in body:
         return None if "result" in body or "error" in body else "It has no method."
@@ -103,7 +103,7 @@ def _fault_in(body: Json) -> str | None:
     if "id" in body and as_id(body["id"]) is None:
         return "Its id must be text or a number."
     if method != CALL:
-        return _misspelt([method], [CALL])
+        return misspelt([method], [CALL])
     params = member(body, "params")
     if "id" not in body:
         return "A tool call must have an id."
@@ -111,13 +111,14 @@ def _fault_in(body: Json) -> str | None:
         return "A tool call must have the tool's name, as text."
     if not isinstance(params.get("arguments"), dict | None):
         return "A tool call's arguments must be an object."
-    return _misspelt(params, _CALL_PARAMS)
+    return misspelt(params, _CALL_PARAMS)
 
 
-def _misspelt(names: Iterable[str], known: Iterable[str]) -> str | None:
+def misspelt(names: Iterable[str], known: Collection[str]) -> str | None:
+    """Words about the first name that is nearly a known one."""
     spellings = {folded(each): each for each in known}
     for name in names:
-        if (meant := spellings.get(folded(name), name)) != name:
+        if name not in known and (meant := spellings.get(folded(name))):
             return f"It has {name!r}, which a server could take for {meant!r}."
     return None
 

@@ -31,8 +31,10 @@ _STOP_SECONDS = 1
 
 
 async def serve(gate: Gate, server: Remote, port: socket.socket, stop: asyncio.Event) -> int:
+    stopped = asyncio.create_task(stop.wait())
+
     async def application(scope: Mapping[str, Any], receive: Receive, send: Send) -> None:
-        await _Exchange(gate, server, scope, send).run(receive)
+        await _Exchange(gate, server, scope, send).run(receive, stopped)
 
     config = uvicorn.Config(
         application,
@@ -46,7 +48,7 @@ async def serve(gate: Gate, server: Remote, port: socket.socket, stop: asyncio.E
     )
     web = _Web(config)
     serving = asyncio.create_task(web.serve([port]))
-    await stop.wait()
+    await stopped
     gate.stop_holding("The gateway was told to stop.")
     web.should_exit = True
     await serving
@@ -71,14 +73,17 @@ class _Exchange:
         self._message: Message | None = None
         self._has_sent = self._has_begun = self._is_stream = self._is_resumable = False
 
-    async def run(self, receive: Receive) -> None:
+    async def run(self, receive: Receive, stopped: asyncio.Future[Any]) -> None:
         if refusal := self._refusal():
             status, why = refusal
             await self._respond(status, Malformed(why).answer)
         elif (body := await _body(receive)) is None:
             await self._respond(413, Malformed(jsonrpc.TOO_LONG).answer)
         else:
-            await self._until_closed(asyncio.create_task(self._handle(body)), receive)
+            work, closed = asyncio.create_task(self._handle(body)), asyncio.ensure_future(receive())
+            await asyncio.wait([work, closed, stopped], return_when=asyncio.FIRST_COMPLETED)
+            closed.cancel()
+            await self._end(work)
         await self._send({"type": "http.response.body"})
 
     async def to_server(self, message: Message) -> None:
@@ -116,24 +121,22 @@ class _Exchange:
             return 415, "Send application/json, in UTF-8 and not compressed."
         return None
 
-    async def _until_closed(self, work: asyncio.Task[None], receive: Receive) -> None:
-        closed = asyncio.ensure_future(receive())
-        try:
-            await asyncio.wait([work, closed], return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            closed.cancel()
+    async def _end(self, work: asyncio.Task[None]) -> None:
+        if not work.done():
             work.cancel()
             await asyncio.wait([work])
-            id = self._message.id if self._message else None
-            # An approved call's answer may yet come on a stream that the client resumes.
-            if self._has_sent and not (self._is_resumable and self._gate.is_running(self, id)):
-                self._gate.give_up(self, id, NoAnswer("Its connection closed before its result."))
+        id, answer = self._message.id if self._message else None, None
+        if not self._has_sent:
+            answer = jsonrpc.error(id, "This call was cancelled, and was not run.")
+        # An approved call's answer may yet come on a stream that the client resumes.
+        elif not (self._is_resumable and self._gate.is_running(self, id)):
+            answer = self._gate.give_up(self, id, NoAnswer("The connection closed too early."))
         if not work.cancelled():
             work.result()
-        elif id is not None and not self._has_sent:
-            await self.to_client(jsonrpc.error(id, "This call was cancelled, and was not run."))
+        elif answer and id is not None:
+            await self.to_client(answer)
         if not self._has_begun:
-            await self._begin(202, [])
+            await self._begin(503, [])
 
     async def _handle(self, body: bytes) -> None:
         try:

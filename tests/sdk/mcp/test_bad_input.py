@@ -69,10 +69,11 @@ def test_blank_lines_a_bom_and_crlf_change_nothing(gateway):
     ("arguments", "cause"),
     [
         ({"to": [{"path": "a", "Path": "b"}]}, "'path' and 'Path'"),
+        ({"Amount": 9999}, "take for 'amount'"),
         ({"text": "x" * 3 * 2**20}, "2 MB"),
         ({"text": "\ud83d"}, "surrogate"),
     ],
-    ids=["keys alike but for case", "too large", "half a character"],
+    ids=["keys alike but for case", "a name in another case", "too large", "half a character"],
 )
 def test_arguments_that_cannot_be_approved_as_they_are_do_not_run(stdio, arguments, cause):
     answer = stdio.ask(doubtful := call(by="rule", **arguments))

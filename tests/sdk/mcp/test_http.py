@@ -134,6 +134,19 @@ def test_clients_without_a_session_may_use_the_same_id_and_cancel(listener):
     assert "cancelled" in listener.answer(held)["error"]["message"]
 
 
+def test_a_listener_that_is_stopped_answers_what_is_open(start):
+    gateway = start(transport="listen")
+    gateway.pending(held := gateway.send(call()))
+    hanging = gateway.send(call("hang", by="rule"))
+    until(lambda: gateway.ran(hanging))
+
+    gateway.process.terminate()
+
+    assert "not run" in gateway.answer(held)["error"]["message"]
+    assert "may have had its effect" in words(gateway.answer(hanging))
+    assert (gateway.process.wait(30), gateway.use(hanging)["result"]) == (0, "failed")
+
+
 def test_ending_a_session_ends_its_waits_and_reaches_the_server(start):
     gateway = start(transport="listen").initialize()
     gateway.pending(held := gateway.send(call()))

@@ -115,6 +115,7 @@ def test_the_typescript_client_of_2026_reads_an_edit_and_a_refusal(agents, site,
         site.reviewer.vote(refused, "reject", comment="Once is enough.")
         paid, not_paid = results()
 
+    assert "io.modelcontextprotocol/serverInfo" in paid["_meta"]
     assert paid["structuredContent"] == {"paid": 120, "to": "zürich"}
     assert "Once is enough." in not_paid["content"][0]["text"]
 
@@ -170,7 +171,8 @@ def test_the_everything_server_looks_the_same_through_the_gateway(trusting):
 
 
 @pytest.mark.parametrize(
-    ("transport", "mode"), [("stdio", "auto"), ("listen", "auto"), ("listen", "legacy")]
+    ("transport", "mode"),
+    [("stdio", "auto"), ("url", "legacy"), ("listen", "auto"), ("listen", "legacy")],
 )
 def test_the_python_client_gets_an_edited_result_after_progress(
     agents, site, official_url, transport, mode
@@ -187,8 +189,9 @@ def test_the_python_client_gets_an_edited_result_after_progress(
             result = await client.call_tool("pay", {"amount": 120, "region": region}, 90, decide)
             return client.protocol_version, result
 
-    if transport == "stdio":
-        version, result = asyncio.run(pay([*COMMAND, "--editable", "--", *OFFICIAL]))
+    if transport != "listen":
+        server = ["--", *OFFICIAL] if transport == "stdio" else ["--url", official_url]
+        version, result = asyncio.run(pay([*COMMAND, "--editable", *server]))
     else:
         with listening(agents, official_url, "--editable") as (_, url):
             version, result = asyncio.run(pay(url))
