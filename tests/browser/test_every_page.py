@@ -1,6 +1,5 @@
 """An admin follows every kind of link in the demo, after long names have been added to it."""
 
-import json
 import os
 import re
 import shlex
@@ -56,10 +55,9 @@ def service_of(demo):
     return Api(header.split()[-1], url.removesuffix("/api/v1/approvals"))
 
 
-def add_uses(demo):
+def add_uses(page, demo):
     """A tool's call in each state, by name. Two of them are also on the stuck page."""
     service = service_of(demo)
-    reviewer = Api(json.loads(demo.run("addtoken", "reviewer-1"))["token"], demo.url)
     call = refund(amount="120.00", lines=[{"sku": f"{LONG}\n{LONG}\n", "quantity": 1}])
     asked = registration(call, {"editable": True, "valid_for": "1h", "run": name_of(call, "")})
     reports = {
@@ -70,12 +68,20 @@ def add_uses(demo):
     states = ["pending", "unused", "used", "rejected", *reports]
     approvals = {state: service.register(**asked) for state in states}
     for state in states[1:]:
-        assert reviewer.vote(approvals[state], "reject" if state == "rejected" else "approve").ok
+        page.goto(approvals[state]["url"])
+        button = "Reject" if state == "rejected" else "Approve"
+        page.get_by_role("button", name=button, exact=True).click()
+        assert service.get(f"/approvals/{approvals[state]['id']}?wait=30").json()["decision"]
+        page.wait_for_url(re.compile("decided="))
     assert service.redeem(approvals["used"]).ok
     for state, report in (reports | {"rejected": {"result": "done"}}).items():
         assert service.ack(approvals[state], **report).ok
     urls = {f"a call, {state}": approval["url"] for state, approval in approvals.items()}
-    return urls | {"a call's timeline": f"{demo.url}/runs/{approvals['used']['id']}"}
+    id = approvals["something else"]["id"]
+    return urls | {
+        "a call's timeline": f"{demo.url}/runs/{id}",
+        "a call's record": f"{demo.url}/admin/approvals/approval/{id}/change/",
+    }
 
 
 def add_long_names(page, demo):
@@ -127,9 +133,8 @@ def test_no_page_fails_axe_or_is_wider_than_the_screen(demo, page):
     page.get_by_label("Username or email").fill("admin-1")
     page.get_by_label("Password").fill(re.search(r"Password: (\S+)", demo.log("web"))[1])
     page.get_by_role("button", name="Sign in").click()
-    uses = add_uses(demo)
     waiting = deque([*add_long_names(page, demo), f"{demo.url}/admin/start/"])
-    seen, found = set(), {}
+    uses, seen, found = add_uses(page, demo), set(), {}
 
     while waiting:
         url = waiting.popleft()
