@@ -20,6 +20,7 @@ from benchmarks import (
     replay,
     rules,
     tables,
+    tool_calls,
 )
 
 
@@ -29,6 +30,7 @@ def main() -> None:
         "rules": lambda: rules.run(
             options.workers, options.rounds, options.seconds, options.parked
         ),
+        "tool-calls": lambda: tool_calls.run(options.workers),
         "million": lambda: million.run(options.workers, options.parked),
         "deadlines": lambda: deadlines.run(options.workers),
         "long-polls": lambda: long_polls.run(options.workers),

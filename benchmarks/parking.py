@@ -23,6 +23,13 @@ def park_copies(approval_id: str, count: int, apart_seconds: int) -> None:
     settle()
 
 
+def earlier_copies(approval_id: str, count: int) -> None:
+    """Of what has ended: one for each second before it."""
+    _add_copies(approval_id, count, created_at=later("o.created_at", "-n"))
+    _skip_the_metrics()
+    settle()
+
+
 def spend_copies(approval_id: str, count: int) -> None:
     """Of what a rule decided within a budget: one for each second before it. For PostgreSQL."""
     line = Spend.objects.get(approval_id=approval_id)
@@ -36,10 +43,14 @@ def spend_copies(approval_id: str, count: int) -> None:
     with transaction.atomic(), connection.cursor() as cursor:
         _add_copies(approval_id, count)
         cursor.execute(f"{numbers(count)} {insert}, numbers WHERE o.id = {line.pk} ORDER BY n DESC")
-        # The metrics would otherwise be counting them during the measurement.
-        last = Event.objects.latest("id").id
-        Bookmark.objects.update(last_event=last, last_detailed=last, lease_token=None)
+        _skip_the_metrics()
     settle()
+
+
+def _skip_the_metrics() -> None:
+    """They would otherwise be counting the copies during the measurement."""
+    last = Event.objects.latest("id").id
+    Bookmark.objects.update(last_event=last, last_detailed=last, lease_token=None)
 
 
 def _add_copies(approval_id: str, count: int, **changed: str) -> None:
