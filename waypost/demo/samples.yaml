@@ -55,6 +55,16 @@ policies:
           # Soon, so that it can be watched arriving in the inbox.
           - {after: 20s, to: [group:finance]}
     deadline: 12h
+  files:
+    rules:
+      - name: reads
+        when:
+          - path: /data/tool
+            one_of: [read_text_file, read_multiple_files, list_directory, list_allowed_directories]
+        then: approve
+    stages:
+      - reviewers: [group:reviewers]
+    deadline: 1h
 
 # The policy of four weeks of history, before and after it got its rule.
 vouchers:

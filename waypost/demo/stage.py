@@ -5,6 +5,7 @@ import secrets
 from datetime import timedelta
 from functools import partial
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import urllib3
@@ -21,7 +22,7 @@ from approvals.lifecycle.voting import vote
 from approvals.models import Approval, GrantKind, Group, NamedPolicy, Person, Role
 from approvals.policy.definition import Policy
 from runs.engine.starting import start
-from waypost.demo import history
+from waypost.demo import gateway, history
 from waypost.demo.fake_google import PROJECT
 from waypost.demo.fake_notices import FakeNotices
 from waypost.demo.fake_workflows import Decision, FakeWorkflows
@@ -57,11 +58,17 @@ Waypost demo
 
 curl {url}/api/v1/approvals -H 'Authorization: Bearer {token}' -d '{body}'
 
+6. Put an agent's tools behind approval. Paste this line under "mcpServers" in an MCP client's
+   settings, and ask the agent to read and then to change notes.txt. Reads pass, and writes wait
+   for you. The file server needs Node.
+
+{gateway}
+
 Ctrl-C stops the demo and deletes its data.
 """
 
 
-def set_up(google: FakeWorkflows, notices: FakeNotices) -> str:
+def set_up(google: FakeWorkflows, notices: FakeNotices, folder: Path) -> str:
     """Fill an empty installation, and return the welcome."""
     samples = YAML(typ="safe").load((files("waypost.demo") / "samples.yaml").read_bytes())
     password = f"demo-{secrets.token_hex(4)}"
@@ -122,6 +129,7 @@ def set_up(google: FakeWorkflows, notices: FakeNotices) -> str:
         fake=google.origin,
         notices=notices.origin,
         token=token,
+        gateway=gateway.set_up(folder / "files"),
         body=json.dumps(own),
     )
 

@@ -59,7 +59,7 @@ class Command(BaseCommand):
             # Models can be imported only now that the settings are loaded.
             from waypost.demo import stage
 
-            self._say(stage.set_up(google, notices))
+            self._say(stage.set_up(google, notices, Path(folder)))
             serving.run(_HOST)
 
     def _say(self, text: str) -> None:
