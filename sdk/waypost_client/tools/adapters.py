@@ -75,8 +75,9 @@ class Adapter(ABC):
         used: list[Approval] = []
 
         async def go_on(news: str | None, resumption: Resumption) -> tuple[State, Any]:
+            history = now.stop.history if now else None
             try:
-                stop, answer = await self._run(now and now.stop.history, news, resumption, options)
+                stop, answer = await self._run(history, news, resumption, options)
             except Exception:
                 if resumption.failure is None:
                     raise
