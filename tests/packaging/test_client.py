@@ -1,6 +1,8 @@
 """The client installed alone, beside nothing but what it declares that it needs."""
 
+import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -11,6 +13,10 @@ from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
+
+from tests.support import mcp_settings
+from tests.support.api import Api
+from tests.support.printed import block
 
 CHECKOUT = Path(__file__).parents[2]
 OFFLINE = ["--isolated", "--no-index", "--no-deps", "--no-build-isolation"]
@@ -57,23 +63,54 @@ def link_dependencies(distribution, target):
             link_dependencies(needed, target)
 
 
+def install(source, folder):
+    """A Python that has nothing else, the folder of the client's commands, and their variables."""
+    target = folder / "target"
+    run(sys.executable, "-m", "pip", "install", *OFFLINE, "--target", target, source(folder))
+    [client] = metadata.distributions(path=[str(target)])
+    assert (client.name, (target / "waypost_client/py.typed").exists()) == ("waypost-client", True)
+    link_dependencies(client, target)
+    venv.create(folder / "bare", symlinks=True)
+    environment = {
+        "PYTHONPATH": os.pathsep.join([str(target), str(CHECKOUT / "tests/support/guard")]),
+        "LOOPBACK_GUARD_LOG": os.environ["LOOPBACK_GUARD_LOG"],
+    }
+    return folder / "bare/bin/python", target / "bin", environment
+
+
 @pytest.mark.parametrize("source", [wheel, git_url])
 def test_it_asks_a_real_server(site, tmp_path, source):
-    target = tmp_path / "target"
-    run(sys.executable, "-m", "pip", "install", *OFFLINE, "--target", target, source(tmp_path))
-    [client] = metadata.distributions(path=[str(target)])
-    link_dependencies(client, target)
-    venv.create(tmp_path / "bare", symlinks=True)
-    environment = {
-        "PYTHONPATH": os.pathsep.join([str(target), os.environ["PYTHONPATH"]]),
-        "LOOPBACK_GUARD_LOG": os.environ["LOOPBACK_GUARD_LOG"],
-        "WAYPOST_URL": site.url,
-        "WAYPOST_TOKEN": site.shop.token,
-    }
+    python, commands, environment = install(source, tmp_path)
+    environment.update(WAYPOST_URL=site.url, WAYPOST_TOKEN=site.shop.token)
     key = f"{tmp_path}/deploy"
     site.reviewer.vote(site.shop.register(key=key, title="Deploy"))
 
-    command = [tmp_path / "bare/bin/python", target / "bin/waypost-ask", "Deploy", "--key", key]
-    run(*command, env=environment, cwd=tmp_path)
+    run(python, commands / "waypost-ask", "Deploy", "--key", key, env=environment, cwd=tmp_path)
 
-    assert (client.name, (target / "waypost_client/py.typed").exists()) == ("waypost-client", True)
+
+@pytest.mark.sqlite
+def test_the_readme_s_line_lets_reads_pass_and_asks_for_writes(stopped_site, tmp_path):
+    site, entry = stopped_site, mcp_settings.entry_in(block("README.md", '"command"', "json"))
+    python, commands, environment = install(wheel, tmp_path)
+    (tmp_path / "files.yaml").write_text(block("README.md", "rules:", "yaml"))
+    for line in block("README.md", "loadpolicies", "sh").splitlines():
+        program, *arguments = shlex.split(line, comments=True)
+        if program == "waypost":
+            printed = site.installation.run(*arguments)
+    site.installation.start()
+    service = Api(json.loads(printed)["token"], site.url)
+    (notes := tmp_path / "notes").mkdir()
+    entry = {
+        "command": str(python),
+        "args": [str(commands / entry["command"]), *entry["args"][:-1], str(notes)],
+        "env": {**environment, "WAYPOST_URL": site.url, "WAYPOST_TOKEN": service.token},
+    }
+    path = str(notes / "note.txt")
+
+    assert mcp_settings.call(entry, "write_file", path=path, content="Hello.")[0] is False
+    assert list(notes.iterdir()) == []
+    [approval] = service.get("/approvals").json()["results"]
+    site.reviewer.vote(approval)
+    assert mcp_settings.call(entry, "write_file", content="Hello.", path=path)[0] is True
+    assert mcp_settings.call(entry, "read_text_file", path=path) == (True, "Hello.")
+    assert service.read(approval)["use"]["result"] == "done"

@@ -6,8 +6,10 @@ import sys
 
 import requests
 
+from tests.support import mcp_settings
 from tests.support.api import Api
 from tests.support.installation import Installation
+from tests.support.node import MCP_PACKAGES, node_for
 from tests.support.waiting import until
 
 
@@ -45,6 +47,20 @@ def test_the_demo_delivers_a_decision_made_on_the_page_and_leaves_nothing_behind
         demo.processes["web"].wait(30)
     assert list(scratch.iterdir()) == []
     assert not (tmp_path / "data").exists()
+
+
+def test_the_demo_s_gateway_line_lets_reads_pass_and_asks_for_writes(tmp_path):
+    with Installation(tmp_path, environment={"TMPDIR": str(tmp_path)}) as demo:
+        node_for(MCP_PACKAGES)
+        demo.spawn("web", [sys.executable, "-m", "waypost", "demo"])
+        demo.wait_until_ready()
+        entry = mcp_settings.entry_in(re.search('^"files": .*', demo.log("web"), re.M)[0])
+        path = f"{entry['args'][-1]}/notes.txt"
+
+        has_run, told = mcp_settings.call(entry, "write_file", path=path, content="Tea.")
+        assert (has_run, f"{demo.url}/approvals/" in told) == (False, True)
+        read = mcp_settings.call(entry, "read_text_file", path=path)
+        assert read == (True, "Order more coffee.\n")
 
 
 def _submit(browser, page, field, values):
