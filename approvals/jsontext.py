@@ -4,32 +4,16 @@ import hashlib
 from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
-from typing import Any, Self
+from typing import Any
 
 import simplejson
+from waypost_client.exact import Numeral, read_integer
 
 from approvals.problems import Invalid, pointer_to, quoted
 
 MAX_DEPTH = 64
 _TOO_DEEP = f"JSON may be nested {MAX_DEPTH} levels deep at most."
-# Python refuses to convert longer integers, because the time that takes is quadratic.
-LONGEST_INT = 4000
 _LONGEST_INDENTED = 40_000
-
-
-class Numeral(Decimal):
-    """A number that keeps its spelling, so that an amount of 120.50 is not shown as 120.5."""
-
-    __slots__ = ("_spelling",)
-    _spelling: str
-
-    def __new__(cls, spelling: str) -> Self:
-        numeral = super().__new__(cls, spelling)
-        numeral._spelling = spelling
-        return numeral
-
-    def __str__(self) -> str:
-        return self._spelling
 
 
 @dataclass
@@ -37,10 +21,6 @@ class Verbatim(simplejson.RawJSON):
     """JSON that `dumps` wrote, to be written again inside a larger value without being parsed."""
 
     encoded_json: str
-
-
-def _integer(digits: str) -> int | Numeral:
-    return int(digits) if len(digits) <= LONGEST_INT else Numeral(digits)
 
 
 def _object_without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -51,7 +31,7 @@ def _object_without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-_stored = simplejson.JSONDecoder(parse_float=Numeral, parse_int=_integer)
+_stored = simplejson.JSONDecoder(parse_float=Numeral, parse_int=read_integer)
 _encoder = simplejson.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
@@ -88,7 +68,10 @@ def read(body: bytes) -> Any:
     """Read JSON from outside, refusing what is malformed, ambiguous or too deep."""
     try:
         value = simplejson.loads(
-            body, parse_float=Numeral, parse_int=_integer, object_pairs_hook=_object_without_repeats
+            body,
+            parse_float=Numeral,
+            parse_int=read_integer,
+            object_pairs_hook=_object_without_repeats,
         )
     except UnicodeDecodeError as error:
         raise Invalid(f"The body is not UTF-8: see byte {error.start}.") from None

@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
+from waypost_client.exact import Numeral
+
 from approvals import jsontext
 from approvals.problems import Invalid
 
@@ -82,6 +84,6 @@ def _mapping(value: Any) -> Any:
 def _time(value: Any) -> Any:
     if isinstance(value, timedelta):
         return value.total_seconds()
-    if isinstance(value, jsontext.Numeral):
+    if isinstance(value, Numeral):
         return as_plain(value)
     return value.isoformat() if isinstance(value, datetime) else _mapping(value)

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from jsonschema import Draft202012Validator, ValidationError, validators
+from waypost_client.exact import LONGEST_INT
 
 from approvals import jsontext, jsonvalues
 from approvals.jsonvalues import Path
@@ -67,7 +68,7 @@ def _is_integer(_: Any, value: Any) -> bool:
 
 def _multiple_of(validator: Any, unit: Any, value: Any, _: Any) -> _Errors:
     if validator.is_type(value, "number") and not (
-        len(str(value)) <= jsontext.LONGEST_INT and _is_multiple(value, unit)
+        len(str(value)) <= LONGEST_INT and _is_multiple(value, unit)
     ):
         yield ValidationError("")
 

@@ -9,7 +9,7 @@ import simplejson
 from waypost_client import values
 
 # Python refuses to convert longer integers, because the time that takes is quadratic.
-_LONGEST_INT = 4000
+LONGEST_INT = 4000
 
 
 class Numeral(Decimal):
@@ -31,7 +31,7 @@ def loads(text: str | bytes) -> Any:
     """Raises `ValueError`, also for a repeated key, of which two readers could each take one."""
     try:
         return simplejson.loads(
-            text, parse_float=Numeral, parse_int=_integer, object_pairs_hook=_without_repeats
+            text, parse_float=Numeral, parse_int=read_integer, object_pairs_hook=_without_repeats
         )
     except (ArithmeticError, RecursionError):
         raise ValueError("It is nested too deeply, or has a number that is too large.") from None
@@ -60,8 +60,8 @@ def _written(value: Any, **options: Any) -> str:
         raise
 
 
-def _integer(digits: str) -> int | Numeral:
-    return int(digits) if len(digits) <= _LONGEST_INT else Numeral(digits)
+def read_integer(digits: str) -> int | Numeral:
+    return int(digits) if len(digits) <= LONGEST_INT else Numeral(digits)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
