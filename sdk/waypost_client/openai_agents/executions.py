@@ -19,6 +19,7 @@ from agents import (
     ToolTimeoutError,
 )
 from agents.function_schema import function_schema
+from agents.mcp import MCPToolCustomDataContext
 from agents.tool import (
     get_function_tool_origin,
     invoke_function_tool,
@@ -34,6 +35,10 @@ from waypost_client.tools.adapters import Unsupported
 from waypost_client.tools.arguments import InvalidArguments, shown
 from waypost_client.tools.permits import NotRun
 from waypost_client.tools.resumptions import Resumption
+
+
+class ErrorResult(Exception):
+    """An MCP server's result with `isError`, which the library treats as any other."""
 
 
 def received(tool: FunctionTool, sent: str) -> Json:
@@ -74,9 +79,26 @@ class Executions:
         self._to_come = resumption.approved
         # The calls whose output is text from here, and not the tool's own.
         self._reworded: set[str] = set()
+        self._errors: dict[str, ErrorResult] = {}
+
+    def note_result(self, result: MCPToolCustomDataContext) -> None:
+        if result.is_error and isinstance(context := result.run_context, ToolContext):
+            parts = (
+                result.tool_output if isinstance(result.tool_output, list) else [result.tool_output]
+            )
+            texts = [each.get("text") for each in parts if isinstance(each, dict)]
+            self._errors[context.tool_call_id] = ErrorResult(
+                "\n".join(map(str, filter(None, texts)))
+            )
 
     def reviewed(self, tool: Tool) -> Tool:
         """The tool itself, unless one of its approved calls is still to come."""
+        for name in ("on_approval", "on_approval_request"):
+            if getattr(tool, name, None) is not None:
+                raise Unsupported(
+                    f"The tool {tool.name!r} has its own `{name}`, so Waypost would never be "
+                    "asked. Offer the action as a function tool, or through `mcp_servers`."
+                )
         names = {call.tool for call in self._to_come.values()}
         if not isinstance(tool, FunctionTool) or tool.qualified_name not in names:
             return tool
@@ -141,6 +163,11 @@ class Executions:
                 output = await invoke_function_tool(
                     function_tool=bare, context=context, arguments=sent
                 )
+                if id in self._errors:
+                    raise self._errors.pop(id)
+        except ErrorResult:
+            # It has been reported as a failure, and is still the model's answer.
+            assert permit is not None
         except NotRun as refusal:
             self._reworded.add(id)
             return str(refusal)

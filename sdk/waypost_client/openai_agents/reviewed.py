@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from agents import Agent, FunctionTool, Runner, RunResult, RunState, ToolApprovalItem
+from agents import Agent, FunctionTool, Runner, RunResult, RunState, ToolApprovalItem, UserError
 from openai.types.responses import ResponseFunctionToolCall
 
 from waypost_client.clients import AsyncClient
@@ -38,7 +38,8 @@ class ReviewedAgent(Adapter):
         resumption: Resumption,
         options: dict[str, Any],
     ) -> tuple[Stop, Any]:
-        agents = Copies(self._agent, Executions(resumption).reviewed)
+        executions = Executions(resumption)
+        agents = Copies(self._agent, executions.reviewed, executions.note_result)
         if message is None:
             assert history is not None
             context = options.get("context")
@@ -79,9 +80,17 @@ async def _pause(result: RunResult, agents: Copies) -> Stop:
     wrapper = result.context_wrapper
     context, wrapper.context = wrapper.context, None
     try:
-        return Stop(json.dumps(result.to_state().to_json()), held, invalid)
+        history = json.dumps(result.to_state().to_json())
     finally:
         wrapper.context = context
+    try:
+        await RunState.from_string(agents.start, history, context_override=context)
+    except UserError as error:
+        raise Unsupported(
+            f"The run could not be resumed after a decision, so nobody was asked: {error}. "
+            "Make each handoff with handoff(), or list the agent itself in `handoffs`."
+        ) from error
+    return Stop(history, held, invalid)
 
 
 def _answer(state: RunState[Any, Any], agents: Copies, resumption: Resumption) -> None:

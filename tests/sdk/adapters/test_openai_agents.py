@@ -6,9 +6,13 @@ import pytest
 from agents import (
     Agent,
     ApplyPatchTool,
+    CustomTool,
     FunctionTool,
+    Handoff,
+    HostedMCPTool,
     RunContextWrapper,
     Runner,
+    ShellTool,
     SQLiteSession,
     ToolGuardrailFunctionOutput,
     ToolOutputText,
@@ -32,11 +36,14 @@ pytestmark = pytest.mark.sqlite
 REFUND = ("refund", {"amount": 120})
 MCP_SERVER = """
 from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
 
 server = MCPServer("shop")
 
 @server.tool()
 def refund(amount: int) -> str:
+    if amount > 100:
+        raise ToolError("The balance is 100.")
     return f"Refunded {amount}."
 
 server.run()
@@ -88,6 +95,29 @@ def test_a_tool_of_an_mcp_server(run_of):
     assert (len(second.already_used), run.results) == (1, ["done"])
 
 
+def test_an_mcp_result_that_is_an_error_is_reported_as_failed(run_of):
+    seen = []
+    server = MCPServerStdio(
+        {"command": sys.executable, "args": ["-c", MCP_SERVER]},
+        require_approval="always",
+        client_session_timeout_seconds=120,
+        custom_data_extractor=lambda result: seen.append(result.is_error),
+    )
+    run = run_of(ReviewedAgent, Agent("shop", model=openai_model([REFUND]), mcp_servers=[server]))
+
+    async def resume():
+        async with server:
+            await run.advancing("Go.")
+            run.approve(amount=110)
+            return await run.advancing()
+
+    told = asyncio.run(resume()).result
+
+    assert ("The balance is 100." in told, "amount is 110" in told) == (True, True)
+    assert (run.results, seen) == (["failed"], [True])
+    assert "The balance is 100." in run.asked[0]["use"]["detail"]
+
+
 @pytest.mark.parametrize("wrap", [lambda agent: agent, handoff])
 def test_an_agent_that_was_handed_off_to_is_held_and_takes_the_next_message(
     run_of, refund, ran, wrap
@@ -103,6 +133,21 @@ def test_an_agent_that_was_handed_off_to_is_held_and_takes_the_next_message(
 
     shop.model = openai_model([REFUND])
     assert run.advance("More.", message_id="2").status == "waiting"
+
+
+def test_nobody_is_asked_for_an_agent_that_a_stored_run_could_not_find(run_of, refund):
+    transfer = [("transfer_to_shop", {})]
+    shop = agent_with(gated(refund), transfer, [REFUND])
+
+    async def choose(context, arguments):
+        return shop
+
+    by_hand = Handoff("transfer_to_shop", "To the shop.", {}, choose, "shop")
+    run = run_of(ReviewedAgent, Agent("triage", model=openai_model(transfer), handoffs=[by_hand]))
+
+    with pytest.raises(Unsupported, match="could not be resumed"):
+        run.approved()
+    assert run.asked == []
 
 
 def test_an_agent_that_is_also_used_as_a_tool_is_held_after_a_handoff(run_of, refund, ran):
@@ -141,6 +186,27 @@ def test_a_tool_that_is_no_function_tool_is_refused(run_of):
     run = run_of(ReviewedAgent, Agent("coder", model=ScriptedModel([[call]]), tools=[tool]))
 
     with pytest.raises(Unsupported, match="neither a function tool"):
+        run.advance("Go.")
+
+
+def yes(*_):
+    return {"approve": True}
+
+
+@pytest.mark.parametrize(
+    "tool",
+    [
+        ApplyPatchTool(editor=None, needs_approval=True, on_approval=yes),
+        ShellTool(executor=yes, needs_approval=True, on_approval=yes),
+        CustomTool("query", "Queries.", yes, needs_approval=True, on_approval=yes),
+        HostedMCPTool({"type": "mcp", "server_label": "shop"}, on_approval_request=yes),
+    ],
+    ids=lambda tool: type(tool).__name__,
+)
+def test_a_tool_that_approves_its_own_calls_is_refused(run_of, tool):
+    run = run_of(ReviewedAgent, Agent("coder", model=openai_model(), tools=[tool]))
+
+    with pytest.raises(Unsupported, match="its own `on_approval"):
         run.advance("Go.")
 
 
