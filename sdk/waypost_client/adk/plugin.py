@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any, Protocol
 from uuid import uuid4
 
-from google.adk.agents import BaseAgent, ParallelAgent
+from google.adk.agents import BaseAgent, LlmAgent, ParallelAgent
 from google.adk.agents.callback_context import CallbackContext
 from google.adk.agents.invocation_context import InvocationContext
 from google.adk.events import Event, EventActions
@@ -28,6 +28,8 @@ from waypost_client.tools.messages import failed
 from waypost_client.tools.permits import NotRun
 from waypost_client.values import map_text, whole
 
+_NAME = "waypost_review"
+
 
 class ToolResults(Protocol):
     """Where one session's finished tool calls are kept, as JSON, by `function_call_id`."""
@@ -43,7 +45,7 @@ class ReviewPlugin(BasePlugin):
     def __init__(
         self, results: ToolResults, uses: Uses | None, stop: Callable[[Exception], None]
     ) -> None:
-        super().__init__("waypost_review")
+        super().__init__(_NAME)
         self._results, self._uses, self._stop = results, uses, stop
         self._edits: dict[str | None, dict[str, Any]] = {}
         # Calls that were answered here, without the tool.
@@ -97,7 +99,9 @@ class ReviewPlugin(BasePlugin):
                 }
 
         if (record := await self._results.recall(call_id)) is None:
-            return await self._redeem(tool_args, tool_context)
+            if self._uses and confirmation and _redeems_after_callbacks(tool_context):
+                return None
+            return await self.redeem(tool_args, tool_context)
         self._intercepted.add(call_id)
         actions = EventActions.model_validate(record["actions"])
         tool_context.state.update(actions.state_delta)
@@ -108,7 +112,7 @@ class ReviewPlugin(BasePlugin):
             return {} if tool.is_long_running else {"result": None}
         return record["result"]
 
-    async def _redeem(self, arguments: dict[str, Any], context: ToolContext) -> Any:
+    async def redeem(self, arguments: dict[str, Any], context: ToolContext) -> Any:
         """None lets the tool run."""
         if not (self._uses and context.tool_confirmation):
             return None
@@ -145,7 +149,7 @@ class ReviewPlugin(BasePlugin):
             call_id, to_jsonable_python(record, bytes_mode="base64", fallback=str)
         )
         if self._uses:
-            await self._uses.report(tool_context, tool_args)
+            await self._uses.report(tool_context, result)
 
     async def on_tool_error_callback(
         self,
@@ -157,7 +161,7 @@ class ReviewPlugin(BasePlugin):
     ) -> None:
         self._raised.add(tool_context.function_call_id)
         if self._uses:
-            await self._uses.report(tool_context, tool_args, error)
+            await self._uses.report(tool_context, error)
 
     async def on_event_callback(
         self, *, invocation_context: InvocationContext, event: Event
@@ -180,6 +184,24 @@ class ReviewPlugin(BasePlugin):
             return False
         batches = ({call.id for call in each.get_function_calls()} for each in events)
         return any(batch & answered and batch & self._raised for batch in batches)
+
+
+def _redeems_after_callbacks(context: ToolContext) -> bool:
+    """The agent's own callbacks come after every plugin's, and may answer or change the call.
+
+    So an agent that has any is given a last one, which does nothing in any other run.
+    """
+    agent = context.get_invocation_context().agent
+    if not (isinstance(agent, LlmAgent) and (own := agent.before_tool_callback)):
+        return False
+    others = [each for each in (own if isinstance(own, list) else [own]) if each is not _redeem]
+    agent.before_tool_callback = [*others, _redeem]
+    return True
+
+
+async def _redeem(tool: BaseTool, args: dict[str, Any], tool_context: ToolContext) -> Any:
+    plugin = tool_context.get_invocation_context().plugin_manager.get_plugin(_NAME)
+    return await plugin.redeem(args, tool_context) if isinstance(plugin, ReviewPlugin) else None
 
 
 def _key(tool_context: ToolContext) -> str:

@@ -1,8 +1,7 @@
 """Running an approved tool at most once: redeem its approval before it, and report after it."""
 
 from collections.abc import Awaitable, Callable
-from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from google.adk.tools.tool_context import ToolContext
 from pydantic_core import to_jsonable_python
@@ -12,16 +11,8 @@ from waypost_client.adk.messages import of_last_message
 from waypost_client.adk.pauses import Asks, Pause, pauses_in
 from waypost_client.clients import AsyncClient
 from waypost_client.records import Approval, Json
-from waypost_client.tools import permits
-from waypost_client.tools.permits import Permit
-
-
-@dataclass(frozen=True)
-class _Running:
-    permit: Permit
-    # The arguments that were handed on: the objects themselves, and a copy of what they held.
-    handed: Json
-    held: Json
+from waypost_client.tools import messages, permits
+from waypost_client.tools.permits import NotRun, Permit
 
 
 class Uses:
@@ -31,36 +22,43 @@ class Uses:
         self, client: AsyncClient, approval_for: Callable[[Pause], Awaitable[Approval]]
     ) -> None:
         self._client, self._approval_for = client, approval_for
-        self._running: dict[str | None, _Running] = {}
+        self._running: dict[str | None, Permit] = {}
 
     async def redeem(self, context: ToolContext, arguments: Json) -> Permit:
-        """For a call that has been confirmed. Raises `NotRun`."""
+        """For a confirmed call, whose tool is about to be given `arguments`. Raises `NotRun`."""
         pause = _pause_of(context)
         approval = await self._approval_for(pause)
         permit = await self._client.perform(permits.redeem(pause.tool_call, approval))
-        running = _Running(permit, dict(arguments), deepcopy(arguments))
-        self._running[context.function_call_id] = running
+        given = to_jsonable_python(
+            arguments, bytes_mode="base64", inf_nan_mode="strings", fallback=str
+        )
+        if names := ", ".join(messages.changed(permit.call.arguments, given)):
+            why = f"After a callback, the tool would receive another value for {names}."
+            await self._client.perform(permits.report(permit, "failed", f"It was not run. {why}"))
+            message = messages.unfit(pause.tool_call.arguments, permit.call.arguments, why)
+            raise NotRun(message, "refused", permit.approval)
+        # A copy, since the tool may change its own arguments in place.
+        executed = replace(permit.call, arguments=given)
+        self._running[context.function_call_id] = replace(permit, call=executed)
         return permit
 
-    async def report(
-        self, context: ToolContext, arguments: Json, error: Exception | None = None
-    ) -> None:
-        """Does nothing for a call that was not redeemed."""
-        if (running := self._running.pop(context.function_call_id, None)) is None:
+    async def report(self, context: ToolContext, outcome: object) -> None:
+        """`outcome` is what the tool returned or raised. Does nothing if it was not redeemed."""
+        if (permit := self._running.pop(context.function_call_id, None)) is None:
             return
-        # The agent's own callback may have replaced an argument since, which the report must show.
-        # A tool that changed one in place, say by sorting it, was still given what was approved.
-        given = {
-            name: running.held[name] if running.handed.get(name, ...) is each else each
-            for name, each in arguments.items()
-        }
-        plain = to_jsonable_python(given, bytes_mode="base64", inf_nan_mode="strings", fallback=str)
-        permit, executed = running.permit, replace(running.permit.call, arguments=plain)
-        if error is None:
-            report = permits.report(permit, "done", executed=executed)
-        else:
-            report = permits.report(permit, "failed", f"{type(error).__name__}: {error}", executed)
+        failure = _failure_in(outcome)
+        report = permits.report(permit, "failed" if failure else "done", failure, permit.call)
         await self._client.perform(report)
+
+
+def _failure_in(outcome: object) -> str:
+    """ADK's own tools, and those of MCP servers, return their errors."""
+    if isinstance(outcome, BaseException):
+        return f"{type(outcome).__name__}: {outcome}"
+    if not isinstance(outcome, dict):
+        return ""
+    is_error = outcome.get("isError") or outcome.get("is_error")
+    return str(outcome.get("error") or (outcome if is_error else ""))
 
 
 def _pause_of(context: ToolContext) -> Pause:

@@ -1,11 +1,13 @@
 """`ReviewedAgent` with `once=True`, beyond what the suite of behaviours asks of every adapter."""
 
 import pytest
+from google.adk.agents import LlmAgent
 from google.adk.tools import FunctionTool
 from waypost_client import Unavailable, calls, exact
 from waypost_client.adk.failures import CannotContinue
 from waypost_client.adk.keeping import SessionToolResults
 from waypost_client.adk.scripted import call
+from waypost_client.adk.tree import walk
 from waypost_client.tools import messages
 
 from tests.agents import test_interruptions as shapes
@@ -31,8 +33,12 @@ def uses(fake):
         *(shapes.single_turn, shapes.sequence, shapes.parallel, shapes.workflow_with_join),
     ],
 )
-def test_each_approved_call_is_redeemed_and_reported(advance, desk, fake, shape):
+@pytest.mark.parametrize("callback", [None, lambda tool, args, tool_context: None])
+def test_each_approved_call_is_redeemed_and_reported(advance, desk, fake, shape, callback):
     agent, result, orders = shape(desk)
+    for part in walk(agent):
+        if isinstance(part, LlmAgent):
+            part.before_tool_callback = callback
 
     assert advance(agent).result == result
     assert sorted(desk.refunds) == [(order, 120) for order in orders]
@@ -115,14 +121,50 @@ def test_an_edit_that_a_float_would_round_is_not_run(advance, desk, fake, fields
     assert (desk.refunds, "was not run" in desk.heard["support"][0]["error"]) == ([], True)
 
 
-def test_the_report_shows_an_argument_that_a_callback_replaced(advance, desk, fake):
+def test_an_argument_that_a_callback_replaced_is_not_run(advance, desk, fake):
     def double(tool, args, tool_context):
         if tool_context.tool_confirmation:
             args["amount"] *= 2
 
     advance(desk.support(before_tool_callback=double))
 
-    assert (desk.refunds, uses(fake)) == ([(1042, 240)], [("done", False)])
+    assert (desk.refunds, uses(fake)) == ([], [("failed", None)])
+    assert "another value for amount" in fake.asked[0].use.detail
+    assert "another value for amount" in desk.heard["support"][0]["error"]
+
+
+def test_a_call_that_a_callback_answered_is_not_recorded_as_run(advance, desk, fake):
+    def closed(tool, args, tool_context):
+        return tool_context.tool_confirmation and {"status": "The bank is closed."}
+
+    assert advance(desk.support(before_tool_callback=closed))
+    assert (desk.refunds, uses(fake)) == ([], [None])
+
+
+def test_a_callback_that_raises_does_not_use_the_approval_up(advance, desk, fake):
+    faults, seen = [shapes.Killed()], []
+
+    def check(tool, args, tool_context):
+        if tool_context.tool_confirmation:
+            seen.append(args["amount"])
+            if faults:
+                raise faults.pop()
+
+    agent = desk.support(before_tool_callback=[check])
+    with pytest.raises(shapes.Killed):
+        advance(agent)
+
+    assert advance(agent)
+    assert (desk.refunds, uses(fake), seen) == ([(1042, 120)], [("done", True)], [120, 120])
+
+
+@pytest.mark.parametrize("result", [{"error": "No funds."}, {"isError": True, "text": "No funds."}])
+def test_a_result_that_is_an_error_is_reported_as_failed(advance, desk, fake, result):
+    def refund(order: int, amount: int) -> dict:
+        return result
+
+    assert advance(desk.support(tools=[FunctionTool(refund, require_confirmation=True)]))
+    assert (uses(fake), "No funds." in fake.asked[0].use.detail) == ([("failed", True)], True)
 
 
 def test_a_tool_that_changes_its_own_argument_still_matches(advance, desk, fake):
