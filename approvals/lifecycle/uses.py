@@ -176,6 +176,8 @@ def _keep(approval: Approval, use: Use, earlier: Use | None) -> _Writes:
         if (value := getattr(use, name)) is not None
         and (is_worse or getattr(earlier, name) is None)
     }
+    if "result" in news:
+        news["reported_at"] = use.reported_at
     for name, value in news.items():
         setattr(earlier, name, value)
     return [sql.Change(Use, {"pk": earlier.pk}, news)] if news else []

@@ -59,11 +59,12 @@ def _unused(approval: Approval, now: datetime) -> Usage | None:
     if approval.status != Status.APPROVED or is_own(approval):
         return None
     delivery, until = getattr(approval, "delivery", None), approval.valid_until
-    remark = "Not every service says when it acts."
     if until is None:
+        remark = "Not every service says when it acts."
         return None if delivery else Usage("quiet", "Not yet used", remark=remark)
+    remark = "That limits only a service that checks back before it acts."
     if until < now:
-        return Usage("quiet", "Can no longer be used", "No use was recorded by", until, remark)
+        return Usage("quiet", "No use recorded in time", "The limit was", until, remark)
     # Most services that acknowledge without redeeming have acted by then.
     headline = "No use recorded" if delivery and delivery.acknowledged_at else "Not yet used"
     return Usage("quiet", headline, "It can be used until", until, remark)

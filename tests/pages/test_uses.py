@@ -32,15 +32,17 @@ def test_it_says_how_long_an_approval_can_be_used(
     time_machine.move_to("2030-01-07T09:00:00Z", tick=False)
     tab.force_login(reviewer_1)
     approval = shop.register(valid_for="90m")
-    assert "Once approved, it can be used for 1 hour 30 minutes." in says(approval)
+    assert "Once approved, it can be used for 1 hour 30 minutes. That limits" in says(approval)
     assert "be used" not in says(shop.register())
 
     reviewer.vote(approval)
     time_machine.shift(timedelta(minutes=90))
-    assert "Not yet used It can be used until 7 Jan 2030, 10:30 UTC." in says(approval)
+    assert "Not yet used It can be used until 7 Jan 2030, 10:30 UTC. That limits only" in says(
+        approval
+    )
 
     time_machine.shift(1)
-    assert "Can no longer be used No use was recorded by 7 Jan 2030, 10:30" in says(approval)
+    assert "No use recorded in time The limit was 7 Jan 2030, 10:30" in says(approval)
 
 
 def test_it_follows_a_use_from_redeeming_to_its_report(shop, decide, says):
@@ -60,6 +62,18 @@ def test_it_follows_a_use_from_redeeming_to_its_report(shop, decide, says):
 def test_done_is_not_called_as_approved_unless_the_service_said_what_it_did(shop, decide, says):
     shop.ack(approval := decide(), result="done")
     assert "Done Reported" in says(approval)
+
+
+def test_a_result_has_its_own_time_and_not_that_of_a_note(
+    shop, decide, says, tab, reviewer_1, time_machine
+):
+    time_machine.move_to("2030-01-07T09:00:00Z", tick=False)
+    shop.ack(approval := decide(), detail="Queued.")
+    time_machine.shift(timedelta(hours=2))
+    shop.ack(approval, result="done")
+
+    tab.force_login(reviewer_1)
+    assert "Done Reported 7 Jan 2030, 11:00" in says(approval)
 
 
 def test_a_failure_comes_with_its_detail_as_text(shop, decide, says, tab):
