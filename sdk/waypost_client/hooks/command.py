@@ -15,7 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TextIO, TypeVar
 
 from waypost_client.errors import WaypostError
 from waypost_client.hooks import options
@@ -26,7 +26,7 @@ T = TypeVar("T")
 _LONGEST_INPUT = 16 * 1024 * 1024
 _SIGNALS = ("SIGTERM", "SIGINT", "SIGHUP")
 _HELP = {"-h", "--help"}
-# Without a known agent there is no JSON to answer in, but all four block on this status.
+# For when there can be no answer in JSON. All four agents block on this status.
 _BLOCK = 2
 
 
@@ -137,8 +137,22 @@ def _explain(arguments: Sequence[str]) -> tuple[str, str, int]:
 
 def _exit(output: str, remark: str = "", status: int = 0) -> NoReturn:
     """At once, since a thread may still be waiting for stdin or for Waypost."""
-    for stream, text in ((sys.stdout, output), (sys.stderr, remark)):
-        if text and stream:
-            with suppress(OSError):
-                print(text, file=stream, flush=True)
+    if not _print(output, sys.stdout):
+        # An agent takes no answer, or half of one, as leave to run the call as it was asked.
+        remark, status = "This call was not run. waypost-hook could not print its answer.", _BLOCK
+    _print(remark, sys.stderr)
     os._exit(status)
+
+
+def _print(text: str, stream: TextIO | None) -> bool:
+    """In UTF-8, whatever Python's settings say. Gives whether all of it was written."""
+    if not text:
+        return True
+    if stream is None:
+        return False
+    try:
+        with open(stream.fileno(), "wb", closefd=False) as file:
+            file.write(f"{text}\n".encode(errors="replace"))
+    except OSError:
+        return False
+    return True

@@ -5,6 +5,7 @@ import shlex
 from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NoReturn
 
 from waypost_client.errors import WaypostError
@@ -67,7 +68,9 @@ def parse(arguments: Sequence[str]) -> Options:
 
 def agent_in(arguments: Sequence[str]) -> Agent | None:
     """Whatever else is wrong with them."""
-    names = (_folded(each.removeprefix("--agent=")) for each in arguments)
+    words = [word for each in arguments for word in each.split("=", 1)]
+    # A policy may be named after another agent.
+    names = (_folded(word) for before, word in pairwise(["", *words]) if before != "--policy")
     return next((AGENTS[name] for name in names if name in AGENTS), None)
 
 

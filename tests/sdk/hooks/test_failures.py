@@ -69,6 +69,31 @@ def test_with_neither_an_agent_nor_an_event_it_exits_with_the_status_that_blocks
     assert (ended.returncode, "--agent" in ended.stderr) == (2, True)
 
 
+def test_a_policy_named_like_an_agent_does_not_change_the_form_of_a_denial(claude):
+    command = [PROGRAM, "--policy", "gemini", "--agent", "claude-code"]
+
+    assert "not JSON" in reason_in(claude.call(command=command, event=b"{"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig", "ascii"])
+def test_a_denial_is_plain_utf_8_whatever_python_is_told_to_print(encoding):
+    command = [PROGRAM, "--agent", "gemini", "--größe"]
+    variables = {**os.environ, "PYTHONIOENCODING": encoding}
+
+    printed = subprocess.check_output(command, input=b"", env=variables)
+
+    assert "--größe" in json.loads(printed.decode())["reason"]
+
+
+@pytest.mark.parametrize("redirection", [">&-", "1</dev/null"], ids=["closed", "not writable"])
+def test_an_answer_that_cannot_be_printed_becomes_the_status_that_blocks(redirection):
+    command = ["sh", "-c", f'"$0" --agent codex {redirection}', PROGRAM]
+
+    ended = subprocess.run(command, input="{", capture_output=True, text=True)
+
+    assert (ended.returncode, "could not print its answer" in ended.stderr) == (2, True)
+
+
 def test_an_agents_name_may_have_capitals(claude):
     assert "waiting" in reason_in(claude.call("--agent", " Claude-Code"))
 
