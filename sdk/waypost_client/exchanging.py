@@ -43,12 +43,16 @@ class Request:
     def as_arguments(self) -> dict[str, Any]:
         """As httpx takes them."""
         query = {**(self.query or {}), "wait": f"{self.wait:.3f}" if self.wait else None}
-        body = exact.dumps(self.body) if self.is_exact else values.dumps(self.body)
+        # Escapes would make a tool's text up to three times as long, and a body has a limit.
+        body = (
+            exact.dumps(self.body, ensure_ascii=False) if self.is_exact else values.dumps(self.body)
+        )
         return {
             "method": self.method,
             "url": self.path,
             "params": {name: value for name, value in query.items() if value is not None},
-            "content": None if self.body is None else body.encode(),
+            # Half of a surrogate pair stays an escape, so that the server can name its field.
+            "content": None if self.body is None else body.encode(errors="backslashreplace"),
             "timeout": _ANSWER_WITHIN_SECONDS + self.wait,
         }
 

@@ -148,6 +148,10 @@ class Bridge:
     async def _read(
         self, response: httpx.Response, stream: _Stream, request: Message | None
     ) -> None:
+        is_handshake = request is not None and request.method == "initialize"
+        # A stream may stay open after its answer. A resumed one often does, and every message waits
+        # for the handshake. Others are read to their end, so that the connection can be used again.
+        ends_at_answer = is_handshake or response.request.method == "GET"
         async for event in remote.events(response):
             stream.last_event = event.id or stream.last_event
             if event.retry.isdecimal():
@@ -155,13 +159,11 @@ class Bridge:
                 stream.pause = min(max(_SHORTEST_PAUSE_SECONDS, asked_for), _LONGEST_PAUSE_SECONDS)
             if not event.data.lstrip().startswith(b"{"):
                 continue
-            if request and request.method == "initialize":
+            if is_handshake:
                 version = member(jsonrpc.skim(event.data), "result").get("protocolVersion")
                 self._session |= {headers.VERSION: version} if isinstance(version, str) else {}
             await self._take(remote.on_one_line(event.data))
-            # A resumed stream may stay open after the answer.
-            is_resumed = request is not None and response.request.method == "GET"
-            if request and is_resumed and not self._gate.is_open(self._link, request.id):
+            if request and ends_at_answer and not self._gate.is_open(self._link, request.id):
                 return
 
     def _check_session(self, response: httpx.Response) -> None:

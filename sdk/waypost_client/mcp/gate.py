@@ -218,14 +218,15 @@ class Gate:
 
     async def _admit(self, request: _Request) -> Execution:
         since, message, settings = time.monotonic(), request.message, self._settings
-        call = ToolCall(message.params["name"], _arguments_of(message), settings.name)
+        if len(message.raw) > _LONGEST_CALL:
+            raise WaypostError("Its arguments are too large: Waypost takes up to 2 MB.")
+        call = ToolCall(message.params["name"], member(message.params, "arguments"), settings.name)
         name = permits.name_of(call, settings.scope)
         if execution := self._executions.take_round(name, message):
             return execution
         tool = await self.tool_of(message, request.link)
         schema = member(tool, "inputSchema") or None
-        # A rule about `amount` would not see `Amount`.
-        if fault := jsonrpc.misspelt(call.arguments, member(schema or {}, "properties")):
+        if fault := jsonrpc.ambiguous(call.arguments, schema):
             raise WaypostError(fault)
         call = replace(call, description=str(tool.get("description") or ""), schema=schema)
         # A round that no approved call awaits is a call of its own, and never uses another's.
@@ -309,15 +310,6 @@ def _as_no_answer(error: Exception) -> NoAnswer:
         return error
     logger.exception("A request could not be relayed.")
     return NoAnswer(f"The gateway could not relay it ({type(error).__name__}).")
-
-
-def _arguments_of(call: Message) -> Json:
-    if len(call.raw) > _LONGEST_CALL:
-        raise WaypostError("Its arguments are too large: Waypost takes up to 2 MB.")
-    arguments = member(call.params, "arguments")
-    if twins := jsonrpc.twins_in(arguments):
-        raise WaypostError("A server could take its keys {!r} and {!r} for one.".format(*twins))
-    return arguments
 
 
 def _about_round(given: Json) -> str:

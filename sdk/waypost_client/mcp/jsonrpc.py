@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
@@ -94,7 +94,7 @@ def read(raw: bytes) -> Message:
 
 
 def _fault_in(body: Json) -> str | None:
-    if fault := misspelt(body, _ENVELOPE):
+    if fault := _misspelt(body, _ENVELOPE):
         return fault
     if "method" not in body:
         return None if "result" in body or "error" in body else "It has no method."
@@ -103,7 +103,7 @@ def _fault_in(body: Json) -> str | None:
     if "id" in body and as_id(body["id"]) is None:
         return "Its id must be text or a number."
     if method != CALL:
-        return misspelt([method], [CALL])
+        return _misspelt([method], [CALL])
     params = member(body, "params")
     if "id" not in body:
         return "A tool call must have an id."
@@ -111,10 +111,10 @@ def _fault_in(body: Json) -> str | None:
         return "A tool call must have the tool's name, as text."
     if not isinstance(params.get("arguments"), dict | None):
         return "A tool call's arguments must be an object."
-    return misspelt(params, _CALL_PARAMS)
+    return _misspelt(params, _CALL_PARAMS)
 
 
-def misspelt(names: Iterable[str], known: Collection[str]) -> str | None:
+def _misspelt(names: Iterable[str], known: Collection[str]) -> str | None:
     """Words about the first name that is nearly a known one."""
     spellings = {folded(each): each for each in known}
     for name in names:
@@ -128,19 +128,32 @@ def folded(name: str) -> str:
     return name.partition("\0")[0].strip().casefold()
 
 
-def twins_in(value: Any) -> tuple[str, str] | None:
-    """Two keys of one object, at any depth, that a server could take for the same."""
+def ambiguous(arguments: Json, schema: Json | None) -> str | None:
+    """Words about a key that a server could take for another. A rule on `to` does not see `To`.
+
+    Servers are lenient about the names of fields. Any other key inside an argument is data, such
+    as a variable's name. Only the tool's schema tells which is which.
+    """
+    fields = {name for each in _objects_in(schema) for name in member(each, "properties")}
+    like_fields = set(map(folded, fields))
+    for each in _objects_in(arguments):
+        seen: dict[str, str] = {}
+        for name in each:
+            if (first := seen.setdefault(folded(name), name)) == name or {first, name} <= fields:
+                continue
+            if schema is None or each is arguments or folded(name) in like_fields:
+                return f"A server could take its keys {first!r} and {name!r} for one."
+    return _misspelt(arguments, member(schema or {}, "properties"))
+
+
+def _objects_in(value: Any) -> Iterator[Json]:
     unread = [value]
     while unread:
         if isinstance(value := unread.pop(), list):
             unread += value
         elif isinstance(value, dict):
-            seen: dict[str, str] = {}
-            for name in value:
-                if (first := seen.setdefault(folded(name), name)) != name:
-                    return first, name
+            yield value
             unread += value.values()
-    return None
 
 
 def skim(raw: bytes) -> Json:

@@ -65,6 +65,8 @@ class Remote:
         """Raises `NoAnswer`, whose text never has the URL: that may hold a secret."""
         merged = httpx.Headers(headers)
         merged.update(self._headers)
+        # Some firewalls refuse a request without one.
+        merged.setdefault("user-agent", "waypost-mcp")
         # Made without the client, which would send one caller's cookies for another.
         timeout = {"timeout": _TIMEOUT.as_dict()}
         request = httpx.Request(method, self._url, headers=merged, content=body, extensions=timeout)

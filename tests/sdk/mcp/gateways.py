@@ -106,8 +106,8 @@ class Gateway(ExitStack):
         self.callback(self.process.terminate)
         Thread(target=lambda: [*map(self._take, self.process.stdout)], daemon=True).start()
 
-    def initialize(self):
-        self.ask(request("initialize", protocolVersion="2025-11-25"))
+    def initialize(self, version="2025-11-25", **params):
+        self.ask(request("initialize", protocolVersion=version, **params))
         self.send({"jsonrpc": "2.0", "method": "notifications/initialized"})
         return self
 

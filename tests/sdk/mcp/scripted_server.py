@@ -15,7 +15,12 @@ SCHEMA = {
     "properties": {
         "amount": {"type": "number", "maximum": 500},
         "region": {"type": "string", "x-mcp-header": "Region"},
+        "to": {"type": "array", "items": {"$ref": "#/$defs/place"}},
+        "env": {"type": "object"},
+        "n": {},
+        "N": {},
     },
+    "$defs": {"place": {"type": "object", "properties": {"path": {"type": "string"}}}},
 }
 TOOLS = ["echo", "big", "fail", "exit", "hang", "progress", "ask", "task", "rename", "poll"]
 ODDLY_WRITTEN = '{ "result" : {"n":1.10, "é":12345678901234567890123}, "id":%s, "jsonrpc":"2.0"}'
@@ -117,6 +122,9 @@ class _Handler(BaseHTTPRequestHandler):
         replies = list(self.server.script.replies(request))
         if request.get("method") == "tools/call":
             return self._call(request["params"]["name"], replies)
+        if request.get("params", {}).get("keepsStreamOpen"):
+            self._stream(replies)
+            return self.rfile.read()
         headers = {"Content-Type": "application/json"}
         if request.get("method") == "initialize":
             headers["Mcp-Session-Id"] = uuid4().hex

@@ -69,17 +69,24 @@ def test_blank_lines_a_bom_and_crlf_change_nothing(gateway):
     ("arguments", "cause"),
     [
         ({"to": [{"path": "a", "Path": "b"}]}, "'path' and 'Path'"),
+        ({"mode": "a", "MODE": "b"}, "'mode' and 'MODE'"),
         ({"Amount": 9999}, "take for 'amount'"),
         ({"text": "x" * 3 * 2**20}, "2 MB"),
         ({"text": "\ud83d"}, "surrogate"),
     ],
-    ids=["keys alike but for case", "a name in another case", "too large", "half a character"],
+    ids=["alike fields", "alike names", "a name in another case", "too large", "half a character"],
 )
 def test_arguments_that_cannot_be_approved_as_they_are_do_not_run(stdio, arguments, cause):
     answer = stdio.ask(doubtful := call(by="rule", **arguments))
 
     assert (answer["result"]["isError"], stdio.ran(doubtful)) == (True, [])
     assert cause in words(answer)
+
+
+def test_without_a_schema_any_keys_that_are_alike_could_be_fields(stdio):
+    answer = stdio.ask(doubtful := call("hidden", by="rule", env={"a": 1, "A": 2}))
+
+    assert ("'a' and 'A'" in words(answer), stdio.ran(doubtful)) == (True, [])
 
 
 def test_a_message_past_the_limit_is_refused_by_its_id(stdio):

@@ -2,11 +2,22 @@
 
 import json
 from decimal import Decimal
+from uuid import uuid4
 
 import pytest
 from waypost_client import exact
 
-from tests.sdk.mcp.gateways import MODERN, again, call, cancellation, edit, request, words
+from tests.sdk.mcp.gateways import (
+    MODERN,
+    TRANSPORTS,
+    again,
+    approvals_of,
+    call,
+    cancellation,
+    edit,
+    request,
+    words,
+)
 from tests.sdk.mcp.scripted_server import ODDLY_WRITTEN
 from tests.support.waiting import until
 
@@ -69,6 +80,49 @@ def test_numbers_reach_the_server_with_every_digit(stdio):
 
     [ran] = stdio.ran(exact_call)
     assert (ran["id"], ran["amount"]) == (2**64 + 1, Decimal("0.10000000000000000001"))
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"env": {"http_proxy": "a", "HTTP_PROXY": "a"}},
+        {"n": 1, "N": 2},
+        {"text": "語" * 600_000},
+        {"z": 1, "": None, "two\nlines": "\x1b[0m\r\n"},
+    ],
+    ids=["variables", "names that the schema tells apart", "1.8 MB of Japanese", "odd keys"],
+)
+def test_unusual_but_valid_arguments_arrive_as_they_were_sent(stdio, arguments):
+    valid = call(by="rule", **arguments)
+
+    assert words(stdio.ask_raw(json.dumps(valid, ensure_ascii=False).encode())) == "Done."
+
+    [ran] = stdio.ran(valid)
+    assert list(ran.items()) == list(valid["params"]["arguments"].items())
+    assert stdio.use(valid)["matches"]
+
+
+@pytest.mark.parametrize("given", [{}, {"arguments": None}, {"arguments": {}}])
+def test_a_call_without_arguments_is_held_and_arrives_as_it_was_sent(stdio, site, given):
+    bare = stdio.send(request("tools/call", name=(tool := uuid4().hex), **given))
+
+    site.reviewer.vote(until(lambda: approvals_of(stdio.service, tool))[0])
+
+    assert words(stdio.answer(bare)) == "Done."
+    assert [json.loads(each["raw"]) for each in stdio.received(tool)] == [bare]
+
+
+@pytest.mark.parametrize("transport", TRANSPORTS)
+def test_the_oldest_protocol_version_is_agreed_on_and_its_calls_are_held(start, site, transport):
+    gateway = start(transport=transport).initialize("2025-06-18")
+    assert json.loads(gateway.lines[0])["result"]["protocolVersion"] == "2025-06-18"
+
+    site.reviewer.vote(gateway.pending(refund := gateway.send(call())), "reject")
+
+    assert set(gateway.answer(refund)["result"]) == {"content", "isError"}
+    assert (words(gateway.ask(call(by="rule"))), gateway.ran(refund)) == ("Done.", [])
+    if transport == "url":
+        assert gateway.received("tools/call")[0]["headers"]["mcp-protocol-version"] == "2025-06-18"
 
 
 def test_the_schema_bounds_an_edit_and_the_model_is_told_of_it(gateway, site):
@@ -209,3 +263,14 @@ def test_200_waiting_calls_hold_up_no_other(start):
     assert words(gateway.ask(call(by="rule"))) == "Done."
     assert not any(gateway.answers(each) for each in waiting)
     assert len(gateway.received("tools/call")) == 1
+
+
+def test_past_1000_waiting_calls_the_next_is_refused_until_one_leaves(start):
+    gateway, first = start("--hold", "600"), call()
+    waiting = [gateway.send(again(first)) for _ in range(1000)]
+
+    assert "1000 calls are waiting" in words(gateway.ask(extra := call(by="rule")))
+    assert (gateway.ran(extra), any(map(gateway.answers, waiting))) == ([], False)
+
+    gateway.send(cancellation(waiting[-1]))
+    assert words(gateway.ask(again(extra))) == "Done."

@@ -228,3 +228,15 @@ def test_events_are_found_however_the_stream_is_cut(end, size):
 
     assert [(it.id, it.data) for it in events if it.data] == [("1", b"{\n}"), (None, b"2")]
     assert b"".join(event.raw for event in events) == stream
+
+
+def test_a_stream_that_stays_open_after_the_handshake_holds_up_nothing(start):
+    gateway = start(transport="url").initialize(keepsStreamOpen=True)
+
+    assert words(gateway.ask(call(by="rule"))) == "Done."
+
+
+def test_the_gateway_names_itself_since_some_firewalls_refuse_a_nameless_client(shared):
+    [handshake] = shared("url").received('"initialize"')
+
+    assert handshake["headers"]["user-agent"] == "waypost-mcp"
