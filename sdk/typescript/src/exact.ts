@@ -11,6 +11,12 @@ const { rawJSON, isRawJSON } = JSON as unknown as {
   rawJSON(text: string): unknown;
   isRawJSON(value: unknown): value is { rawJSON: string };
 };
+// On import, since an error while reading an answer would come after the request had its effect.
+if (!rawJSON) {
+  throw new WaypostError(
+    `waypost-client needs Node 22 or later, to keep every digit. This is ${process.version}.`,
+  );
+}
 
 const NUMBER = /^(-?)(0|[1-9]\d*)(?:\.(\d+))?(?:[eE]([+-]?\d+))?$/;
 const DEEPEST = 500;
@@ -56,11 +62,11 @@ export class Numeral {
 
 /** As `JSON.parse`, with a `Numeral` for each number that would not be written back the same. */
 export function parse(text: string): Json {
-  return JSON.parse(text, (_name, value, context?: { source: string }) => {
+  return JSON.parse(text, (_name, value, context?: object) => {
     if (typeof value !== "number") return value;
-    if (!context) throw new WaypostError("To keep every digit, this needs Node 22 or later.");
-    const isUnsafe = /^-?\d+$/.test(context.source) && !Number.isSafeInteger(value);
-    return spelling(value) === context.source && !isUnsafe ? value : new Numeral(context.source);
+    const { source } = context as { source: string };
+    const isUnsafe = /^-?\d+$/.test(source) && !Number.isSafeInteger(value);
+    return spelling(value) === source && !isUnsafe ? value : new Numeral(source);
   });
 }
 
@@ -86,7 +92,7 @@ function write(value: unknown, at: string, parents: unknown[], isCanonical: bool
   if (value === null || typeof value === "boolean") return String(value);
   if (typeof value === "string") return quoted(value, at);
   if (isNumber(value)) return isCanonical ? canonical(spelling(value)) : spelling(value);
-  if (isRawJSON?.(value)) return write(parse(value.rawJSON), at, parents, isCanonical);
+  if (isRawJSON(value)) return write(parse(value.rawJSON), at, parents, isCanonical);
   if (parents.includes(value)) throw new NotJson(at, "It contains itself, which JSON cannot.");
   if (parents.length >= DEEPEST) throw new NotJson(at, "It is nested too deeply.");
 

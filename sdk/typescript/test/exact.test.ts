@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
 import { test } from "node:test";
 import { runInNewContext } from "node:vm";
 import { digest, same } from "../src/exact.ts";
@@ -110,4 +111,12 @@ test("values are the same in any order of keys and any spelling of numbers", () 
   assert(same(parseJson('{"a":120.50,"b":[1e2,-0.0]}'), { b: [100n, 0], a: 120.5 }));
   assert(!same(9007199254740993n, 9007199254740992));
   assert.equal(new Set([1, "1", true, [1], 10, 0.1, -1, { 1: 1 }].map(digest)).size, 8);
+});
+
+test("a Node that would round numbers is told so on import, before anything is sent", () => {
+  const entry = JSON.stringify(import.meta.resolve("../src/index.ts"));
+
+  const { stderr } = spawnSync(process.execPath, ["-e", `delete JSON.rawJSON; import(${entry})`]);
+
+  assert.match(String(stderr), /WaypostError: waypost-client needs Node 22 or later/);
 });
