@@ -111,7 +111,7 @@ function conversation<Result extends Generated>(
     },
 
     async paused() {
-      const position = messages.filter(({ role }) => role === "assistant").length;
+      const position = messages.filter(isPause).length;
       const calls = openRequests(messages).map(async ({ request, call }) => {
         const tool = Object.hasOwn(tools, call.toolName) ? tools[call.toolName] : undefined;
         const gate = gateOf(tool);
@@ -149,6 +149,10 @@ function conversation<Result extends Generated>(
 
     serialize: () => JSON.stringify(messages, stored),
   };
+}
+
+function isPause({ content }: ModelMessage): boolean {
+  return Array.isArray(content) && content.some(({ type }) => type === "tool-approval-request");
 }
 
 /** The requests of the model's last step whose calls have no result. Any answer is ignored. */

@@ -151,14 +151,18 @@ export function runReviewed<
     context === undefined
       ? RunState.fromString(agent, saved)
       : RunState.fromStringWithContext(agent, saved, new RunContext(context));
-  const open = async (saved?: string) =>
-    conversation(options, saved === undefined ? undefined : await restored(saved));
+  const open = async (saved?: string) => {
+    if (saved === undefined) return conversation(options, undefined, 0);
+    const { stops, state } = JSON.parse(saved);
+    return conversation(options, await restored(state), stops);
+  };
   return drive("openai-agents", open, shared);
 }
 
 function conversation<A extends AnyAgent, Result extends Generated>(
   { agent, context, generate = run as never }: ReviewedRun<A, Result>,
   state: State<A> | undefined,
+  stops: number,
 ): Conversation<Input, Result> {
   let next: Input | State<A> = state ?? [];
   return {
@@ -168,8 +172,7 @@ function conversation<A extends AnyAgent, Result extends Generated>(
     },
 
     async paused() {
-      const position = state?.history.length ?? 0;
-      return (state?.getInterruptions() ?? []).map((item) => pausedAt(item, position));
+      return (state?.getInterruptions() ?? []).map((item) => pausedAt(item, stops));
     },
 
     async advance(refusals, signal) {
@@ -187,10 +190,11 @@ function conversation<A extends AnyAgent, Result extends Generated>(
         throw new WaypostError("The stream was cancelled before the agent paused or finished.");
       }
       state = next = result.state as State<A>;
+      stops++;
       return result;
     },
 
-    serialize: () => String(state),
+    serialize: () => JSON.stringify({ stops, state: String(state) }),
   };
 }
 

@@ -31,16 +31,16 @@ export async function asEdited(approved: Arguments, parseInput: Parse): Promise<
 }
 
 function withFloats(value: unknown): unknown {
-  if (value instanceof Numeral) return asFloat(value);
+  if (value instanceof Numeral || typeof value === "number") return asFloat(value);
   if (Array.isArray(value)) return value.map(withFloats);
   if (typeof value !== "object" || value === null) return value;
   return Object.fromEntries(Object.entries(value).map(([name, each]) => [name, withFloats(each)]));
 }
 
-function asFloat(numeral: Numeral): number {
-  const float = Number(numeral.text);
-  // A float that prints as 9007199254740992 may have been sent as 9007199254740993.
-  const isUnsafe = /^-?\d+$/.test(String(float)) && !Number.isSafeInteger(float);
-  if (numeral.fitsNumber && !isUnsafe) return float;
-  throw new RangeError(`The number ${numeral} has more digits than this tool can receive exactly.`);
+function asFloat(number: Numeral | number): number {
+  const float = typeof number === "number" ? number : Number(number.text);
+  // Every float beyond this is an integer, and 9007199254740992 may have been sent as …993.
+  const isSafe = Math.abs(float) <= Number.MAX_SAFE_INTEGER;
+  if (isSafe && (typeof number === "number" || number.fitsNumber)) return float;
+  throw new RangeError(`The number ${number} has more digits than this tool can receive exactly.`);
 }

@@ -31,25 +31,28 @@ export interface Permit {
   readonly note: string;
 }
 
-/** The only approval of a call that `scope` tells from all others. */
+/** The only approval of a call that `scope` tells from all others, or why it can have none. */
 export async function ask(
   client: Client,
   call: ToolCall,
   scope: unknown,
   review: Review,
   { signal }: CallOptions,
-): Promise<Approval> {
+): Promise<Approval | NotRun> {
   const options = { signal };
   // Calls that are waiting depend on this key, so never change it.
   const key = `call/${digest([scope, dataOf(call)])}`;
   // Looking first keeps a decision within reach after a deploy has changed, say, the policy.
   const [found] = await client.approvals({ key }, options);
-  const approval =
-    found ?? (await register(client, { ...(await registration(call, review)), key }, options));
-  if (!same(approval.draft.data, dataOf(call))) {
+  try {
+    const approval =
+      found ?? (await register(client, { ...(await registration(call, review)), key }, options));
+    if (same(approval.draft.data, dataOf(call))) return approval;
     throw new WaypostError(`${approval.url} is about another call.`);
+  } catch (error) {
+    if (!isAboutTheArguments(error)) throw error;
+    return new NotRun(messages.invalid(error), "invalid", null);
   }
-  return approval;
 }
 
 /** Acknowledges a no, and gives the words for it. */
@@ -102,4 +105,11 @@ async function register(client: Client, asked: Registration, options: CallOption
     client.logger.warn(`The arguments of ${asked.title} cannot be edited. ${error.message}`);
     return client.register({ ...asked, editable: undefined }, options);
   }
+}
+
+/** Then the model can mend it, and no later attempt with this state could. */
+function isAboutTheArguments(error: unknown): boolean {
+  if (!(error instanceof Invalid)) return false;
+  const inData = Object.keys(error.errors).map((pointer) => pointer.startsWith("/draft/data"));
+  return error.status === 413 || (inData.length > 0 && inData.every(Boolean));
 }

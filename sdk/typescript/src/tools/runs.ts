@@ -3,9 +3,10 @@
 import type { Client } from "../client.ts";
 import { now, seconds } from "../connection.ts";
 import { StillWaiting, WaypostError } from "../errors.ts";
+import { same } from "../exact.ts";
 import type { Approval } from "../records.ts";
 import { plain } from "./arguments.ts";
-import type { ToolCall } from "./calls.ts";
+import { dataOf, type ToolCall } from "./calls.ts";
 import * as messages from "./messages.ts";
 import { ask, NotRun, refusal } from "./permits.ts";
 import { type Gate, type Granted, Turn } from "./turns.ts";
@@ -43,7 +44,7 @@ export interface RunOutcome<Result> {
 export interface Paused extends Omit<ToolCall, "arguments"> {
   readonly id: string;
   readonly gate: Gate;
-  /** Where it is in the run. Models repeat their ids, so this tells one turn from another. */
+  /** Which pause of the run this is. Two resumes of one state agree on it. */
   readonly position: number;
   /** What the tool would receive. It throws if the model's arguments are not valid. */
   input(): Promise<unknown>;
@@ -144,7 +145,8 @@ function unpack(state: string, framework: string, runId: string): string {
 async function askAbout(paused: Paused[], options: RunOptions<unknown>) {
   const { client, runId } = options;
   const asked: (Asked | NotRun)[] = [];
-  for (const [index, { id, gate, position, input, ...about }] of paused.entries()) {
+  const earlier: ToolCall[] = [];
+  for (const { id, gate, position, input, ...about } of paused) {
     const call = await input()
       .then((received) => ({ ...about, arguments: plain(received) }))
       .catch((error) => new NotRun(messages.invalid(error), "invalid", null));
@@ -152,11 +154,13 @@ async function askAbout(paused: Paused[], options: RunOptions<unknown>) {
       asked.push(call);
       continue;
     }
-    // Agents that work side by side in one run can each make a call with the same id.
-    const twins = paused.slice(0, index).filter((each) => each.id === id).length;
-    const review = { run: runId, ...gate.review };
-    const approval = await ask(client, call, [runId, position, id, twins], review, options);
-    asked.push({ id, gate, call, approval });
+    const twins = earlier.filter((each) => same(dataOf(each), dataOf(call))).length;
+    earlier.push(call);
+    // Not the model's id: two resumes of one state get different ids for the next call, and
+    // would each be given an approval for it.
+    const scope = [runId, position, twins];
+    const approval = await ask(client, call, scope, { run: runId, ...gate.review }, options);
+    asked.push(approval instanceof NotRun ? approval : { id, gate, call, approval });
   }
   return asked;
 }

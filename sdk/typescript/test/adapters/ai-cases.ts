@@ -127,7 +127,7 @@ it("shows the decimal that will run, when the SDK has rounded the model's", asyn
   assert.deepEqual([pending[0]?.title, ran], ["refund(amount=0.1)", [0.1]]);
 });
 
-it("resumes from a browser's messages, with a tool that streams", async () => {
+it("resumes from a browser's messages at each gate, with a tool that streams", async () => {
   const steps = tool({
     inputSchema,
     async *execute({ amount }) {
@@ -136,7 +136,10 @@ it("resumes from a browser's messages, with a tool that streams", async () => {
     },
   });
   const tools = { refund: reviewedTool(steps, { editable: true }) };
-  const [store, { model, told }] = [new Store(), scriptedModel([[refund(120)]])];
+  const [store, { model, told }] = [
+    new Store(),
+    scriptedModel([[refund(120, "a")], [refund(120, "b")]]),
+  ];
   const chat: UIMessage[] = [{ id: "1", role: "user", parts: [{ type: "text", text: "Refund." }] }];
   const shown = new Set<unknown>();
   const request = async () =>
@@ -156,15 +159,17 @@ it("resumes from a browser's messages, with a tool that streams", async () => {
       },
     });
   await request();
+  await vote(await store.latest());
+  await request();
   await edit(await store.latest(), { amount: 60 });
 
   assert.equal((await request()).status, "finished");
 
-  assert.deepEqual([...shown].filter(Boolean), ["Paying.", "Paid 60."]);
+  assert.deepEqual([...shown].filter(Boolean), ["Paying.", "Paid 120.", "Paid 60."]);
   assert.match(told(), /amount is 60 \(you sent 120\)\.\nPaid 60\./);
   assert.deepEqual(
     [(await store.approvals()).length, (await store.latest()).use?.result],
-    [1, "done"],
+    [2, "done"],
   );
 });
 

@@ -134,6 +134,35 @@ function pausesAndResumes(agentWith: Agents): void {
     assert.match(agent.told(), /already been used/);
   });
 
+  it("asks once about the next call of two resumes, whatever their models did first", async () => {
+    const script = [[refund(120)], [refund(5, "first")]];
+    const agent = agentWith(script);
+    await vote(await agent.pause());
+    const { state } = agent.store;
+    const next = await agent.pause();
+    const first = agent.store.state;
+    script.splice(1, 1, [{ id: "look", tool: "look_up", input: {} }], [refund(5, "second")]);
+
+    const { pending } = await agent.advance({ state });
+
+    assert.equal(pending[0]?.id, next.id);
+    await vote(next);
+    await agent.advance();
+    script.length = 1;
+    await agent.advance({ state: first });
+    assert.deepEqual(agent.ran, [{ amount: 120 }, { amount: 5 }]);
+  });
+
+  it("asks about each of two identical calls in one turn", async () => {
+    const agent = agentWith([[refund(5, "a"), refund(5, "b")]]);
+    const [first, second] = (await agent.advance()).pending as [Approval, Approval];
+    await Promise.all([vote(first, "reject", { comment: "Once is enough." }), vote(second)]);
+
+    await agent.advance();
+
+    assert.deepEqual(agent.ran, [{ amount: 5 }]);
+  });
+
   it("throws if Waypost is lost just before the call, and can be resumed", async () => {
     const agent = agentWith([[refund(120)], [{ id: "next", tool: "look_up", input: {} }]]);
     await vote(await agent.pause());
@@ -233,6 +262,9 @@ function guardsArguments(agentWith: Agents): void {
 
   const unshowable: Record<string, [z.ZodType, string, RegExp]> = {
     "a rounded integer": [z.number(), "9007199254740993", /more digits/],
+    "a rounded integer of 24 digits": [z.number(), "123456789012345678901234", /more digits/],
+    "more than Waypost takes": [z.string(), `"${"a".repeat(2_200_000)}"`, /2 MB at most/],
+    "a list that is too deep": [z.any(), `${"[".repeat(200)}${"]".repeat(200)}`, /deep/],
     "a Date": [
       z.string().overwrite((day) => new Date(day) as never),
       '"2026-01-02"',
