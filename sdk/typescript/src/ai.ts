@@ -10,6 +10,7 @@ import {
   type ToolResultPart,
   type ToolSet,
 } from "ai";
+import { WaypostError } from "./errors.ts";
 import { asReceived } from "./tools/arguments.ts";
 import type { Review } from "./tools/calls.ts";
 import { wordsOf } from "./tools/messages.ts";
@@ -28,6 +29,7 @@ type Later<T> = T | PromiseLike<T>;
 
 /** What `generateText`, `streamText` and an agent's `generate` and `stream` all give. */
 interface Generated {
+  readonly finishReason: Later<string>;
   readonly responseMessages?: Later<ModelMessage[]>;
   readonly response: Later<{ messages: ModelMessage[] }>;
 }
@@ -141,6 +143,10 @@ function conversation<Result extends Generated>(
     async advance(refusals, abortSignal) {
       const answered = withAnswers(messages, refusals);
       const result = await generate({ messages: [...answered], abortSignal });
+      // A stream ends quietly after a provider's error, and the run would pass for finished.
+      if ((await result.finishReason) === "error") {
+        throw new WaypostError("The model failed before the agent paused or finished.");
+      }
       const added = (await result.responseMessages) ?? (await result.response).messages;
       // As another process would read them, so that a run is the same with a pause and without.
       messages = JSON.parse(JSON.stringify([...answered, ...added], stored), revived);

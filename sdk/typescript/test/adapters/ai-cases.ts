@@ -8,6 +8,7 @@ import {
   jsonSchema,
   type ModelMessage,
   readUIMessageStream,
+  simulateReadableStream,
   streamText,
   type ToolSet,
   tool,
@@ -171,6 +172,24 @@ it("resumes from a browser's messages at each gate, with a tool that streams", a
     [(await store.approvals()).length, (await store.latest()).use?.result],
     [2, "done"],
   );
+});
+
+it("does not call a run finished when its stream ends with an error", async () => {
+  const { ran, tools, store, advance } = shop();
+  await advance();
+  await vote(await store.latest());
+  const { model } = scriptedModel([]);
+  const chunks = [{ type: "error" as const, error: new Error("Overloaded.") }];
+  model.doStream = async () => ({ stream: simulateReadableStream({ chunks }) });
+
+  const outcome = runReviewed({
+    ...store.options,
+    tools,
+    generate: (turn) => streamText({ model, tools, onError() {}, ...turn }),
+  });
+
+  await assert.rejects(outcome, /The model failed/);
+  assert.deepEqual([(await advance()).result?.text, ran], ["Done.", [120]]);
 });
 
 it("adds its note to a tool's own output for the model, with a plain JSON Schema", async () => {
