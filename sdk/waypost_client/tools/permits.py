@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
+from unicodedata import normalize
 from uuid import uuid4
 
 from waypost_client import calls, exact
@@ -138,7 +139,7 @@ def _open_approval(call: ToolCall, asked: dict[str, Any], after: str) -> Call[Ap
     if (approval := (yield from _if_open(call, f"{name}/{after}", asked))) is not None:
         return approval
     for latest in (yield from calls.approvals(run=name, limit=1)):
-        if _is_open(latest, call):
+        if _is_open(latest, call, asked):
             return latest
         if (approval := (yield from _if_open(call, f"{name}/{latest.id}", asked))) is not None:
             return approval
@@ -148,17 +149,19 @@ def _open_approval(call: ToolCall, asked: dict[str, Any], after: str) -> Call[Ap
 
 def _if_open(call: ToolCall, key: str, asked: dict[str, Any]) -> Call[Approval | None]:
     with suppress(KeyReused, Pruned):
-        if _is_open(approval := (yield from _register(key, asked)), call):
+        if _is_open(approval := (yield from _register(key, asked)), call, asked):
             return approval
     return None
 
 
-def _is_open(approval: Approval, call: ToolCall) -> bool:
+def _is_open(approval: Approval, call: ToolCall, asked: dict[str, Any]) -> bool:
     """Whether it still answers the call. Only the server can say that one is too old to redeem."""
     if approval.use or not _is_about(approval, call):
         return False
     if (decision := approval.decision) is None or decision:
-        return True
+        # Another policy may be a laxer one, which the settings no longer name.
+        policy = normalize("NFC", " ".join(asked.get("policy", "").lower().split()))
+        return policy in ("", approval.raw["policy"])
     return datetime.now(UTC) - decision.decided_at < REFUSAL_STANDS_FOR
 
 
