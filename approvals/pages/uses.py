@@ -11,6 +11,7 @@ from approvals.delivery.kinds import is_own
 from approvals.models import Approval, Result, Status, Use
 from approvals.models.uses import unapproved_act, use_of
 from approvals.pages.rendering import changes
+from approvals.pages.rendering.calls import names_a_call
 from approvals.pages.rendering.changes import Changes
 
 
@@ -44,7 +45,8 @@ def usage_of(use: Use) -> Usage:
     if use.result == Result.FAILED:
         return Usage("bad", "Failed", "Reported", use.reported_at)
     if use.unapproved_at:
-        return Usage("bad", "Acted without approval", "Reported", use.unapproved_at)
+        headline = "Did something else" if use.matches is False else "Acted without approval"
+        return Usage("bad", headline, "Reported", use.unapproved_at)
     if use.result == Result.DONE:
         headline = "Done, as approved" if use.matches else "Done"
         return Usage("good", headline, "Reported", use.reported_at)
@@ -65,6 +67,8 @@ def _unused(approval: Approval, now: datetime) -> Usage | None:
     remark = "That limits only a service that checks back before it acts."
     if until < now:
         return Usage("quiet", "No use recorded in time", "The limit was", until, remark)
+    if names_a_call(approval.run):
+        remark = "If the agent has stopped waiting, it must call again."
     # Most services that acknowledge without redeeming have acted by then.
     headline = "No use recorded" if delivery and delivery.acknowledged_at else "Not yet used"
     return Usage("quiet", headline, "It can be used until", until, remark)

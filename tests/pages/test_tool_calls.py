@@ -70,6 +70,20 @@ def test_every_real_tool_s_schema_is_taken_and_an_untouched_page_edits_nothing(
         assert bool(inputs_of(page)) == bool(described["inputSchema"]["properties"])
 
 
+def test_an_edited_call_says_that_its_title_is_old_and_that_the_agent_must_call_again(
+    shop, approve, tab
+):
+    call = call_of("filesystem", "write_file", path="a.py", content="b")
+    fields = registration(call, {"editable": True, "valid_for": "1h"})
+    approval = shop.register(**fields, run=name_of(call, "scope"))
+    assert "the title is not what runs" not in tab.get(path(approval)).text
+
+    approve(approval, path="c.py")
+
+    page = tab.get(path(approval)).text
+    assert ("the title is not what runs" in page, "it must call again" in page) == (True, True)
+
+
 def test_a_tool_without_arguments_has_nothing_to_edit(ask, tab):
     page = tab.get(path(ask(call_of("everything", "get-env"))))
 

@@ -11,8 +11,10 @@ from waypost_client.tools.calls import ToolCall
 from waypost_client.tools.permits import NotRun
 
 from approvals import clock
-from approvals.models import Approval
+from approvals.access import grants
+from approvals.models import Approval, GrantKind
 from approvals.work.drainer import Drainer
+from tests.support import cast
 from tests.support.rules import approving
 from waypost.operations import pruning
 from waypost.operations.metrics.counting import Counting
@@ -68,6 +70,19 @@ def test_another_call_never_gets_its_approval(hold, reviewer, other):
     reviewer.vote(hold().approval.raw)
 
     assert hold(**other).cause == "pending"
+
+
+def test_an_approval_under_another_policy_is_not_used(
+    hold, reviewer, refunds, named_policy, service
+):
+    named_policy("strict", cast.policy())
+    grants.grant(service, [(GrantKind.POLICY, "strict")])
+    reviewer.vote(hold(policy="refunds").approval.raw)
+
+    waiting = hold(policy="strict")
+
+    assert (waiting.cause, waiting.approval.raw["policy"]) == ("pending", "strict")
+    assert hold(policy=" Strict").approval.id == waiting.approval.id
 
 
 def test_the_name_of_a_call_never_changes():
@@ -174,6 +189,8 @@ def test_titles_are_short_and_tell_calls_apart():
 
     assert (len(set(titles)), max(map(len, titles)) < 200) == (4, True)
     assert all(title.isprintable() for title in titles)
+    deep = ToolCall("write", {"path": f"/{long}/notes/plan-for-may.md"}, "files").title
+    assert "/plan-for-may.md" in deep[:64]
     assert REFUND.title == "shop: refund(order=7, amount=120)"
 
 

@@ -10,7 +10,8 @@ from waypost_client.tools.drafts import ARGUMENTS, editable_pointers
 from waypost_client.values import storable
 
 _LONGEST_TITLE = 160
-_LONGEST_VALUE = 60
+# The inbox's list shows about 70 characters of a title.
+_LONGEST_VALUE = 40
 _LONGEST_DESCRIPTION = 4000
 
 
@@ -90,5 +91,5 @@ def _cut(text: str, longest: int) -> str:
     """In the middle, since paths and commands often differ only at their ends."""
     if len(text) <= longest:
         return text
-    end = longest // 3
+    end = longest // 2
     return f"{text[: longest - end - 1]}…{text[-end:]}"

@@ -1,6 +1,7 @@
 """What a model is told about its call: what happened, and what to do next."""
 
 from waypost_client import exact
+from waypost_client.errors import Unavailable
 from waypost_client.reasons import why_not
 from waypost_client.records import Approval, Decision, Json, Use
 
@@ -32,9 +33,10 @@ def refused(decision: Decision) -> str:
 
 
 def failed(error: Exception) -> str:
+    later = "You may call it again later. " if isinstance(error, Unavailable) else ""
     return (
         f"This call was not run, because it could not be approved. {error}\n"
-        "Tell the user. Do not reach the same effect in another way."
+        f"Tell the user. {later}Do not reach the same effect in another way."
     )
 
 

@@ -122,7 +122,7 @@ def test_input_with_a_byte_order_mark_and_exact_numbers_is_registered_as_written
 
 def test_the_docs_recipe_lets_reads_pass_and_asks_about_the_rest(site, tmp_path):
     policies = Path(tmp_path, "policies.yaml")
-    policies.write_text(block("docs/hooks.md", "rules:", "yaml").replace("developers", "reviewers"))
+    policies.write_text(block("docs/hooks.md", "rules:", "yaml"))
     site.installation.run("loadpolicies", str(policies))
     added = json.loads(site.installation.run("addservice", "coding-agents", "--policy", "coding"))
     session = Session(site, "claude-code", variables={"WAYPOST_TOKEN": added["token"]})

@@ -5,7 +5,7 @@ import { digest, stringify } from "../exact.ts";
 
 const ARGUMENTS = "/data/arguments";
 const LONGEST_TITLE = 160;
-const LONGEST_VALUE = 60;
+const LONGEST_VALUE = 40;
 const LONGEST_DESCRIPTION = 4000;
 
 export type Arguments = Record<string, unknown>;
@@ -114,7 +114,7 @@ function isIn(value: unknown, pointer: string): boolean {
 /** In the middle, since paths and commands often differ only at their ends. */
 function cut(text: string, longest: number): string {
   if (text.length <= longest) return text;
-  const end = Math.floor(longest / 3);
+  const end = Math.floor(longest / 2);
   return `${text.slice(0, longest - end - 1)}…${text.slice(-end)}`;
 }
 
