@@ -16,9 +16,9 @@ from waypost_client.errors import AlreadyDone, Conflict, NotApproved, NotJson, W
 from waypost_client.exchanging import Call, logger
 from waypost_client.records import Approval, Decision
 from waypost_client.rounds import register_round
+from waypost_client.tool_calls import call_draft, pointer_to
 from waypost_client.tools import permits
 from waypost_client.tools.calls import ToolCall
-from waypost_client.tools.drafts import call_draft, pointer_to
 from waypost_client.tools.permits import NotRun, Permit
 
 Function = TypeVar("Function", bound=Callable[..., Any])

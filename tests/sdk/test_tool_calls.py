@@ -1,5 +1,5 @@
 import pytest
-from waypost_client.tools.drafts import editable_pointers
+from waypost_client.tool_calls import editable_pointers
 
 
 @pytest.mark.parametrize("name", ["amount", "/data/arguments/amount"])

@@ -9,7 +9,7 @@ from jsonschema import Draft202012Validator
 from waypost_client.adk import internals
 from waypost_client.adk.pauses import INPUT_CALL, Asks, Pause
 from waypost_client.forms import JSON_BOXES, form_for, needs_wrapping
-from waypost_client.tools.drafts import call_draft, editable_pointers
+from waypost_client.tool_calls import call_draft, editable_pointers
 from waypost_client.values import storable
 
 _LONGEST_TITLE = 120

@@ -8,7 +8,7 @@ from waypost_client.forms import ANSWER_FIELD, form_for, is_filled_in
 from waypost_client.langgraph.questions import NoAnswer, without_edits
 from waypost_client.reasons import NOT_FILLED_IN, why_not
 from waypost_client.records import Decision, Json
-from waypost_client.tools.drafts import call_draft, editable_pointers
+from waypost_client.tool_calls import call_draft, editable_pointers
 from waypost_client.values import storable
 
 # The middleware's own description only repeats the call, which the draft shows.

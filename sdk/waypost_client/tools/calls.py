@@ -6,7 +6,7 @@ from typing import Any
 
 from waypost_client import exact
 from waypost_client.records import Json
-from waypost_client.tools.drafts import ARGUMENTS, editable_pointers
+from waypost_client.tool_calls import ARGUMENTS, editable_pointers
 from waypost_client.values import storable
 
 _LONGEST_TITLE = 160
