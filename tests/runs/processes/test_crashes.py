@@ -71,7 +71,10 @@ def test_an_order_that_fails_to_ship_unwinds_through_a_kill_at_every_commit(play
     assert all(len(each) > 1 and len(set(each)) == 1 for each in keys.values())
     paths = ["reserve", "charge", "charge/undo", "reserve/undo"]
     for action, path in zip(keys, paths, strict=True):
-        assert output.rindex(f"Shop: {action} ") < output.index(f"Checkpointed: {path}\n")
+        _, line, afterwards = output.partition(f"Checkpointed: {path}\n")
+        assert f"Shop: {action} " not in afterwards
+        # A line follows its commit, so the run can end before the last one is printed.
+        assert line or path == paths[-1]
 
 
 def test_a_gated_tool_keeps_its_gate_and_its_key_through_a_kill_at_every_commit(play):
