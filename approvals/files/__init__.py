@@ -1,0 +1,1 @@
+"""The files that services attach to approvals: their upload, storage and previews."""
