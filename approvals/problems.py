@@ -73,6 +73,15 @@ class StaleDraft(Problem):
     status, code = 409, "stale_draft"
 
 
+class Claimed(Problem):
+    status, code = 409, "claimed"
+
+    def __init__(self, detail: str, holders: list[dict[str, str]]) -> None:
+        super().__init__(detail)
+        # Each as an event names its actor.
+        self.holders = holders
+
+
 class StillPending(Problem):
     status, code = 409, "still_pending"
 

@@ -64,7 +64,7 @@ def save_details(person: Person, fields: Iterable[str], *, by: Actor) -> None:
 
 @transaction.atomic
 def deactivate(person: Person, *, by: Actor = SYSTEM) -> None:
-    """End their sign-ins, tokens and delegations for good. Their history and votes stay."""
+    """End their sign-ins, tokens, claims and delegations for good. Their history and votes stay."""
     now = clock.now()
     person.is_active = False
     if Person.objects.filter(pk=person.pk, is_active=True).update(
@@ -73,6 +73,7 @@ def deactivate(person: Person, *, by: Actor = SYSTEM) -> None:
         person.deactivated_at = now
         _record(EventType.PERSON_DEACTIVATED, person, by)
     tokens.revoke(person.tokens.all(), by=by)
+    person.claims.all().delete()
     delegating.end(person.absences.all() | person.delegations.all(), by=by)
 
 

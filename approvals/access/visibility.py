@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db.models import Exists, Func, OuterRef, Q, QuerySet
 
 from approvals import clock
-from approvals.access import hand_overs, owners
+from approvals.access import claims, hand_overs, owners
 from approvals.access.seats import Seat, delegated_to
 from approvals.access.tokens import Caller
 from approvals.models import (
@@ -69,6 +69,10 @@ class Reach:
         return still_open(self.now).filter(self.is_awaited())
 
     def is_awaited(self) -> Q:
+        """The person is asked to vote, and others' claims leave a place for them."""
+        return self.is_asked_to_vote() & claims.has_room_for(self.person, self.now)
+
+    def is_asked_to_vote(self) -> Q:
         """The person may vote, and has not handed the approval to someone who can take it."""
         return self.may_vote() & ~hand_overs.given_away_by(self.person, self.now)
 

@@ -90,10 +90,11 @@ class Route(APIView):
             raise NotGranted("Only a service may do this, and this token is a person's.")
         return self.caller
 
-    def read_body(self) -> dict[str, Any]:
+    def read_body(self, *, may_be_empty: bool = False) -> dict[str, Any]:
         """The body as JSON whatever its Content-Type, since `curl -d` calls it a form."""
         try:
-            body = jsontext.read(self.request.body)
+            sent = self.request.body
+            body = {} if may_be_empty and not sent.strip() else jsontext.read(sent)
         except RequestDataTooBig:
             raise TooLarge("The body may be 2 MB at most.") from None
         if not isinstance(body, dict):

@@ -1,8 +1,8 @@
 """What the API answers. The OpenAPI schema is made from these same types."""
 
-from collections.abc import Set
+from collections.abc import Mapping, Sequence, Set
 from datetime import datetime
-from typing import Any, Literal, NotRequired
+from typing import Any, Literal, NotRequired, cast
 from uuid import UUID
 
 from typing_extensions import TypedDict
@@ -15,6 +15,7 @@ from approvals.models import (
     Action,
     Approval,
     CheckStatus,
+    Claim,
     DeliveryStatus,
     Event,
     Person,
@@ -52,6 +53,11 @@ class VoteBody(TypedDict):
     on_behalf_of: ActorBody | None
     at: str
     voided: bool
+
+
+class ClaimBody(TypedDict):
+    actor: ActorBody
+    until: str
 
 
 class DeliveryBody(TypedDict):
@@ -103,6 +109,7 @@ class ApprovalBody(TypedDict):
     schedule: list[LevelBody]
     still_needed: list[NeedBody]
     assignee: str | None
+    claims: list[ClaimBody]
     warnings: list[str]
     votes: list[VoteBody]
     decision: Decision | None
@@ -128,8 +135,10 @@ class EventBody(TypedDict):
     data: dict[str, Any]
 
 
-def show_approval(approval: Approval, held: Set[UUID], to: Caller) -> ApprovalBody:
-    """`held` has its id if a hand-over of it holds."""
+def show_approval(
+    approval: Approval, held: Set[UUID], claims: Mapping[UUID, Sequence[Claim]], to: Caller
+) -> ApprovalBody:
+    """`held` has its id if a hand-over of it holds, and `claims` if it has live ones."""
     needed = approval.still_needed if approval.is_pending else {}
     body = ApprovalBody(
         id=approval.id.hex,
@@ -160,6 +169,7 @@ def show_approval(approval: Approval, held: Set[UUID], to: Caller) -> ApprovalBo
         schedule=[_show_level(slot) for slot in approval.timetable],
         still_needed=[NeedBody(stage=stage, approvals=count) for stage, count in needed.items()],
         assignee=approval.assignee.username if approval.assignee and approval.pk in held else None,
+        claims=[_show_claim(claim) for claim in claims.get(approval.pk, ())],
         warnings=approval.warnings,
         votes=[_show_vote(vote) for vote in approval.cast_votes],
         decision=_show_decision(approval),
@@ -214,6 +224,11 @@ def _show_vote(vote: Vote) -> VoteBody:
         at=clock.stamp(vote.at),
         voided=vote.voided_at is not None,
     )
+
+
+def _show_claim(claim: Claim) -> ClaimBody:
+    actor = cast(ActorBody, claim.person.actor.as_json())
+    return ClaimBody(actor=actor, until=clock.stamp(claim.until))
 
 
 def _show_delivery(approval: Approval) -> DeliveryBody:

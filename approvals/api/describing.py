@@ -75,7 +75,8 @@ def operation(
     **more: Any,
 ) -> Callable[[View], View]:
     responses: dict[Any, OpenApiResponse] = {
-        status: OpenApiResponse(_reference(body), meaning) for status, meaning in answers.items()
+        status: OpenApiResponse(None if status == 204 else _reference(body), meaning)
+        for status, meaning in answers.items()
     }
     return extend_schema(
         operation_id=name,

@@ -12,7 +12,7 @@ from rest_framework.exceptions import MethodNotAllowed
 from typing_extensions import TypedDict
 
 from approvals import outages
-from approvals.problems import Busy, Invalid, NotFound, Problem, Unavailable, quoted
+from approvals.problems import Busy, Claimed, Invalid, NotFound, Problem, Unavailable, quoted
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +32,7 @@ class ProblemBody(TypedDict):
     detail: str
     errors: NotRequired[list[FaultBody]]
     limit: NotRequired[str]
+    holders: NotRequired[list[dict[str, str]]]
 
 
 class _WrongMethod(Problem):
@@ -55,6 +56,8 @@ def answer(error: Exception) -> HttpResponse:
         body["errors"] = [FaultBody(pointer=f.pointer, detail=f.detail) for f in problem.faults]
     if isinstance(problem, Busy):
         body["limit"] = problem.limit
+    if isinstance(problem, Claimed):
+        body["holders"] = problem.holders
     response = JsonResponse(body, status=problem.status, content_type=MEDIA_TYPE)
     if problem.status == HTTPStatus.UNAUTHORIZED:
         response["WWW-Authenticate"] = "Bearer"

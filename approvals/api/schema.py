@@ -10,6 +10,7 @@ from approvals.api.describing import operation, parameters
 from approvals.api.queries import ListQuery, PageQuery, ReadQuery
 from approvals.lifecycle.ballots import Ballot
 from approvals.lifecycle.cancelling import Withdrawal
+from approvals.lifecycle.claims import ClaimRequest, Take
 from approvals.lifecycle.commenting import Comment
 from approvals.lifecycle.reassigning import Reassignment
 from approvals.lifecycle.registration import Registration
@@ -113,6 +114,30 @@ REASSIGN = _operation(
     request=Reassignment,
     answers={200: "The approval"},
     refusals=[400, 404, 409, 413],
+)
+TAKE = _operation(
+    "take",
+    "Claim the most urgent free approval",
+    "For a person, among those that wait for them and whose policy has `claim_for`. "
+    "Each call claims one more. The body is optional.",
+    request=Take,
+    answers={200: "The approval", 204: "None is free"},
+    refusals=[400, 413],
+)
+CLAIM = _operation(
+    "claim",
+    "Claim an approval, or renew the claim",
+    "For a person who may vote on it, if its policy has `claim_for`. The body is optional.",
+    request=ClaimRequest,
+    answers={200: "The approval"},
+    refusals=[400, 404, 409, 413],
+)
+RELEASE = _operation(
+    "release",
+    "Release a claim",
+    "For a person. If they hold no claim on it, nothing changes.",
+    answers={200: "The approval"},
+    refusals=[404],
 )
 CANCEL = _operation(
     "cancel",

@@ -6,17 +6,19 @@ from drf_spectacular.renderers import OpenApiJsonRenderer, OpenApiJsonRenderer2
 from drf_spectacular.views import SpectacularAPIView
 
 from approvals import converters  # noqa: F401
-from approvals.api import views
+from approvals.api import claims, views
 
 _schema = SpectacularAPIView.as_view(renderer_classes=[OpenApiJsonRenderer2, OpenApiJsonRenderer])
 
 urlpatterns = [
     path("approvals", views.Approvals.as_view()),
+    path("approvals/take", claims.Take.as_view()),
     path("approvals/<hex:id>", views.OneApproval.as_view()),
     path("approvals/<hex:id>/votes", views.Votes.as_view()),
     path("approvals/<hex:id>/comments", views.Comments.as_view()),
     path("approvals/<hex:id>/checks", views.Checks.as_view()),
     path("approvals/<hex:id>/reassign", views.Reassign.as_view()),
+    path("approvals/<hex:id>/claim", claims.Claim.as_view()),
     path("approvals/<hex:id>/events", views.Events.as_view()),
     path("approvals/<hex:id>/cancel", views.Cancel.as_view()),
     path("approvals/<hex:id>/redeem", views.Redeem.as_view()),

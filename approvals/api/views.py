@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from approvals import clock
-from approvals.access import hand_overs, visibility
+from approvals.access import claims, hand_overs, visibility
 from approvals.access.shortlists import Shortlists
 from approvals.access.tokens import Caller
 from approvals.api import paging, preferences, schema
@@ -36,7 +36,8 @@ _SHOWN = ("service", "delivery", "assignee", "spot_check", "use")
 
 
 def _show(approval: Approval, to: Caller) -> ApprovalBody:
-    return show_approval(approval, hand_overs.holding([approval], clock.now()), to)
+    one, now = [approval], clock.now()
+    return show_approval(approval, hand_overs.holding(one, now), claims.live(one, now), to)
 
 
 class ApprovalRoute(Route):
@@ -82,9 +83,10 @@ class Approvals(ApprovalRoute):
         rows = Approval.objects.select_related(*_SHOWN).prefetch_related("votes")
         with snapshot():
             ids = self.first_ids(query.limit + 1, query)
-            handed = Approval.objects.filter(pk__in=ids).only("status", "assignee")
-            held = hand_overs.holding(handed, clock.now())
-            show = partial(map, partial(show_approval, held=held, to=self.caller))
+            listed = Approval.objects.filter(pk__in=ids).only("status", "assignee", "claim_for")
+            now = clock.now()
+            held, live = hand_overs.holding(listed, now), claims.live(listed, now)
+            show = partial(map, partial(show_approval, held=held, claims=live, to=self.caller))
             return paging.page(request, query, ids, rows, paging.approval_size(), show)
 
     def first_ids(self, count: int, query: ListQuery) -> list[UUID]:

@@ -39,7 +39,11 @@ def refuse_late_vote(approval: Approval, now: datetime) -> None:
     if now >= approval.deadline_at:
         # This counts only if the vote arrived in time, and was then kept waiting.
         failed_votes.note([approval.id])
-        raise AlreadyEnded(f"The deadline passed at {clock.stamp(approval.deadline_at)}.")
+        raise passed(approval)
+
+
+def passed(approval: Approval) -> AlreadyEnded:
+    return AlreadyEnded(f"The deadline passed at {clock.stamp(approval.deadline_at)}.")
 
 
 def _awaits_reports(approval: Approval, now: datetime) -> bool:

@@ -84,6 +84,7 @@ def end(
     with transaction.atomic(savepoint=False):
         if not audit.record(*entries, along_with=[*rows, sql.Change(Approval, unended, ended)]):
             raise AlreadyEnded("This approval has already ended.")
+    approval.end_claims()
     probing.end(approval)
     reports.decided(approval, by.id, now)
     announce(approval, Reason.ENDED, now, by=by, comment=comment)

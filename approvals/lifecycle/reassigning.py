@@ -12,10 +12,11 @@ from pydantic import PlainValidator
 
 from approvals import audit
 from approvals.access import eligibility
+from approvals.access.eligibility import Voter
 from approvals.access.seats import delegated_to, reviewer_names
 from approvals.audit import Entry
 from approvals.documents import Document
-from approvals.lifecycle import escalation
+from approvals.lifecycle import claims, escalation
 from approvals.lifecycle.ballots import CommentText
 from approvals.lifecycle.ending import already_ended
 from approvals.lifecycle.locks import acting_as
@@ -46,17 +47,18 @@ def reassign(person: Person, approval_id: UUID, body: Any) -> Approval:
             raise already_ended(approval)
         if not person.has_perm(ADD_REVIEWERS):
             eligibility.as_voter(person, approval, now)
-        voters = [voter.person for voter in eligibility.voters(approval, now)]
-        recipient = next((each for each in voters if _names(wanted.to, each)), None)
+        voters = eligibility.voters(approval, now)
+        recipient = next((each for each in voters if _names(wanted.to, each.person)), None)
         is_news = not _said_already(person, approval, wanted)
         if recipient is None:
             if not _add(person, approval, wanted, now) and wanted.comment and is_news:
                 _record(person, approval, str(wanted.to), wanted, now, added=False)
-        elif recipient == person:
+        elif recipient.person == person:
             raise Invalid.at("/to", "Choose someone other than yourself.")
-        elif recipient.pk != approval.assignee_id or is_news:
+        elif recipient.person.pk != approval.assignee_id or is_news:
             _hand_over(person, approval, recipient, wanted, now)
-            _record(person, approval, f"user:{recipient.username}", wanted, now, added=False)
+            to = f"user:{recipient.person.username}"
+            _record(person, approval, to, wanted, now, added=False)
     return approval
 
 
@@ -89,14 +91,15 @@ def _names(reviewer: Reviewer, person: Person) -> bool:
 
 
 def _hand_over(
-    person: Person, approval: Approval, recipient: Person, wanted: Reassignment, now: datetime
+    person: Person, approval: Approval, recipient: Voter, wanted: Reassignment, now: datetime
 ) -> None:
     if approval.assignee_id is None:
         approval.givers.clear()
     approval.givers.add(person)
-    approval.givers.remove(recipient)
-    approval.assignee = recipient
+    approval.givers.remove(recipient.person)
+    approval.assignee = recipient.person
     approval.save(update_fields=["assignee"])
+    claims.end_with_hand_over(person, recipient, approval, now)
     announce(
         approval, Reason.HANDED_OVER, now, to=[wanted.to], by=person.actor, comment=wanted.comment
     )
@@ -121,7 +124,7 @@ def _add(person: Person, approval: Approval, wanted: Reassignment, now: datetime
     escalation.ask(approval, [wanted.to])
     escalation.save_progress(approval)
     if wanted.to.kind == "user":
-        _hand_over(person, approval, newcomers[0].person, wanted, now)
+        _hand_over(person, approval, newcomers[0], wanted, now)
     else:
         announce(approval, Reason.ASKED, now, to=[wanted.to])
     _record(person, approval, added, wanted, now, added=True)

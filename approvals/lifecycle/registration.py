@@ -154,6 +154,7 @@ def _prepare(
         target=target.model_dump() if target else None,
         requested_by=registration.requested_by,
         valid_for=min(filter(None, [registration.valid_for, policy.valid_for]), default=None),
+        claim_for=policy.claim_for,
         policy_name=choice.name,
         rules=policy.unparsed,
         created_at=now,

@@ -13,6 +13,8 @@ def move_on(approval: Approval, stage: int, now: datetime) -> None:
     """Open a stage of a locked approval: the next one, or one whose approvals were voided."""
     again = str(stage) in approval.levels_opened
     reason = Reason.ASKED_AGAIN if stage == approval.stage else Reason.ASKED
+    if stage != approval.stage:
+        approval.end_claims()
     escalation.start_clocks(approval, stage, now)
     reviewers = approval.policy.stage(stage).reviewers
     # One that opens again has its asks, and an address in them may be someone else's by now.

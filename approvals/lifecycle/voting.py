@@ -9,7 +9,7 @@ from approvals.access import eligibility
 from approvals.access.eligibility import Voter
 from approvals.audit import Entry
 from approvals.jsonvalues import same
-from approvals.lifecycle import answering, deadlines, editing, escalation, reasons, staging
+from approvals.lifecycle import answering, claims, deadlines, editing, escalation, reasons, staging
 from approvals.lifecycle.amending import Amendment, amend
 from approvals.lifecycle.ballots import LARGEST_ANSWERS, Ballot
 from approvals.lifecycle.ballots import LONGEST_COMMENT as LONGEST_COMMENT
@@ -54,6 +54,8 @@ def vote(person: Person, approval_id: UUID, body: Any, *, in_bulk: bool = False)
             raise StaleDraft.at("/draft_hash", _STALE)
         if in_bulk:
             _check_fit_for_bulk(voter, approval, ballot, now)
+        if in_bulk or ballot.action is Action.APPROVE:
+            claims.check_vote(person, approval, now, in_bulk=in_bulk)
         _check_offered(approval, ballot, amendment)
         _cast(voter, approval, ballot, amendment, now, in_bulk)
     return approval
@@ -147,6 +149,7 @@ def _cast(
         end(approval, _OUTCOMES[ballot.action], by, now, comment=ballot.comment, cause=cause)
         return
     audit.record(entry, along_with=[cast])
+    claims.end_with_vote(voter, approval, now)
     if voided or unmet != approval.stage:
         staging.move_on(approval, unmet, now)
     else:

@@ -1,6 +1,7 @@
 """Everything that Waypost stores about approvals, and about those who ask for and decide them."""
 
 from approvals.models.approvals import Approval, Status
+from approvals.models.claims import Claim
 from approvals.models.delegations import Delegation
 from approvals.models.deliveries import Delivery, DeliveryStatus
 from approvals.models.events import Actor, Event, EventType
@@ -36,6 +37,7 @@ __all__ = [
     "Cancellation",
     "Channel",
     "CheckStatus",
+    "Claim",
     "Delegation",
     "Delivery",
     "DeliveryStatus",

@@ -30,6 +30,8 @@ class EventType(models.TextChoices):
     STAGE_OPENED = "approval.stage_opened"
     REMINDED = "approval.reminded"
     REASSIGNED = "approval.reassigned"
+    CLAIMED = "approval.claimed"
+    RELEASED = "approval.released"
     EXTENDED = "approval.extended"
     COMMENTED = "approval.commented"
     EDITED = "approval.edited"

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from approvals.access import password_links
-from approvals.access.visibility import Reach
+from approvals.access.visibility import Reach, still_open
 from approvals.models import Channel, Notice, Person, Reason
 from approvals.notices import paused_rules
 from approvals.notices.audience import channel_wants, person_wants
@@ -24,7 +24,8 @@ def for_person(person: Person, notices: list[Notice], now: datetime) -> list[Not
     current = []
     for ended in (False, True):
         if some := [each for each in wanted if (each.reason == Reason.ENDED) == ended]:
-            theirs = reach.asked() if ended else reach.waiting()
+            # Whatever others have claimed: a claim may lapse, and this news is not sent again.
+            theirs = reach.asked() if ended else still_open(now).filter(reach.is_asked_to_vote())
             among = theirs.filter(pk__in={each.approval_id for each in some})
             still_theirs = set(among.values_list("pk", flat=True))
             current += [each for each in some if each.approval_id in still_theirs]

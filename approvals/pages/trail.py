@@ -96,6 +96,15 @@ def sentence(event: Event, names: Mapping[str, str] | None = None) -> str:
             return "The reviewers were reminded"
         case EventType.REASSIGNED:
             return f"{who} {'added' if data['added'] else 'handed it to'} {whom}"
+        case EventType.CLAIMED if "taken_from" in data:
+            return f"{who} took it over from {data['taken_from']['name']}"
+        case EventType.CLAIMED:
+            absent = data.get("on_behalf_of")
+            return f"{who} claimed it" + (f" on behalf of {absent['name']}" if absent else "")
+        case EventType.RELEASED if data["holder"]["id"] != event.actor["id"]:
+            return f"{who} ended the claim of {data['holder']['name']}, to hand it over"
+        case EventType.RELEASED:
+            return f"{who} released it"
         case EventType.EXTENDED:
             before, after = (datetime.fromisoformat(data[end]) for end in ("from", "to"))
             minutes = round((after - before) / timedelta(minutes=1))

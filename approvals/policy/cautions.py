@@ -34,6 +34,7 @@ _WHEN_EMPTY = {
     "bulk_approve": "approvals are decided one at a time",
     "calendar": "all time counts",
     "valid_for": "an approval can be redeemed at any time",
+    "claim_for": "approvals cannot be claimed",
     "days": "the working days are Monday to Friday",
     "hours": "the whole day counts",
     "holidays": "no holiday is skipped",
@@ -143,7 +144,7 @@ def _misread(name: str, value: Any, calendar: Calendar | None) -> tuple[str, str
             return "months", f"{means}. Write {typed}in if you mean that, and 30d for a month."
         # A budget counts all time.
         return _misread_duration(value, None)
-    elif name == "valid_for":
+    elif name in ("valid_for", "claim_for"):
         return _misread_duration(value, None)
     return _misread_duration(value, calendar) if name in DURATIONS else None
 

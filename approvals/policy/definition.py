@@ -27,6 +27,7 @@ from approvals.policy.written import Part, field_name, is_unused, listed, not_em
 from approvals.problems import Invalid, quoted
 
 LARGEST_QUORUM = 20
+SHORTEST_CLAIM, LONGEST_CLAIM = timedelta(seconds=1), timedelta(days=7)
 # The fields that hold a duration, at any depth.
 DURATIONS = frozenset({"after", "remind_every", "deadline"})
 
@@ -82,6 +83,16 @@ class Stage(Part):
 _Validity = Annotated[Duration, in_all_time("`valid_for`")]
 
 
+def _check_claim_length(length: timedelta) -> timedelta:
+    if not SHORTEST_CLAIM <= length <= LONGEST_CLAIM:
+        bounds = f"{spell(SHORTEST_CLAIM)} to {spell(LONGEST_CLAIM)}"
+        raise ValueError(f"Must be from {bounds}, such as 10m, and not {spell(length)}.")
+    return length
+
+
+_ClaimLength = Annotated[Duration, in_all_time("`claim_for`"), AfterValidator(_check_claim_length)]
+
+
 class Policy(Part):
     stages: Annotated[
         tuple[Stage, ...],
@@ -98,6 +109,8 @@ class Policy(Part):
     """With one, the policy's durations count working time only."""
     valid_for: _Validity | None = Field(None, exclude_if=is_unused)
     """How long after its decision an approval can be redeemed. All time counts, in any calendar."""
+    claim_for: _ClaimLength | None = Field(None, exclude_if=is_unused)
+    """Lets a reviewer claim an approval, for this long unless they renew it. All time counts."""
     rules: Rules = Field((), exclude_if=is_unused)
     """Tried in order, before anyone is asked."""
     reasons: Annotated[

@@ -31,8 +31,8 @@ def text_of(policy: Policy, written: str = "") -> str:
     for part in (rules, *levels):
         for name in part.keys() & DURATIONS:
             part[name] = _duration(part[name])
-    if policy.valid_for:
-        rules["valid_for"] = _duration(rules["valid_for"], (_DAYS, *_UNITS))
+    for name in rules.keys() & {"valid_for", "claim_for"}:
+        rules[name] = _duration(rules[name], (_DAYS, *_UNITS))
     if policy.rules:
         rules["rules"] = [fields_of(rule) for rule in policy.rules]
     return as_yaml(rules)

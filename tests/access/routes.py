@@ -57,6 +57,10 @@ API = {
     "api/v1/approvals/<hex:id>/reassign": Route(
         changes=tokens({"reviewer", *STEERERS}), body={"to": "reviewer-2"}
     ),
+    "api/v1/approvals/take": Route(changes=tokens({"reviewer"}), body={"policy": None}),
+    "api/v1/approvals/<hex:id>/claim": Route(
+        changes=tokens({"reviewer"}), body={"take_over": True}
+    ),
     "api/v1/approvals/<hex:id>/cancel": Route(changes={"owner"}),
     "api/v1/approvals/<hex:id>/redeem": Route(
         changes={"owner"}, body={"by": "attempt"}, url="api/v1/approvals/{ended}/redeem"

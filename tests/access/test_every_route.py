@@ -99,7 +99,8 @@ def names(callers, shop, service, reviewer, reviewer_1, receiver, settings, tmp_
     Delivery.objects.update(status="dead", due_at=None, last_error="HTTP 410")
     Mailbox.objects.create(person=reviewer_1)
     channel = Channel.objects.create(group=reviewer_1.groups.get(), is_active=False)
-    approval = shop.register(requested_by="requester-1", policy=cast.policy(bulk_approve=True))
+    policy = cast.policy(bulk_approve=True, claim_for="10m")
+    approval = shop.register(requested_by="requester-1", policy=policy)
     refunds = Refunds(service)
     refunds.save(small(sample="100%"))
     yield {

@@ -52,6 +52,15 @@ class Api:
         ballot = {"action": action, "draft_hash": approval["draft_hash"], **fields}
         return self.post(f"/approvals/{approval['id']}/votes", ballot)
 
+    def take(self, **fields):
+        return self.post("/approvals/take", fields or b"")
+
+    def claim(self, approval, **fields):
+        return self.post(f"/approvals/{approval['id']}/claim", fields or b"")
+
+    def release(self, approval):
+        return self.send("DELETE", f"/approvals/{approval['id']}/claim")
+
     def check(self, approval, agree, **fields):
         return self.post(f"/approvals/{approval['id']}/checks", {"agree": agree, **fields})
 

@@ -55,7 +55,7 @@ class StoredApproval:
             **{"id": self.id, "url": f"{URL}/approvals/{self.id}", "service": SERVICE["id"]},
             **{"status": "pending", "draft": draft, "current_draft": draft, "decision": None},
             **{"created_at": stamp(), "deadline_at": stamp(timedelta(days=1)), "warnings": []},
-            **{"reasons": [], "valid_for": _valid_for(request), "use": None},
+            **{"reasons": [], "valid_for": _valid_for(request), "use": None, "claims": []},
         }
         self.is_acknowledged = False
         self.events: list[Json] = []
