@@ -70,8 +70,8 @@ def _markup_type(text: str, is_cut: bool) -> str | None:
         return HTML
     if is_declared or doctype:
         return XML
-    if _HTML_TAGS.fullmatch(name):
+    # A log's "<info> started" and a chat's "<a> hello" are never closed.
+    if _HTML_TAGS.fullmatch(name) and (len(name) > 1 or f"</{name}>" in text.lower()):
         return HTML
-    # A log's "<info> started" is never closed, or is followed by more text.
     is_closed = text.endswith(("/>", f"{tag[0].replace('<', '</')}>"))
     return XML if is_closed or (is_cut and re.match(r"[^>]*>\s*<", text[tag.end() :])) else None

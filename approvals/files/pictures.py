@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, Any
 
 from PIL import Image, ImageCms, ImageOps
 
@@ -15,6 +15,7 @@ FORMATS = ("JPEG", "PNG", "WEBP", "GIF")
 # An area, not a side, so that a long receipt stays wide enough to read.
 PHOTO_PIXELS = 6_000_000
 PAGE_PIXELS = 4_000_000  # A4 at 200 dots an inch.
+SHORTEST_SIDE = 1000  # A very long picture gets more pixels, to keep this.
 LONGEST_SIDE = 16_000  # WebP ends at 16,383.
 QUALITY = 85
 # What is transparent shows squares of two greys, on which any colour can be seen.
@@ -34,11 +35,13 @@ class Page:
 
 def of_photo(content: IO[bytes], limits: Limits) -> Iterator[Page]:
     with _blaming_the_file():
-        photo: Image.Image = Image.open(content, formats=FORMATS)
+        photo = _opened(content)
         scale = min(1, _scale(photo.width, photo.height, PHOTO_PIXELS))
         size = (max(1, int(photo.width * scale)), max(1, int(photo.height * scale)))
+        # A progressive JPEG is held whole, in about half the memory of its pixels.
+        held = photo.width * photo.height // 2 if photo.info.get("progressive") else 0
         photo.draft(None, size)
-        if photo.width * photo.height > limits.pixels:
+        if max(held, photo.width * photo.height) > limits.pixels:
             raise NoPreview(Problem.TOO_MANY_PIXELS)
         # A phone's further pictures in a JPEG are depth maps and thumbnails, not frames.
         frames = 1 if photo.format == "MPO" else getattr(photo, "n_frames", 1)
@@ -64,8 +67,29 @@ def of_pdf(content: IO[bytes], limits: Limits) -> Iterator[Page]:
         document.init_forms()
         for index in range(min(len(document), limits.pages)):
             with closing(document[index]) as page:
+                if _largest_photo(page) > limits.pixels:
+                    raise NoPreview(Problem.TOO_MANY_PIXELS)
                 bitmap = page.render(scale=_scale(*page.get_size(), PAGE_PIXELS))
                 yield _encoded(bitmap.to_pil(), len(document))
+
+
+def _opened(content: IO[bytes]) -> Image.Image:
+    try:
+        return Image.open(content, formats=FORMATS)
+    except OSError as error:
+        # WebP takes its memory before it tells its size, and has one error for both causes.
+        if "could not create decoder" in str(error):
+            raise NoPreview(Problem.DAMAGED_OR_TOO_LARGE) from error
+        raise
+
+
+def _largest_photo(page: Any) -> int:
+    """In pixels. PDFium silently leaves a photo out of the page if it gets no memory for it."""
+    from pypdfium2.raw import FPDF_PAGEOBJ_IMAGE
+
+    images = page.get_objects(filter=[FPDF_PAGEOBJ_IMAGE])
+    photos = (image for image in images if {"DCTDecode", "JPXDecode"} & set(image.get_filters()))
+    return max((math.prod(photo.get_px_size()) for photo in photos), default=0)
 
 
 @contextmanager
@@ -82,7 +106,8 @@ def _blaming_the_file() -> Iterator[None]:
 
 
 def _scale(width: float, height: float, pixels: int) -> float:
-    return min(math.sqrt(pixels / (width * height)), LONGEST_SIDE / max(width, height))
+    scale = max(math.sqrt(pixels / (width * height)), SHORTEST_SIDE / min(width, height))
+    return min(scale, LONGEST_SIDE / max(width, height))
 
 
 def _in_plain_mode(photo: Image.Image) -> Image.Image:

@@ -18,6 +18,9 @@ from approvals.files import kinds, texts
 
 MAX_ROWS = 300
 MAX_COLUMNS = 50
+# At the lowest priority, a busy machine gives the decoder hardly any time. If it got less than this
+# share of a core, running out of time says nothing about the file.
+STARVED_SHARE = 0.1
 
 # What Python needs in order to start and to find its libraries. The rest may hold secrets.
 _PASSED_ON = ("HOME", "APPDATA", "SYSTEMROOT", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONUSERBASE")
@@ -46,7 +49,7 @@ class Problem(Enum):
     TOO_MUCH_MEMORY = "The file needs too much memory to show here."
     TOO_LARGE = "The preview would be too large to show here."
     TOO_SLOW = "Making the preview took too long."
-    CRASHED = "The file is damaged, or needs too much memory to show here."
+    DAMAGED_OR_TOO_LARGE = "The file is damaged, or needs too much memory to show here."
     OTHER_TYPE = "Files of this type have no preview."
 
 
@@ -135,6 +138,7 @@ def _run_decoder(
     # With -P, Python takes no modules from the working directory.
     command = [sys.executable, "-P", "-m", "approvals.files.decoder"]
     command += [str(original), type, str(folder), json.dumps(asdict(limits))]
+    spent_before = _cpu_seconds_of_children()
     # A file, because the decoder's limit on output does not cover a pipe.
     with tempfile.TemporaryFile() as errors:
         try:
@@ -148,13 +152,22 @@ def _run_decoder(
                 check=False,
             )
         except subprocess.TimeoutExpired as late:
-            return _facts(late.stdout or b""), Problem.TOO_SLOW
+            facts, spent = _facts(late.stdout or b""), _cpu_seconds_of_children() - spent_before
+            # Windows does not tell the time spent.
+            if not facts and spent < limits.seconds * STARVED_SHARE and sys.platform != "win32":
+                raise DecoderFailed("The machine was too busy to make the preview.") from late
+            return facts, Problem.TOO_SLOW
         ending = _problem_of(decoder.returncode)
         if decoder.returncode and ending is None:
             errors.seek(max(0, errors.seek(0, os.SEEK_END) - 2000))
             said = errors.read().decode(errors="replace").strip()
             raise DecoderFailed(f"The decoder ended with status {decoder.returncode}. {said}")
     return _facts(decoder.stdout), ending
+
+
+def _cpu_seconds_of_children() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def _environment() -> dict[str, str]:
@@ -172,9 +185,13 @@ def _facts(printed: bytes) -> list[dict[str, Any]]:
 def _problem_of(status: int) -> Problem | None:
     """What an exit status says about the file. A shutdown's signals say nothing."""
     if sys.platform == "win32":
-        return Problem.CRASHED if status >= 0x80000000 else None
+        return Problem.DAMAGED_OR_TOO_LARGE if status >= 0x80000000 else None
     if -status == signal.SIGXCPU:
         return Problem.TOO_SLOW
     # PDFium aborts when it gets no memory.
     crashes = ("SIGABRT", "SIGBUS", "SIGFPE", "SIGILL", "SIGSEGV", "SIGTRAP")
-    return Problem.CRASHED if -status in (signal.Signals[name] for name in crashes) else None
+    return (
+        Problem.DAMAGED_OR_TOO_LARGE
+        if -status in (signal.Signals[name] for name in crashes)
+        else None
+    )
