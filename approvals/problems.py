@@ -82,6 +82,10 @@ class Claimed(Problem):
         self.holders = holders
 
 
+class FileMissing(Problem):
+    status, code = 409, "file_missing"
+
+
 class StillPending(Problem):
     status, code = 409, "still_pending"
 

@@ -77,9 +77,9 @@ def encoded(headers: Iterable[tuple[str, str]]) -> list[tuple[bytes, bytes]]:
 class Pool:
     """a2wsgi's own adapter crosses between the thread and the loop five times for a request."""
 
-    def __init__(self, django: Any) -> None:
+    def __init__(self, django: Any, threads: int = THREADS, name: str = "request") -> None:
         self._django = django
-        self._threads = ThreadPoolExecutor(THREADS, thread_name_prefix="request")
+        self._threads = ThreadPoolExecutor(threads, thread_name_prefix=name)
 
     async def run(self, work: Callable[[], T], patience: float) -> T:
         """`patience` is for the wait until it begins. Work that has begun is always finished."""

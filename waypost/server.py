@@ -23,7 +23,7 @@ from approvals.problems import Problem, Unavailable
 from approvals.telemetry.subjects import NOBODY, about
 from approvals.uptime import disk, failed_votes
 from approvals.work.long_polls import SCOPE_KEY, Hold
-from waypost import flow_modules, health, refusals, vote_requests
+from waypost import file_transfers, flow_modules, health, refusals, vote_requests
 from waypost.drivers import embedded
 from waypost.heartbeat import Heartbeat
 from waypost.pool import Answer, Message, Pool, Stream
@@ -43,7 +43,9 @@ _ALIVE = Answer(
 class Server:
     def __init__(self, django: Any) -> None:
         # Around all of Django, which logs a failed request after its last middleware.
-        self._pool = Pool(about(NOBODY)(django))
+        django = about(NOBODY)(django)
+        self._pool = Pool(django)
+        self._file_transfers = file_transfers.FileTransfers(django, self._pool)
         self._uploads = Uploads()
         self._closing = asyncio.Event()
 
@@ -86,6 +88,8 @@ class Server:
     async def _answer(self, scope: Message, receive: Receive) -> Answer:
         if scope["path"].removesuffix("/") == "/health":
             return _ALIVE
+        if file_transfers.is_one(scope):
+            return await self._receive_file(scope, receive)
         hold = scope[SCOPE_KEY] = Hold()
         # Closed before any wait, so that a request that waits does not keep its body.
         with BytesIO() as body:
@@ -105,19 +109,21 @@ class Server:
                 await asyncio.wait_for(self._closing.wait(), hold.delay)
         return answer
 
+    async def _receive_file(self, scope: Message, receive: Receive) -> Answer:
+        def run(pool: Pool, patience: float) -> Awaitable[Answer]:
+            return pool.answer(_environ(scope, BytesIO()), patience)
+
+        transfer = self._file_transfers.answer(scope, receive, run)
+        return await _or_refusal(transfer, scope, BytesIO())
+
     async def _run(self, scope: Message, body: BytesIO) -> Answer:
         is_vote = vote_requests.may_be_one(scope["method"], scope["path"])
         size, status = body.tell(), int(HTTPStatus.INTERNAL_SERVER_ERROR)
         with failed_votes.under_way() if is_vote else nullcontext():
             try:
                 run = partial(self._pool.answer, _environ(scope, body))
-                answer = await self._uploads.in_turn(size, run)
+                answer = await _or_refusal(self._uploads.in_turn(size, run), scope, body)
                 status = answer.status
-            except Problem as problem:
-                answer = refusals.answer(_as_request(scope, body), problem)
-            except asyncio.CancelledError:
-                # Only a shutdown cancels a request, and uvicorn would answer it with a bare 500.
-                answer = refusals.answer(_as_request(scope, body), Unavailable(_STOPPING))
             finally:
                 _take_note(status, scope, body)
         return answer
@@ -157,6 +163,16 @@ class Server:
         finally:
             hung_up.cancel()
             self._pool.close(stream)
+
+
+async def _or_refusal(answer: Awaitable[Answer], scope: Message, body: BytesIO) -> Answer:
+    try:
+        return await answer
+    except Problem as problem:
+        return refusals.answer(_as_request(scope, body), problem)
+    except asyncio.CancelledError:
+        # Only a shutdown cancels a request, and uvicorn would answer it with a bare 500.
+        return refusals.answer(_as_request(scope, body), Unavailable(_STOPPING))
 
 
 def _piece(body: bytes, *, has_more: bool) -> Message:

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 import django_stubs_ext
 from csp.constants import NONE, SELF
+from django.conf import global_settings
 from django.core.exceptions import ImproperlyConfigured
 from platformdirs import user_data_path
 
@@ -93,6 +94,13 @@ CACHES = {
         "LOCATION": "waypost_cache",
         "OPTIONS": {"MAX_ENTRIES": 100_000},
     }
+}
+STORAGES = {
+    **global_settings.STORAGES,
+    "files": {
+        "BACKEND": "approvals.files.storage.Folder",
+        "OPTIONS": {"location": env.read("WAYPOST_FILES_URL", env.folder, _data_dir / "files")},
+    },
 }
 
 # Background work

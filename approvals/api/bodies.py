@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any, Literal, NotRequired, cast
 from uuid import UUID
 
+from django.conf import settings
 from typing_extensions import TypedDict
 
 from approvals import clock, jsontext
@@ -25,6 +26,7 @@ from approvals.models import (
     Vote,
 )
 from approvals.models.fields import unparsed
+from approvals.models.files import FileBody
 from approvals.models.uses import use_of
 from approvals.policy.durations import in_seconds
 from approvals.policy.timetable import Slot
@@ -80,6 +82,10 @@ class UseBody(TypedDict):
     matches: bool | None
 
 
+class AttachmentBody(FileBody):
+    url: str
+
+
 class ApprovalBody(TypedDict):
     id: str
     url: str
@@ -91,6 +97,7 @@ class ApprovalBody(TypedDict):
     context: str | None
     draft: DraftBody | None
     current_draft: DraftBody | None
+    attachments: list[AttachmentBody]
     answers: dict[str, Any]
     draft_hash: str
     requested_by: str | None
@@ -151,6 +158,7 @@ def show_approval(
         context=approval.context,
         draft=unparsed(approval, "draft"),
         current_draft=approval.unparsed_draft,
+        attachments=[_show_attachment(approval, each) for each in approval.attachments or []],
         answers=approval.answers,
         draft_hash=approval.draft_hash,
         requested_by=approval.requested_by,
@@ -200,6 +208,11 @@ def show_event(event: Event) -> EventBody:
 def _show_decision(approval: Approval) -> Any:
     """It holds a second copy of the draft, which there is no need to parse."""
     return jsontext.Verbatim(approval.decision_text) if approval.decision_text else None
+
+
+def _show_attachment(approval: Approval, file: FileBody) -> AttachmentBody:
+    url = f"{settings.WAYPOST_URL}/api/v1/approvals/{approval.id.hex}/files/{file['id']}"
+    return {**file, "url": url}
 
 
 def _show_level(slot: Slot) -> LevelBody:

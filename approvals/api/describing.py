@@ -41,13 +41,23 @@ def _reference(body: type) -> dict[str, str]:
     return {"$ref": _REFERENCE.format(model=body.__name__)}
 
 
+def _content(body: type) -> dict[str, dict[str, str]]:
+    """Its schema, by media type."""
+    if body is bytes:
+        return {"*/*": {"type": "string", "format": "binary"}}
+    return {"application/json": _reference(body)}
+
+
 def parameters(query: type[Query]) -> list[OpenApiParameter]:
-    fields = query.model_json_schema(ref_template=_REFERENCE)["properties"]
+    schema = query.model_json_schema(ref_template=_REFERENCE)
     return [
         OpenApiParameter(
-            name, field.get("anyOf", [field])[0], description=field.pop("description", "")
+            name,
+            field.get("anyOf", [field])[0],
+            required=name in schema.get("required", []),
+            description=field.pop("description", ""),
         )
-        for name, field in fields.items()
+        for name, field in schema["properties"].items()
     ]
 
 
@@ -75,15 +85,16 @@ def operation(
     **more: Any,
 ) -> Callable[[View], View]:
     responses: dict[Any, OpenApiResponse] = {
-        status: OpenApiResponse(None if status == 204 else _reference(body), meaning)
+        (status, media_type): OpenApiResponse(None if status == 204 else schema, meaning)
         for status, meaning in answers.items()
+        for media_type, schema in _content(body).items()
     }
     return extend_schema(
         operation_id=name,
         summary=summary,
         description=about,
         tags=[tag],
-        request={"application/json": _reference(request)} if request else None,
+        request=_content(request) if request else None,
         responses=responses | problems(refusals),
         **more,
     )

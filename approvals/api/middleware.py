@@ -30,7 +30,7 @@ def straight_to_the_api(handle: Handler) -> Handler:
         if route is None:
             return handle(request)
         response: HttpResponse = route.func(request, **route.kwargs)
-        response["Content-Security-Policy"] = "default-src 'none'; frame-ancestors 'none'"
+        response.setdefault("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'")
         return response.render() if isinstance(response, Response) else response
 
     return middleware

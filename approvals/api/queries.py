@@ -16,6 +16,7 @@ from pydantic import (
 
 from approvals.dates import read_moment
 from approvals.documents import Document, Folded, NotBlank, Storable, fold
+from approvals.files.uploads import FileName
 from approvals.models import Service, Status
 from approvals.policy.durations import read_seconds
 from approvals.policy.names import read_name
@@ -100,6 +101,11 @@ def _read_wait(value: Any) -> float:
     if not 0 <= (seconds := read_seconds(value)) <= LONGEST_WAIT_SECONDS:
         raise ValueError(f"Must be 0 to {LONGEST_WAIT_SECONDS} seconds, not {quoted(value)}.")
     return seconds
+
+
+class UploadQuery(Query):
+    name: FileName
+    """As reviewers are to see it, such as `receipt.jpg`."""
 
 
 class ReadQuery(Query):

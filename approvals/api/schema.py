@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from approvals.api.bodies import ApprovalBody, EventBody
 from approvals.api.describing import operation, parameters
-from approvals.api.queries import ListQuery, PageQuery, ReadQuery
+from approvals.api.queries import ListQuery, PageQuery, ReadQuery, UploadQuery
 from approvals.lifecycle.ballots import Ballot
 from approvals.lifecycle.cancelling import Withdrawal
 from approvals.lifecycle.claims import ClaimRequest, Take
@@ -16,6 +16,7 @@ from approvals.lifecycle.reassigning import Reassignment
 from approvals.lifecycle.registration import Registration
 from approvals.lifecycle.spot_checks import Verdict
 from approvals.lifecycle.uses import Redemption, Report
+from approvals.models.files import FileBody
 
 
 class ApprovalPage(TypedDict):
@@ -164,4 +165,25 @@ ACK = _operation(
     request=Report,
     answers={200: "The approval"},
     refusals=[404, 409, 413],
+)
+UPLOAD = operation(
+    "upload",
+    "Upload a file",
+    "For a service, which then names the file's id in a registration's `attachments`. The body is "
+    "the file's bytes, 25 MB at most. The same name and bytes give the same file.",
+    tag="files",
+    request=bytes,
+    body=FileBody,
+    answers={201: "A new file", 200: "A repeat"},
+    refusals=[400, 413],
+    parameters=parameters(UploadQuery),
+)
+DOWNLOAD = operation(
+    "download",
+    "Download an attachment",
+    "For whoever may read the approval. This is the attachment's `url`.",
+    tag="files",
+    body=bytes,
+    answers={200: "The bytes that were uploaded"},
+    refusals=[404, 409],
 )

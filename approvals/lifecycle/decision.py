@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 from approvals import clock, jsontext
 from approvals.models import Action, Actor, Approval, Status, Vote
 from approvals.models.fields import unparsed
+from approvals.models.files import FileBody
 
 
 class ActorBody(TypedDict):
@@ -54,6 +55,7 @@ class Decision(TypedDict):
     # A decision that an earlier release stored lacks these.
     rule: NotRequired[str | None]
     reason: NotRequired[str | None]
+    attachments: NotRequired[list[FileBody]]
 
 
 def compose(
@@ -89,6 +91,7 @@ def compose(
         draft_hash=approval.draft_hash,
         rule=approval.rule,
         reason=next((vote.reason for vote in approval.standing_votes if vote.reason), None),
+        attachments=approval.attachments or [],
     )
 
 

@@ -10,6 +10,7 @@ from approvals.policy.definition import Policy
 from approvals.policy.durations import Deadline
 from approvals.policy.names import read_name
 
+MOST_ATTACHMENTS = 20
 LARGEST_METADATA = 16 * 1024
 LARGEST_SCHEMAS = 64 * 1024
 
@@ -49,16 +50,20 @@ def _read_editable(value: Any) -> bool | dict[str, Any]:
     return value
 
 
-def _read_id(value: Any) -> UUID:
-    try:
-        return UUID(value.strip())
-    except (AttributeError, ValueError):
-        raise ValueError("Must be the id of an approval.") from None
+def _id_of(what: str) -> PlainValidator:
+    def read(value: Any) -> UUID:
+        try:
+            return UUID(value.strip())
+        except (AttributeError, ValueError):
+            raise ValueError(f"Must be the id of {what}.") from None
+
+    return PlainValidator(read, json_schema_input_type=str)
 
 
 _Label = Annotated[str, Field(max_length=500), Storable]
 _Draft = Annotated[Draft, PlainValidator(_read_draft, json_schema_input_type=Draft | str)]
 _Policy = Annotated[str | Policy, PlainValidator(_read_policy, json_schema_input_type=str | Policy)]
+_FileId = Annotated[UUID, _id_of("a file, which POST /files gives")]
 _Editable = Annotated[
     bool | dict[str, Any],
     PlainValidator(_read_editable, json_schema_input_type=bool | dict[str, dict[str, Any]]),
@@ -75,6 +80,8 @@ class Question(Document):
     context: Annotated[str, Storable] | None = None
     """Markdown that explains the request."""
     draft: _Draft | None = None
+    attachments: Annotated[tuple[_FileId, ...], Field(max_length=MOST_ATTACHMENTS)] = ()
+    """The ids of files that this service has uploaded, for reviewers to see."""
     requested_by: Annotated[str, Field(max_length=254), Storable] | None = None
     """The username or email of the person who asks. They cannot vote."""
     policy: _Policy | None = None
@@ -85,7 +92,7 @@ class Question(Document):
     """True, or JSON pointers into the draft with a JSON Schema for each. The rest is locked."""
     revisable: StrictBool = False
     """Offers reviewers `request_changes`."""
-    revises: Annotated[UUID, PlainValidator(_read_id, json_schema_input_type=str)] | None = None
+    revises: Annotated[UUID, _id_of("an approval")] | None = None
     """The id of the ended, unapproved approval of which this is the next round."""
     form: Annotated[dict[str, Any], at_most(LARGEST_SCHEMAS)] | None = None
     """A JSON Schema for an object: the answers that the reviewer gives."""

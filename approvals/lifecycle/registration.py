@@ -13,6 +13,7 @@ from approvals.audit import Entry
 from approvals.delivery import probing, reports
 from approvals.delivery.kinds import AnyTarget
 from approvals.delivery.targets import Target
+from approvals.files import attachments
 from approvals.lifecycle import answering, budgets, editing, escalation, revising, spot_checks
 from approvals.lifecycle.ending import Cause, end
 from approvals.lifecycle.policy_choice import Choice, choose_policy
@@ -160,6 +161,8 @@ def _prepare(
         created_at=now,
         deadline_at=deadline_at,
     )
+    if registration.attachments:
+        approval.attachments = attachments.describe(service, registration.attachments)
     approval.draft_hash = approval.hash_of_draft()
     if registration.revises:
         approval.revises = revising.earlier_round(approval, registration.revises)
@@ -193,7 +196,7 @@ def _store(approval: Approval, ruling: Ruling | None, is_limited: bool) -> Appro
     may_undo = is_limited or may_have_pruned(approval.service) or is_nested
     # A budget may undo it too, and a delivery must not begin before the commit.
     has_more = ruling and ruling.decides and (ruling.charges or approval.target)
-    with transaction.atomic() if may_undo or has_more else nullcontext():
+    with transaction.atomic() if may_undo or has_more or approval.attachments else nullcontext():
         if is_limited:
             limits.admit(approval.service)
         if ruling and ruling.decides:
@@ -202,6 +205,8 @@ def _store(approval: Approval, ruling: Ruling | None, is_limited: bool) -> Appro
         else:
             _store_pending(approval, ruling)
         refuse_pruned_key(approval.service, APPROVAL_KEYS, approval.key)
+        if approval.attachments:
+            attachments.attach(approval)
         if ruling and ruling.charges:
             budgets.charge(approval, ruling, among_others=is_nested)
     return approval
@@ -236,6 +241,7 @@ def _registered(approval: Approval, more: dict[str, Any]) -> Entry:
         "reviewers": [str(each) for each in approval.policy.stage(approval.stage).reviewers],
         "deadline_at": clock.stamp(approval.deadline_at),
         "draft_hash": approval.draft_hash,
+        **({"attachments": approval.attachments} if approval.attachments else {}),
         **more,
     }
     by = approval.service.actor

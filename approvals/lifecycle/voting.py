@@ -8,6 +8,7 @@ from approvals import audit, clock, jsontext
 from approvals.access import eligibility
 from approvals.access.eligibility import Voter
 from approvals.audit import Entry
+from approvals.files import attachments
 from approvals.jsonvalues import same
 from approvals.lifecycle import answering, claims, deadlines, editing, escalation, reasons, staging
 from approvals.lifecycle.amending import Amendment, amend
@@ -27,9 +28,27 @@ _OUTCOMES = {
 _STALE = "This is not the draft that is up for approval. Read it again before you vote."
 
 
+class _FilesNotLookedFor(Exception):
+    """Gives up the lock, under which storage must not be asked."""
+
+    def __init__(self, approval: Approval) -> None:
+        self.approval = approval
+
+
 def vote(person: Person, approval_id: UUID, body: Any, *, in_bulk: bool = False) -> Approval:
     """Record a vote, and move the approval on by it. The same vote again changes nothing."""
     ballot = Ballot.parse(body)
+    try:
+        return _vote(person, approval_id, ballot, in_bulk, has_its_files=False)
+    except _FilesNotLookedFor as unlocked:
+        approval = unlocked.approval
+    attachments.refuse_if_missing(approval)
+    return _vote(person, approval_id, ballot, in_bulk, has_its_files=True)
+
+
+def _vote(
+    person: Person, approval_id: UUID, ballot: Ballot, in_bulk: bool, *, has_its_files: bool
+) -> Approval:
     with acting_on(approval_id) as (approval, now):
         if ballot.reason:
             reason = reasons.as_listed(approval.policy, ballot.reason)
@@ -57,6 +76,8 @@ def vote(person: Person, approval_id: UUID, body: Any, *, in_bulk: bool = False)
         if in_bulk or ballot.action is Action.APPROVE:
             claims.check_vote(person, approval, now, in_bulk=in_bulk)
         _check_offered(approval, ballot, amendment)
+        if approval.attachments and ballot.action is Action.APPROVE and not has_its_files:
+            raise _FilesNotLookedFor(approval)
         _cast(voter, approval, ballot, amendment, now, in_bulk)
     return approval
 

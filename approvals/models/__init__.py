@@ -5,6 +5,7 @@ from approvals.models.claims import Claim
 from approvals.models.delegations import Delegation
 from approvals.models.deliveries import Delivery, DeliveryStatus
 from approvals.models.events import Actor, Event, EventType
+from approvals.models.files import Attachment, File, Preview
 from approvals.models.limits import Cancellation, Usage
 from approvals.models.notices import (
     Channel,
@@ -33,6 +34,7 @@ __all__ = [
     "Actor",
     "Approval",
     "Ask",
+    "Attachment",
     "Ballast",
     "Cancellation",
     "Channel",
@@ -44,6 +46,7 @@ __all__ = [
     "Event",
     "EventType",
     "FailedVote",
+    "File",
     "Grant",
     "GrantKind",
     "Group",
@@ -54,6 +57,7 @@ __all__ = [
     "NoticeStatus",
     "Occasion",
     "Person",
+    "Preview",
     "Probe",
     "Reason",
     "Recipient",

@@ -52,6 +52,8 @@ class Approval(Leased):
     title = models.CharField(max_length=500)
     context = models.TextField(null=True)
     draft = JSONTextField(null=True, parse="on first use")
+    # A `FileBody` for each, or null for none.
+    attachments = JSONTextField(null=True)
     editable = JSONTextField(default=False)
     revisable = models.BooleanField(default=False)
     revises = models.OneToOneField("self", models.PROTECT, null=True, related_name="revision")
@@ -210,6 +212,8 @@ class Approval(Leased):
 
     def hash_of_draft(self, after: str | None = None) -> str:
         seen = [self.title, self.context, self.current_draft, self.answers]
+        if self.attachments:
+            seen.append([[each["name"], each["sha256"]] for each in self.attachments])
         return jsontext.digest([*seen, after] if after else seen)
 
     def end_claims(self) -> None:

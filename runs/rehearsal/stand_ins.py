@@ -80,6 +80,7 @@ def decision(
         "draft_hash": jsontext.digest(draft),
         "rule": rule,
         "reason": reason,
+        "attachments": [],
     }
 
 

@@ -66,6 +66,10 @@ API = {
         changes={"owner"}, body={"by": "attempt"}, url="api/v1/approvals/{ended}/redeem"
     ),
     "api/v1/approvals/<hex:id>/ack": Route(changes={"owner"}, url="api/v1/approvals/{ended}/ack"),
+    "api/v1/approvals/<hex:id>/files/<hex:file_id>": Route(
+        {"owner", *tokens(READERS)}, url="api/v1/approvals/{approval}/files/{file}"
+    ),
+    "api/v1/files": Route(changes=SERVICES, url="api/v1/files?name=vote.json"),
     "api/v1/schema": Route(EVERYONE),
     "api/v1/docs": Route(EVERYONE),
     "api/v1/runs": Route(SERVICES | tokens(PEOPLE), {"owner"}, {"flow": "order", "key": "new"}),

@@ -100,13 +100,14 @@ def names(callers, shop, service, reviewer, reviewer_1, receiver, settings, tmp_
     Mailbox.objects.create(person=reviewer_1)
     channel = Channel.objects.create(group=reviewer_1.groups.get(), is_active=False)
     policy = cast.policy(bulk_approve=True, claim_for="10m")
-    approval = shop.register(requested_by="requester-1", policy=policy)
+    approval = shop.register_with({"a.txt": b"A"}, requested_by="requester-1", policy=policy)
     refunds = Refunds(service)
     refunds.save(small(sample="100%"))
     yield {
         "sampled": refunds.register(requested_by="requester-1")["id"],
         "approval": approval["id"],
         "draft_hash": approval["draft_hash"],
+        "file": approval["attachments"][0]["id"],
         "ended": ended["id"],
         "gave_up": Delivery.objects.get(pk=ended["id"]).started_at.timestamp(),
         "run": run["id"],

@@ -3,6 +3,7 @@
 import json
 from contextlib import closing
 from http.client import HTTPConnection
+from urllib.parse import urlencode
 from uuid import uuid4
 
 import requests
@@ -34,6 +35,22 @@ class Api:
         response = self.try_register(**fields)
         assert response.status_code == 201, response.json()
         return response.json()
+
+    def try_upload(self, name="note.txt", content=b"A note."):
+        return self.post(f"/files?{urlencode({'name': name})}", content)
+
+    def upload(self, name="note.txt", content=b"A note."):
+        response = self.try_upload(name, content)
+        assert response.status_code in (200, 201), response.json()
+        return response.json()
+
+    def register_with(self, files, **fields):
+        """`files` has the bytes of each attachment, by its name."""
+        ids = [self.upload(name, content)["id"] for name, content in files.items()]
+        return self.register(attachments=ids, **fields)
+
+    def download(self, attachment):
+        return self.get(attachment["url"].partition("/api/v1")[2])
 
     def read(self, approval):
         return self.get(f"/approvals/{approval['id']}").json()

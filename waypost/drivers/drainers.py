@@ -7,6 +7,7 @@ from typing import Any
 from django.conf import settings
 
 from approvals.delivery.outbox import Outbox
+from approvals.files.queues import Files, Previews
 from approvals.lifecycle.orphans import Probes
 from approvals.lifecycle.timers import Timers
 from approvals.notices.announcing import Occasions
@@ -24,6 +25,7 @@ QUEUES: dict[str, Queue[Any, Any]] = {
     for queue in (
         *(Timers(), Outbox(), Waits(), Steps()),
         *(Occasions(), Mail(), Chat(), Probes(), Counting(), Cancellations()),
+        *(Previews(), Files()),
     )
 }
 if settings.WAYPOST_PRUNE_AFTER:

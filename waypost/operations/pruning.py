@@ -1,4 +1,7 @@
-"""Deleting approvals and runs that finished long ago, with their events. Their keys stay used."""
+"""Deleting approvals and runs that finished long ago, with their events and files.
+
+Their keys stay used.
+"""
 
 import shutil
 from collections import Counter
@@ -15,6 +18,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from approvals import clock
 from approvals.delivery.kinds import is_own
+from approvals.files import attachments
 from approvals.lifecycle.spot_checks import LAPSES_AFTER
 from approvals.models import (
     Approval,
@@ -123,6 +127,7 @@ def _prune_approvals(ids: list[UUID], before: datetime) -> int:
             if each.id in doomed
         ]
     )
+    attachments.detach(doomed)
     for model in (Event, Vote, Delivery):
         model.objects.filter(approval__in=doomed).delete()
     Approval.objects.filter(pk__in=doomed).update(revises=None)

@@ -56,6 +56,7 @@ class StoredApproval:
             **{"status": "pending", "draft": draft, "current_draft": draft, "decision": None},
             **{"created_at": stamp(), "deadline_at": stamp(timedelta(days=1)), "warnings": []},
             **{"reasons": [], "valid_for": _valid_for(request), "use": None, "claims": []},
+            "attachments": [],
         }
         self.is_acknowledged = False
         self.events: list[Json] = []
@@ -122,6 +123,7 @@ class StoredApproval:
             "draft": body["current_draft"],
             "edited": self.is_edited,
             "draft_omitted": False,
+            "attachments": [],
             "draft_hash": f"sha256:{sha256(exact.dumps(body).encode()).hexdigest()}",
         }
         why = {name: value for name, value in {"rule": rule, "reason": reason}.items() if value}

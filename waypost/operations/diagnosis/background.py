@@ -27,6 +27,8 @@ _WHAT_WAITS = {
     "probes": "Workflows that have ended go unnoticed.",
     "metrics": "The counts in the overview and the metrics stand still.",
     "cancellations": "What an operator has ordered cancelled stays pending.",
+    "previews": "New attachments can be downloaded, but have no preview.",
+    "files": "Old files are not deleted, and lost ones go unnoticed.",
 }
 
 _Search = Callable[[datetime], Iterator[Finding]]

@@ -1,0 +1,89 @@
+"""Tying files to an approval, and letting them go. Files are always locked in the order of ids."""
+
+from collections.abc import Collection, Sequence
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from approvals import clock
+from approvals.files import presence, queues
+from approvals.models import Approval, Attachment, File, Service
+from approvals.models.files import FileBody
+from approvals.problems import Fault, FileMissing, Invalid, NotFound, quoted
+from approvals.work.models import RETIRED
+
+
+def describe(service: Service, ids: Sequence[UUID]) -> list[FileBody]:
+    """For a new approval, in the order given. An id that is given twice counts once."""
+    found = _attachable(service, ids, File.objects.all())
+    return [found[id].as_json() for id in dict.fromkeys(ids)]
+
+
+def attach(approval: Approval) -> None:
+    """In the transaction that stores the approval."""
+    files = _attachable(approval.service, ids := _ids(approval), _locked())
+    Attachment.objects.bulk_create(Attachment(approval=approval, file_id=id) for id in ids)
+    first_look = {**RETIRED, "due_at": approval.created_at + queues.SHORTEST_PAUSE}
+    File.objects.filter(pk__in=files).update(**first_look, is_attached=True)
+
+
+def detach(approval_ids: Collection[UUID]) -> None:
+    """In the transaction that deletes these approvals. A file that another still names is kept."""
+    links = Attachment.objects.filter(approval__in=approval_ids)
+    if not (files := list(_locked().filter(pk__in=links.values("file")))):
+        return
+    links.delete()
+    named = set(Attachment.objects.filter(file__in=files).values_list("file", flat=True).distinct())
+    now = clock.now()
+    for file in files:
+        if file.pk not in named:
+            File.objects.filter(pk=file.pk).update(**queues.expiry(file, now))
+
+
+def files_of(approval: Approval) -> list[File]:
+    """In the approval's order. It takes no query if there are none."""
+    found = File.objects.in_bulk(ids := _ids(approval))
+    # Pruning may have taken some since the approval was read.
+    return [found[id] for id in ids if id in found]
+
+
+def find(approval: Approval, file_id: UUID) -> File:
+    if file_id in _ids(approval) and (file := File.objects.filter(pk=file_id).first()):
+        return file
+    raise NotFound(f"This approval has no attachment {file_id.hex}.")
+
+
+def refuse_if_missing(approval: Approval) -> None:
+    """Nobody approves what they cannot see. This asks storage, so hold no lock."""
+    if missing := [file for file in files_of(approval) if not presence.look_for(file)]:
+        names = ", ".join(quoted(file.name) for file in missing)
+        raise FileMissing(
+            f"Storage has lost {names}, so this cannot be approved until an operator or the "
+            "service puts that back. It can still be rejected."
+        )
+
+
+def _ids(approval: Approval) -> list[UUID]:
+    return [UUID(each["id"]) for each in approval.attachments or []]
+
+
+def _locked() -> QuerySet[File]:
+    return File.objects.select_for_update(no_key=True).order_by("pk")
+
+
+def _attachable(service: Service, ids: Sequence[UUID], among: QuerySet[File]) -> dict[UUID, File]:
+    kept = among.filter(pk__in=ids, service=service, is_stored=True, is_discarded=False)
+    found = {file.pk: file for file in kept}
+    if faults := [
+        Fault(f"/attachments/{index}", _why_not(id, found.get(id)))
+        for index, id in enumerate(ids)
+        if id not in found or found[id].missing_since
+    ]:
+        raise Invalid.of(faults)
+    return found
+
+
+def _why_not(id: UUID, file: File | None) -> str:
+    if file:
+        return f"Storage has lost {quoted(file.name)}. Upload it again."
+    return f"This service has no file {id.hex}. One that no approval names is deleted after a day."

@@ -1,0 +1,131 @@
+"""The background work on files: making previews, looking for lost files and deleting old ones."""
+
+import shutil
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from django.db.models import QuerySet
+
+from approvals import clock
+from approvals.files import presence, previews, storage
+from approvals.models import Attachment, File, Preview, Status
+from approvals.problems import Unavailable
+from approvals.work import backoff, leases
+from approvals.work.models import RETIRED
+from approvals.work.queues import SERVICE, Queue
+from approvals.work.wakeups import wake
+
+# Between two looks at a file, and between two tries at a preview.
+SHORTEST_PAUSE, LONGEST_PAUSE = timedelta(minutes=1), timedelta(hours=6)
+_FIRST_RETRY = timedelta(seconds=5)
+# By then it is likelier to be the file that kills the process than a deploy.
+_MOST_CRASHES = 3
+_GAVE_UP = "The server stopped each time that it tried to read this file."
+
+
+@dataclass(frozen=True)
+class Failed:
+    """Storage or the machine failed, and the file is not to blame."""
+
+
+class Previews(Queue[Preview, previews.Preview | Failed | None]):
+    """An outcome of None means that the file is missing. Finding it orders the preview again."""
+
+    name = presence.PREVIEWS
+    # Each may take a core, and hundreds of megabytes.
+    capacity = 1
+    line_fields = (SERVICE,)
+    slack_seconds = 5
+
+    def rows(self) -> QuerySet[Preview]:
+        return Preview.objects.select_related("file").defer("result")
+
+    def perform(self, row: Preview) -> previews.Preview | None:
+        file = row.file
+        if file.is_discarded or not (content := presence.open_original(file)):
+            return None
+        with content, TemporaryDirectory(prefix="waypost-preview-") as name:
+            folder = Path(name)
+            with (original := folder / storage.ORIGINAL).open("wb") as copy:
+                shutil.copyfileobj(content, copy)
+            preview = previews.render(original, file.type, folder)
+            for page in map(previews.page_name, range(1, len(preview.pages) + 1)):
+                with (folder / page).open("rb") as image:
+                    storage.save(file, page, image)
+        if not File.objects.filter(pk=file.pk, is_discarded=False).exists():
+            # Its folder may have been emptied before these images arrived.
+            storage.delete(file)
+        return preview
+
+    def outcome_of_fault(self, row: Preview, error: BaseException) -> Failed:
+        return Failed()
+
+    def settle(self, row: Preview, outcome: previews.Preview | Failed | None) -> None:
+        if isinstance(outcome, Failed):
+            pause = backoff.delay(row.failures + 1, first=_FIRST_RETRY, longest=LONGEST_PAUSE)
+            again = {**RETIRED, "due_at": clock.now() + pause}
+            leases.held(row).update(**again, failures=row.failures + 1)
+        else:
+            leases.held(row).update(**RETIRED, result=outcome.as_json() if outcome else None)
+
+    def set_aside(self, row: Preview, now: datetime) -> bool:
+        if row.crashes < _MOST_CRASHES:
+            return False
+        self.settle(row, previews.Preview(problem=_GAVE_UP))
+        return True
+
+
+class Files(Queue[File, bool | Failed]):
+    """The outcome is whether storage has the file.
+
+    An upload, a registration and pruning all take a row's lease away when they change its future.
+    """
+
+    name = "files"
+    capacity = 4
+    slack_seconds = 5
+
+    def rows(self) -> QuerySet[File]:
+        return File.objects.all()
+
+    def paced_rows(self) -> QuerySet[File]:
+        return File.objects.none()
+
+    def perform(self, row: File) -> bool | Failed:
+        try:
+            if row.is_discarded:
+                storage.delete(row)
+            return row.is_attached and presence.is_there(row)
+        except Unavailable:
+            return Failed()
+
+    def outcome_of_fault(self, row: File, error: BaseException) -> Failed:
+        return Failed()
+
+    def settle(self, row: File, outcome: bool | Failed) -> None:
+        now, held = clock.now(), leases.held(row)
+        if isinstance(outcome, Failed):
+            held.update(**{**RETIRED, "due_at": now + 5 * SHORTEST_PAUSE})
+        elif row.is_discarded:
+            held.delete()
+        elif not row.is_attached:
+            held.update(**expiry(row, now))
+            wake(self.name)
+        elif held.update(**{**RETIRED, "due_at": _next_look(row, now)}):
+            presence.note(row, outcome)
+
+
+def expiry(file: File, now: datetime) -> dict[str, object]:
+    """The changes to a file that no approval names: it is discarded now, or due when it expires."""
+    due_at = max(now, file.expires_at)
+    return {**RETIRED, "due_at": due_at, "is_attached": False, "is_discarded": due_at == now}
+
+
+def _next_look(file: File, now: datetime) -> datetime | None:
+    """Less and less often, and only while someone has yet to decide on it."""
+    if not Attachment.objects.filter(file=file, approval__status=Status.PENDING).exists():
+        return None
+    age = now - (file.missing_since or file.uploaded_at)
+    return now + min(max(age / 4, SHORTEST_PAUSE), LONGEST_PAUSE)
