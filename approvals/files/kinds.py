@@ -35,16 +35,13 @@ def has_preview(type: str) -> bool:
 
 def type_of(content: IO[bytes]) -> str:
     """Reads from the start of `content`, and leaves it at the start."""
-    import filetype
-
     content.seek(0)
     head = texts.head_of(content)
     content.seek(0)
     for type, signature in _SIGNATURES.items():
         if signature.match(head.data):
             return type
-    guess: str = (head.data and filetype.guess_mime(head.data)) or UNKNOWN
-    guess = "image/png" if guess == "image/apng" else guess
+    guess = _by_signature(head.data)
     # Signatures such as "BM", "MZ" and "GIF" also begin ordinary words.
     if guess != UNKNOWN and _BINARY.search(head.data):
         return guess
@@ -54,6 +51,16 @@ def type_of(content: IO[bytes]) -> str:
     if markup := _markup_type(text.value, head.is_cut):
         return markup
     return CSV if texts.rows_of(text.value, head.is_cut) else TEXT
+
+
+def _by_signature(data: bytes) -> str:
+    import filetype
+
+    try:
+        guess: str | None = filetype.guess_mime(data)
+    except RecursionError:  # It calls itself for each of Zstandard's empty frames.
+        return UNKNOWN
+    return "image/png" if guess == "image/apng" else guess or UNKNOWN
 
 
 def _markup_type(text: str, is_cut: bool) -> str | None:

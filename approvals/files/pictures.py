@@ -18,8 +18,9 @@ PAGE_PIXELS = 4_000_000  # A4 at 200 dots an inch.
 SHORTEST_SIDE = 1000  # A very long picture gets more pixels, to keep this.
 LONGEST_SIDE = 16_000  # WebP ends at 16,383.
 QUALITY = 85
-# What is transparent shows squares of two greys, on which any colour can be seen.
-SQUARE_GREYS = (0xA8, 0xBC)
+# What is transparent shows squares, in the first of these greys that hides least of the picture.
+BACKDROP_GREYS = (247, 170, 85)
+SIMILAR_GREYS = 48
 SQUARE_SIDE = 16
 
 # `Limits.pixels` takes its place, and counts a JPEG at the size at which it is decoded.
@@ -127,7 +128,10 @@ def _flattened(photo: Image.Image) -> Image.Image:
     if photo.mode not in ("LA", "RGBA"):
         return _in_srgb(photo)
     colours = _in_srgb(photo.convert(photo.mode.removesuffix("A")))
-    return Image.composite(colours, _squares(*photo.size), photo.getchannel("A"))
+    alpha = photo.getchannel("A")
+    counts = colours.convert("L").histogram(mask=alpha.point(lambda value: 255 * (value > 32)))
+    grey = min(BACKDROP_GREYS, key=lambda it: sum(counts[it - SIMILAR_GREYS : it + SIMILAR_GREYS]))
+    return Image.composite(colours, _squares(*photo.size, grey), alpha)
 
 
 def _in_srgb(photo: Image.Image) -> Image.Image:
@@ -142,9 +146,9 @@ def _in_srgb(photo: Image.Image) -> Image.Image:
     return photo.convert("RGB")
 
 
-def _squares(width: int, height: int) -> Image.Image:
+def _squares(width: int, height: int, grey: int) -> Image.Image:
     columns, rows = width // SQUARE_SIDE + 1, height // SQUARE_SIDE + 1
-    greys = bytes(SQUARE_GREYS[(x + y) % 2] for y in range(rows) for x in range(columns))
+    greys = bytes(grey + (8, -8)[(x + y) % 2] for y in range(rows) for x in range(columns))
     board = Image.frombytes("L", (columns, rows), greys)
     board = board.resize((columns * SQUARE_SIDE, rows * SQUARE_SIDE), Image.Resampling.NEAREST)
     return board.crop((0, 0, width, height)).convert("RGB")

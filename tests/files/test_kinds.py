@@ -76,6 +76,7 @@ def test_other_binaries_are_only_downloads():
         files.photo(format="TIFF"): "image/tiff",
         gzip.compress(b"Hello"): "application/gzip",
         rb"{\rtf1 Hello}": "application/rtf",
+        b"P*M\x18\0\0\0\0" * 9000: "application/octet-stream",
         bytes(100): "application/octet-stream",
         random.Random(1).randbytes(100_000): "application/octet-stream",
     }

@@ -82,6 +82,14 @@ def test_black_and_white_both_stand_out_from_what_is_transparent(mode, format):
     assert all(150 < channel < 200 for colour in behind for channel in colour)
 
 
+def test_no_grey_disappears_in_what_is_transparent():
+    for grey in range(0, 256, 15):
+        image = Image.new("LA", (80, 80))
+        image.paste((grey, 255), (0, 0, 40, 40))
+        ink, *behind = corners(shown(files.saved(image, "PNG")))
+        assert all(abs(ink[0] - colour[0]) > 35 for colour in behind)
+
+
 @pytest.mark.parametrize(("format", "count"), [("GIF", 3), ("PNG", 3), ("WEBP", 3), ("MPO", 1)])
 def test_an_animation_shows_its_first_frame_and_counts_the_rest(format, count):
     later = [Image.new("RGB", (120, 80), colour) for colour in (WHITE, BLACK)]
