@@ -70,7 +70,8 @@ def of_pdf(content: IO[bytes], limits: Limits) -> Iterator[Page]:
             with closing(document[index]) as page:
                 if _largest_photo(page) > limits.pixels:
                     raise NoPreview(Problem.TOO_MANY_PIXELS)
-                bitmap = page.render(scale=_scale(*page.get_size(), PAGE_PIXELS))
+                width, height = page.get_size()
+                bitmap = page.render(scale=_scale(width, height, PAGE_PIXELS))
                 yield _encoded(bitmap.to_pil(), len(document))
 
 

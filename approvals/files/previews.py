@@ -84,7 +84,8 @@ class Preview:
     @classmethod
     def stored(cls, value: dict[str, Any]) -> Self:
         pages = [(width, height) for width, height in value.get("pages", ())]
-        return cls(**value | {"pages": pages})
+        fields: dict[str, Any] = {**value, "pages": pages}
+        return cls(**fields)
 
 
 def page_name(number: int) -> str:
@@ -192,6 +193,6 @@ def _problem_of(status: int) -> Problem | None:
     crashes = ("SIGABRT", "SIGBUS", "SIGFPE", "SIGILL", "SIGSEGV", "SIGTRAP")
     return (
         Problem.DAMAGED_OR_TOO_LARGE
-        if -status in (signal.Signals[name] for name in crashes)
+        if -status in (getattr(signal, name) for name in crashes)
         else None
     )
