@@ -12,7 +12,7 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 
 from approvals.api.files import SCOPE_KEY, Transfer
-from approvals.files.uploads import LARGEST_FILE, MB, check_size
+from approvals.file_limits import LARGEST_FILE, MB, check_size
 from approvals.problems import Unavailable
 from waypost import pool
 from waypost.pool import Answer, Message, Pool

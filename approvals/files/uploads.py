@@ -2,8 +2,6 @@
 
 import hashlib
 import os
-import re
-import unicodedata
 from typing import IO, Annotated, Any
 
 from django.db import transaction
@@ -11,36 +9,16 @@ from django.db.models import Count, QuerySet, Sum
 from pydantic import AfterValidator
 
 from approvals import clock
+from approvals.file_limits import MB, check_size, read_file_name
 from approvals.files import kinds, presence, storage
 from approvals.models import File, Service
-from approvals.models.files import LONGEST_FILE_NAME
 from approvals.problems import Invalid, TooLarge
 
-MB = 1024 * 1024
-LARGEST_FILE = 25 * MB
 # Of one service's files that no approval names.
 LARGEST_UNATTACHED = 1024 * MB
 MOST_UNATTACHED = 10_000
 
-
-def read_file_name(typed: str) -> str:
-    """Without the folders of a path, which mean nothing here."""
-    name = unicodedata.normalize("NFC", re.split(r"[/\\]", typed)[-1].strip())
-    if not name.strip("."):
-        raise ValueError("Must be a file's name, such as receipt.jpg.")
-    if len(name) > LONGEST_FILE_NAME:
-        raise ValueError(f"Must be at most {LONGEST_FILE_NAME} characters long.")
-    if any(unicodedata.category(each) in ("Cc", "Cs", "Zl", "Zp") for each in name):
-        raise ValueError("Must be one line, with no control characters.")
-    return name
-
-
 FileName = Annotated[str, AfterValidator(read_file_name)]
-
-
-def check_size(size: int) -> None:
-    if size > LARGEST_FILE:
-        raise TooLarge(f"A file may be {LARGEST_FILE // MB} MB ({LARGEST_FILE:,} bytes) at most.")
 
 
 def admit(service: Service, name: str, size: int) -> None:

@@ -6,11 +6,11 @@ from uuid import uuid4
 from django.db import models
 from typing_extensions import TypedDict
 
+from approvals.file_limits import LONGEST_FILE_NAME
 from approvals.models.fields import JSONTextField
 from approvals.models.services import Service
 from approvals.work.models import Leased
 
-LONGEST_FILE_NAME = 255
 UNATTACHED_FOR = timedelta(days=1)
 
 _IS_DUE = models.Q(due_at__isnull=False)
