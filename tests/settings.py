@@ -25,12 +25,16 @@ _guard = Path(__file__).parent / "support" / "guard"
 for _name in list(os.environ):
     _is_ours = _name.startswith(
         ("WAYPOST_", "CELERY_", "GOOGLE_", "GEMINI_", "GCE_", "OTEL_", "LANGSMITH_", "LANGCHAIN_")
-    )
+    ) or _name.startswith(("AWS_", "STORAGE_EMULATOR_"))
     if _is_ours or _name in ("DATABASE_URL", "EMAIL_URL", "PORT"):
         del os.environ[_name]
 os.environ.update(
     WAYPOST_DATA_DIR=str(_folder),
+    WAYPOST_FILES_URL=str(_folder / "files"),
     NO_GCE_CHECK="true",
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_CONFIG_FILE=os.devnull,
+    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
     LANGSMITH_TRACING="false",
     OPENAI_AGENTS_DISABLE_TRACING="1",
     PYDANTIC_AI_NO_BANNER="1",

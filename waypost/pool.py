@@ -13,12 +13,15 @@ from typing import Any, TypeVar
 
 from django.db import close_old_connections
 
+from approvals.files.slots import Slots
 from approvals.problems import Unavailable
 
 Message = dict[str, Any]
 T = TypeVar("T")
 
 THREADS = 8
+# The rest stay free for requests that need no file.
+_THREADS_IN_STORAGE = THREADS // 2
 # For a thread. A caller is then told to try again.
 WAIT_SECONDS = 10.0
 # A download that is under way cannot be told that, and would have to start again.
@@ -79,7 +82,7 @@ class Pool:
 
     def __init__(self, django: Any, threads: int = THREADS, name: str = "request") -> None:
         self._django = django
-        self._threads = ThreadPoolExecutor(threads, thread_name_prefix=name)
+        self._threads = ThreadPoolExecutor(threads, name, Slots(_THREADS_IN_STORAGE).bind_thread)
 
     async def run(self, work: Callable[[], T], patience: float) -> T:
         """`patience` is for the wait until it begins. Work that has begun is always finished."""

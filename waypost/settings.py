@@ -14,6 +14,7 @@ from django.core.exceptions import ImproperlyConfigured
 from platformdirs import user_data_path
 
 from waypost import environment as env
+from waypost import file_settings
 from waypost import temporal_settings as temporal
 from waypost.telemetry import logs
 
@@ -95,12 +96,11 @@ CACHES = {
         "OPTIONS": {"MAX_ENTRIES": 100_000},
     }
 }
+_files = env.read("WAYPOST_FILES_URL", file_settings.storage, None)
+WAYPOST_FILES_URL_IS_SET = _files is not None
 STORAGES = {
     **global_settings.STORAGES,
-    "files": {
-        "BACKEND": "approvals.files.storage.Folder",
-        "OPTIONS": {"location": env.read("WAYPOST_FILES_URL", env.folder, _data_dir / "files")},
-    },
+    "files": _files or file_settings.in_folder(_data_dir / "files"),
 }
 
 # Background work

@@ -7,22 +7,30 @@ import hashlib
 import logging
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from django.core import files
+from django.core.files.base import ContentFile
 from django.core.files.storage import FileSystemStorage, Storage, storages
 from django.db import close_old_connections, connection
 
+from approvals.files import slots
 from approvals.models import File
 from approvals.problems import Unavailable
 
 logger = logging.getLogger(__name__)
 
 ORIGINAL = "original"
+# The most of a file that is in memory at once.
+PIECE_BYTES = 1024 * 1024
+# A bucket that has said nothing for this long has failed.
+SILENCE_SECONDS = 4.0
+# Of every object in a bucket, so that no browser would show one.
+STORED_TYPE = "application/octet-stream"
 
 
 class Folder(FileSystemStorage):
@@ -33,11 +41,12 @@ class Folder(FileSystemStorage):
 
     def _save(self, name: str, content: IO[bytes]) -> str:
         path = Path(self.path(name))
+        Path(self.location).mkdir(mode=0o700, parents=True, exist_ok=True)
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_name(f"{uuid4().hex}.part")
         try:
             with partial.open("wb") as copy:
-                shutil.copyfileobj(content, copy, 1024 * 1024)
+                shutil.copyfileobj(content, copy, PIECE_BYTES)
                 copy.flush()
                 os.fsync(copy.fileno())
             partial.replace(path)
@@ -46,6 +55,13 @@ class Folder(FileSystemStorage):
         for folder in path.parents[: name.count("/") + 1] if os.name == "posix" else []:
             _sync(folder)
         return name
+
+    def listdir(self, path: str | os.PathLike[str]) -> tuple[list[str], list[str]]:
+        """As in a bucket, a folder that is not there is empty."""
+        try:
+            return super().listdir(str(path))
+        except FileNotFoundError:
+            return [], []
 
 
 def _sync(folder: Path) -> None:
@@ -65,7 +81,7 @@ def save(file: File, part: str, content: IO[bytes]) -> None:
 
 def open_part(file: File, part: str) -> IO[bytes] | None:
     """None if it is not there. The original is also not there if any byte of it has changed."""
-    with _storage() as storage, suppress(FileNotFoundError), ExitStack() as opened:
+    with _storage() as storage, _unless_absent(storage, file, part), ExitStack() as opened:
         content: Any = opened.enter_context(storage.open(_path(file, part)))
         # Reading it here also has a bucket send it now, while a failure can still be reported.
         digest = hashlib.file_digest(content.file, "sha256").hexdigest()
@@ -78,16 +94,44 @@ def open_part(file: File, part: str) -> IO[bytes] | None:
 
 def has(file: File) -> bool:
     """By the original's size, without reading it."""
-    path = _path(file, ORIGINAL)
-    with _storage() as storage:
-        return storage.exists(path) and storage.size(path) == file.size
+    size = None
+    with _storage() as storage, _unless_absent(storage, file, ORIGINAL):
+        size = storage.size(_path(file, ORIGINAL))
+    return size == file.size
 
 
 def delete(file: File) -> None:
-    with _storage() as storage, suppress(FileNotFoundError):
-        for part in storage.listdir(_folder(file))[1]:
+    with _storage() as storage:
+        for part in _parts(storage, file):
             storage.delete(_path(file, part))
         storage.delete(_folder(file))
+
+
+def probe() -> None:
+    """Do all that Waypost needs of storage, with a few bytes. Raises `Unavailable` if it cannot."""
+    name = f"probe-{uuid4().hex}"
+    with _storage() as storage:
+        storage.save(name, ContentFile(name.encode()))
+        try:
+            with storage.open(name) as copy:
+                if copy.read() != name.encode():
+                    raise OSError("It gave back other bytes than it was given.")
+            storage.listdir(uuid4().hex)
+        finally:
+            storage.delete(name)
+
+
+def copy(ids: Iterable[UUID], source: Folder, target: Folder) -> list[UUID]:
+    """Add what `target` lacks of these files. Gives the ids of those that it then still lacks."""
+    lacking = []
+    for file in (File(id=id) for id in ids):
+        for part in set(_parts(source, file)) - set(_parts(target, file)):
+            # It may be deleted meanwhile.
+            with _unless_absent(source, file, part), source.open(_path(file, part)) as content:
+                target.save(_path(file, part), content)
+        if ORIGINAL not in _parts(target, file):
+            lacking.append(file.id)
+    return lacking
 
 
 def _folder(file: File) -> str:
@@ -98,13 +142,28 @@ def _path(file: File, part: str) -> str:
     return f"{_folder(file)}/{part}"
 
 
+def _parts(storage: Storage, file: File) -> list[str]:
+    return storage.listdir(_folder(file))[1]
+
+
+@contextmanager
+def _unless_absent(storage: Storage, file: File, part: str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        # A bucket that is gone gives the same 404 for an object, but it cannot be listed.
+        if part in _parts(storage, file):
+            raise
+
+
 @contextmanager
 def _storage() -> Iterator[Storage]:
     # Storage may be slow, and votes may be waiting for this thread's connection.
     if not connection.in_atomic_block:
         close_old_connections()
     try:
-        yield storages["files"]
+        with slots.take():
+            yield storages["files"]
     except Exception as error:
         # Each back end has exceptions of its own, whose words may name a bucket or a path.
         logger.error("The storage for files failed: %r", error)

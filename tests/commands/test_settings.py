@@ -1,6 +1,8 @@
 """The settings module, run afresh in this process under each environment."""
 
 import runpy
+import sys
+from pathlib import Path
 
 import pytest
 from django.core.exceptions import ImproperlyConfigured
@@ -31,6 +33,18 @@ def settings_with(monkeypatch, tmp_path):
         ("WAYPOST_URL", "u:hunter2@example.com"),
         ("WAYPOST_PROXY_COUNT", "-1"),
         ("WAYPOST_DATA_DIR", "~no-such-account/waypost"),
+        ("WAYPOST_FILES_URL", "~no-such-account/files"),
+        ("WAYPOST_FILES_URL", __file__),
+        ("WAYPOST_FILES_URL", "file://srv/files"),
+        ("WAYPOST_FILES_URL", "ftp://u:hunter2@127.0.0.1/files"),
+        ("WAYPOST_FILES_URL", "gcs://receipts"),
+        ("WAYPOST_FILES_URL", '"s3://receipts"'),
+        ("WAYPOST_FILES_URL", "s3:/receipts"),
+        ("WAYPOST_FILES_URL", "s3:///waypost"),
+        ("WAYPOST_FILES_URL", "s3://127.0.0.1:9000/receipts"),
+        ("WAYPOST_FILES_URL", "s3://key:hunter2@receipts"),
+        ("WAYPOST_FILES_URL", "s3://receipts/waypost?secret=hunter2"),
+        ("WAYPOST_FILES_URL", "gs://receipts/../other"),
         ("WAYPOST_SECRET_KEY", " "),
         ("DATABASE_URL", "mysql://u:hunter2@127.0.0.1/db"),
         ("DATABASE_URL", "postgres://u:hunter2@127.0.0.1"),
@@ -94,6 +108,42 @@ def test_a_broker_is_refused_on_sqlite(settings_with):
 def test_a_data_folder_that_is_a_file_is_refused(settings_with):
     with pytest.raises(ImproperlyConfigured, match=r"^WAYPOST_DATA_DIR"):
         settings_with(WAYPOST_DATA_DIR=__file__)
+
+
+@pytest.mark.parametrize(
+    ("url", "backend", "options"),
+    [
+        ("/srv/my files/", "Folder", {"location": Path("/srv/my files")}),
+        ("file:///srv/my%20files", "Folder", {"location": Path("/srv/my files")}),
+        ("~/files", "Folder", {"location": Path.home() / "files"}),
+        (" S3://receipts ", "S3Bucket", {"bucket_name": "receipts", "location": ""}),
+        ("gs://receipts//a/b/", "GoogleBucket", {"bucket_name": "receipts", "location": "a/b"}),
+    ],
+)
+def test_files_go_to_a_folder_or_a_bucket(settings_with, url, backend, options):
+    files = settings_with(WAYPOST_FILES_URL=url)["STORAGES"]["files"]
+
+    assert (files["BACKEND"].rpartition(".")[2], files["OPTIONS"]) == (backend, options)
+
+
+def test_files_are_in_the_data_folder_by_default(settings_with, tmp_path):
+    read = settings_with(WAYPOST_FILES_URL="")
+
+    assert read["STORAGES"]["files"]["OPTIONS"] == {"location": tmp_path / "files"}
+    assert not read["WAYPOST_FILES_URL_IS_SET"]
+
+
+@pytest.mark.parametrize(
+    ("scheme", "absent", "extra"),
+    [("s3", "boto3", "s3"), ("s3", "storages", "s3"), ("gs", "google.cloud.storage", "gcs")],
+)
+def test_a_bucket_without_its_library_names_the_extra(
+    settings_with, monkeypatch, scheme, absent, extra
+):
+    monkeypatch.setitem(sys.modules, absent, None)
+
+    with pytest.raises(ImproperlyConfigured, match=rf"^WAYPOST_FILES_URL.*waypost\[{extra}\]"):
+        settings_with(WAYPOST_FILES_URL=f"{scheme}://receipts")
 
 
 def test_the_generated_secret_key_is_private_and_lasts(settings_with, tmp_path):

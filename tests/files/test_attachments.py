@@ -154,7 +154,7 @@ def test_a_file_that_was_altered_in_storage_counts_as_lost(shop, reviewer):
 
 def test_an_outage_of_storage_approves_nothing_and_loses_no_file(shop, reviewer, monkeypatch):
     approval = shop.register_with({"a.txt": b"A"})
-    monkeypatch.setattr(storage.Folder, "exists", lambda *_: 1 / 0)
+    monkeypatch.setattr(storage.Folder, "size", lambda *_: 1 / 0)
 
     assert refusal(reviewer.vote(approval)) == (503, "unavailable")
     assert File.objects.get().missing_since is None
