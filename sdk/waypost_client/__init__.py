@@ -22,7 +22,7 @@ from waypost_client.errors import (
     WaypostError,
 )
 from waypost_client.progress import Progress
-from waypost_client.records import Actor, Approval, Decision, Draft, Event, Run, Use
+from waypost_client.records import Actor, Approval, Attachment, Decision, Draft, Event, Run, Use
 
 # These load other packages, so each is imported at its first use. `waypost-hook` starts anew for
 # every call of a tool, and needs none of them.
@@ -57,6 +57,7 @@ __all__ = [
     "AlreadyDone",
     "Approval",
     "AsyncClient",
+    "Attachment",
     "BadSignature",
     "Busy",
     "Client",

@@ -2,15 +2,18 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date, datetime, timedelta
+from hashlib import sha256
 from typing import Any, Literal, TypedDict, TypeVar, Unpack
 from urllib.parse import parse_qsl, quote, urlsplit
 from uuid import uuid4
 
-from waypost_client.errors import StillWaiting
+from waypost_client import attachments
+from waypost_client.attachments import Attachable
+from waypost_client.errors import StillWaiting, WaypostError
 from waypost_client.exchanging import Call, Request, seconds_in
-from waypost_client.records import Approval, Decision, Draft, Event, Json, Run
+from waypost_client.records import Approval, Attachment, Decision, Draft, Event, Json, Run
 from waypost_client.values import storable
 
 Waited = TypeVar("Waited", Approval, Run)
@@ -26,6 +29,7 @@ class Fields(TypedDict, total=False):
     """The optional fields of a registration."""
 
     draft: str | Json | Draft | None
+    attachments: Sequence[Attachable] | Attachable | None
     context: str | None
     run: str | None
     requested_by: str | None
@@ -50,13 +54,18 @@ def ask(
 
 def register(title: str, *, key: str, **fields: Unpack[Fields]) -> Call[Approval]:
     """Ask without waiting."""
+    files = yield from attachments.upload_all(fields.pop("attachments", None))
     body = as_sent({"key": key, "title": title, **fields})
+    if files:
+        body["attachments"] = [each.id for each in files]
     return Approval.from_json((yield Request("POST", "approvals", body=body)))
 
 
 def as_sent(fields: Json) -> dict[str, Any]:
     """A registration's fields, with JSON in place of the Python types that they may have."""
     body = dict(fields)
+    if files := attachments.as_stored(body.pop("attachments", None)):
+        body["attachments"] = files
     match body.get("deadline"):
         case timedelta() as length:
             body["deadline"] = length.total_seconds()
@@ -109,6 +118,16 @@ def events(approval: Approval | str) -> Call[list[Event]]:
     """Its audit trail, oldest first."""
     found = yield from _all_pages(f"{_path('approvals', approval)}/events", {})
     return [Event.from_json(each) for each in found]
+
+
+def download(approval: Approval | Decision | str, file: Attachment) -> Call[bytes]:
+    """The original of one of its `attachments`, checked against that one's digest."""
+    # Not its `url`: the server's public address may not be the one that this client uses.
+    path = f"{_path('approvals', approval)}/files/{_segment(file.id)}"
+    content: bytes = yield Request("GET", path, is_download=True)
+    if (yield lambda: sha256(content).hexdigest()) != file.sha256:
+        raise WaypostError(f"What came for {file.name!r} does not have that file's SHA-256 digest.")
+    return content
 
 
 def cancel(approval: Approval | str, *, comment: str | None = None) -> Call[Approval]:

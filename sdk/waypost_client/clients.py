@@ -2,12 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import httpx
 
-from waypost_client import addressing, calls
+from waypost_client import addressing, attachments, calls
 from waypost_client.awaiting import Unawaited
 from waypost_client.errors import Unavailable, WaypostError
 from waypost_client.exchanging import Call, Outcome, Request, carry_out, complete
@@ -29,6 +29,22 @@ def _base_url(given: str | None) -> str:
     except httpx.InvalidURL as error:
         raise WaypostError(f"Waypost's address cannot be used. {error}") from None
     return url
+
+
+def _arguments(
+    request: Request, token: str, stream: Callable[[Iterator[bytes]], object] = iter
+) -> dict[str, Any]:
+    """For httpx. Each attempt has its own, so that a file is sent from its start."""
+    arguments, headers = request.as_arguments(), addressing.headers(token)
+    if file := request.file:
+        arguments["content"] = stream(file.chunks())
+        headers |= {"Content-Type": "application/octet-stream", "Content-Length": str(file.size)}
+    return {**arguments, "headers": headers}
+
+
+async def _read_in_threads(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
+    while chunk := await asyncio.to_thread(next, chunks, b""):
+        yield chunk
 
 
 def _blocking(call: Callable[P, Call[T]]) -> Callable[Concatenate["Client", P], T]:
@@ -67,6 +83,8 @@ class Client:
     cancel = _blocking(calls.cancel)
     redeem = _blocking(calls.redeem)
     ack = _blocking(calls.ack)
+    upload = _blocking(attachments.upload)
+    download = _blocking(calls.download)
     start_run = _blocking(calls.start_run)
     runs = _blocking(calls.runs)
     get_run = _blocking(calls.get_run)
@@ -82,8 +100,7 @@ class Client:
 
     def _send(self, request: Request) -> Outcome:
         try:
-            headers = addressing.headers(self._token())
-            return self._http.request(**request.as_arguments(), headers=headers)
+            return self._http.request(**_arguments(request, self._token()))
         except _PASSING as error:
             return error
 
@@ -132,6 +149,8 @@ class AsyncClient:
     cancel = _awaited(calls.cancel)
     redeem = _awaited(calls.redeem)
     ack = _awaited(calls.ack)
+    upload = _awaited(attachments.upload)
+    download = _awaited(calls.download)
     start_run = _awaited(calls.start_run)
     runs = _awaited(calls.runs)
     get_run = _awaited(calls.get_run)
@@ -149,14 +168,15 @@ class AsyncClient:
                 return result
             if isinstance(step, Request):
                 outcome = await self._send(step)
+            elif callable(step):
+                outcome = await asyncio.to_thread(step)
             else:
                 await asyncio.sleep(step)
 
     async def _send(self, request: Request) -> Outcome:
         try:
             token = await asyncio.to_thread(self._token) if self._token_may_block else self._token()
-            headers = addressing.headers(token)
-            return await self._pool().request(**request.as_arguments(), headers=headers)
+            return await self._pool().request(**_arguments(request, token, _read_in_threads))
         except _PASSING as error:
             return error
 

@@ -2,6 +2,7 @@
 
 A call is a generator that yields a `Request` and is sent its JSON. `carry_out` turns that into one
 that also yields the seconds to pause between attempts, and is sent each attempt's raw outcome.
+A call may also yield `Work`, which blocks on the disk, and is sent its result.
 """
 
 import json
@@ -14,9 +15,12 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from email.utils import parsedate_to_datetime
 from functools import wraps
-from typing import Any, ParamSpec, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, TypeVar
 
 from waypost_client import errors, exact, values
+
+if TYPE_CHECKING:
+    from waypost_client.attachments import LocalFile
 
 logger = logging.getLogger("waypost_client")
 
@@ -39,6 +43,9 @@ class Request:
     retry_until: float | None = None
     # Whether fractions go and come back as `Numeral`s, and not as floats.
     is_exact: bool = False
+    # In place of JSON: a file to send as the body, and whether the answer is a file's bytes.
+    file: "LocalFile | None" = None
+    is_download: bool = False
 
     def as_arguments(self) -> dict[str, Any]:
         """As httpx takes them."""
@@ -76,9 +83,10 @@ def seconds_in(length: float | timedelta) -> float:
     return length.total_seconds() if isinstance(length, timedelta) else length
 
 
-Call = Generator[Request, Any, T]
+Work = Callable[[], Any]
+Call = Generator[Request | Work, Any, T]
 Outcome = Response | Exception
-Exchange = Generator[Request | float, Outcome | None, T]
+Exchange = Generator[Request | Work | float, Any, T]
 
 
 def carry_out(call: Call[T], patience: float) -> Exchange[T]:
@@ -99,6 +107,8 @@ def complete(
             return result
         if isinstance(step, Request):
             outcome = send(step)
+        elif callable(step):
+            outcome = step()
         else:
             pause(step)
 
@@ -121,14 +131,14 @@ def _relay(
 ) -> Generator[Any, Any, T]:
     """A request's error is raised inside the call, which may know what to do about it."""
     try:
-        request = next(call)
+        step = next(call)
         while True:
             try:
-                answer = yield from send(request)
+                answer = (yield from send(step)) if isinstance(step, Request) else (yield step)
             except errors.WaypostError as error:
-                request = call.throw(error)
+                step = call.throw(error)
             else:
-                request = call.send(answer)
+                step = call.send(answer)
     except StopIteration as done:
         result: T = done.value
         return result
@@ -138,10 +148,9 @@ def _persist(request: Request, patience: float) -> Exchange[Any]:
     until = time.monotonic() + patience if request.retry_until is None else request.retry_until
     pause = _FIRST_PAUSE_SECONDS
     while True:
-        outcome = yield request
-        assert outcome is not None
+        outcome: Outcome = yield request
         if not isinstance(outcome, Exception) and not _is_passing(outcome):
-            return _read(outcome, request.is_exact)
+            return _read(outcome, request)
         asked_for = 0 if isinstance(outcome, Exception) else _retry_after(outcome)
         failure = _failure(outcome, asked_for)
         if (left := until - time.monotonic()) <= asked_for:
@@ -179,9 +188,11 @@ def _retry_after(response: Response) -> float:
     return 0
 
 
-def _read(response: Response, is_exact: bool) -> Any:
+def _read(response: Response, request: Request) -> Any:
+    if request.is_download and response.status_code == 200:
+        return response.content
     if 200 <= response.status_code < 300 and _media_type(response) == "application/json":
-        return exact.loads(response.content) if is_exact else json.loads(response.content)
+        return exact.loads(response.content) if request.is_exact else json.loads(response.content)
     if problem := _problem_in(response):
         raise errors.refusal(response.status_code, problem)
     raise errors.Refused(

@@ -11,6 +11,7 @@ from functools import wraps
 from typing import Any, TypeVar, cast
 
 from waypost_client import calls, values
+from waypost_client.attachments import check_unchanged
 from waypost_client.clients import AsyncClient, Client
 from waypost_client.errors import AlreadyDone, Conflict, NotApproved, NotJson, WaypostError
 from waypost_client.exchanging import Call, logger
@@ -34,6 +35,7 @@ def gate(
     hidden: Collection[str] = (),
     once: bool = False,
     rounds: bool = False,
+    attachments: Any = None,
     **fields: Any,
 ) -> Callable[[Function], Function]:
     """`title` and `key` are formats over the function's arguments, as in "refund/{order}".
@@ -42,6 +44,7 @@ def gate(
     `hidden` names those that are not shown, such as a connection; `self` and `cls` never are.
     With `once`, an approval is for one attempt, even if that raises or crashes.
     With `rounds`, other arguments after a refusal ask again under the same key.
+    `attachments` may be a function of the `ToolCall`, whose arguments include the hidden ones.
     Further keywords are fields of the registration.
     """
     if fields.get("valid_for") is not None and not once:
@@ -65,14 +68,18 @@ def gate(
             bound.apply_defaults()
             given = bound.arguments
             shown = {name: given[name] for name in given if name not in (*hidden, "self", "cls")}
+            call = ToolCall(function.__name__, given)
+            files = attachments(call) if callable(attachments) else attachments
             approval = yield from register(
                 title.format_map(given),
                 key=key.format_map(given),
                 draft=call_draft(function.__name__, shown),
                 editable={pointer_to(name): schemas[name] for name in schemas} or None,
+                attachments=files,
                 **fields,
             )
             decision = yield from _permission(approval)
+            yield from check_unchanged(approval, files)
             permit = None
             if once:
                 permit = yield from _redeem(replace(approval, decision=decision))

@@ -33,6 +33,28 @@ class Draft:
 
 
 @dataclass(frozen=True)
+class Attachment:
+    """A file that Waypost has. `type` is the media type that it found in the bytes."""
+
+    id: str
+    name: str
+    size: int
+    sha256: str
+    type: str
+    # Only an approval's have it.
+    url: str | None = field(default=None, compare=False)
+
+    @classmethod
+    def from_json(cls, raw: Json) -> Self:
+        return cls(raw["id"], raw["name"], raw["size"], raw["sha256"], raw["type"], raw.get("url"))
+
+
+def _attachments_in(raw: Json) -> tuple[Attachment, ...]:
+    """An earlier server, and a decision that one stored, lack the key."""
+    return tuple(map(Attachment.from_json, raw.get("attachments", ())))
+
+
+@dataclass(frozen=True)
 class Decision:
     """True only if it is an approval. `draft` has the reviewer's edits: it is the one to act on."""
 
@@ -52,6 +74,7 @@ class Decision:
     rule: str | None = None
     # Why a reviewer rejected it, if its policy has a list of reasons.
     reason: str | None = None
+    attachments: tuple[Attachment, ...] = ()
 
     @classmethod
     def from_json(cls, raw: Json) -> Self:
@@ -65,6 +88,7 @@ class Decision:
             # A decision that an earlier release stored lacks these.
             rule=raw.get("rule"),
             reason=raw.get("reason"),
+            attachments=_attachments_in(raw),
         )
 
     @property
@@ -117,6 +141,7 @@ class Approval:
     raw: Json = field(repr=False)
     # None until it is redeemed, or a result is reported.
     use: Use | None = None
+    attachments: tuple[Attachment, ...] = ()
 
     @classmethod
     def from_json(cls, raw: Json) -> Self:
@@ -128,6 +153,7 @@ class Approval:
             decision=Decision.from_json(raw["decision"]) if raw["decision"] else None,
             raw=raw,
             use=Use.from_json(raw["use"]) if raw.get("use") else None,
+            attachments=_attachments_in(raw),
         )
 
     def __bool__(self) -> NoReturn:

@@ -36,6 +36,17 @@ def test_asking_and_gating(site, asked, key, marker, action, output):
     assert site.shop.events(approval)[-1]["type"] == "delivery.acknowledged"
 
 
+def test_attaching(fake, monkeypatch, tmp_path, capsys):
+    fake.on_ask = fake.approve
+    monkeypatch.setattr("waypost_client.Client", fake.client)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "receipt.jpg").write_bytes(b"photo")
+
+    exec(printed.block(PAGE, "waypost.download"), {})
+
+    assert capsys.readouterr().out == "receipt.jpg 5 5\nitems.csv 22 22\n"
+
+
 def test_a_correction_after_a_refusal(fake, monkeypatch, capsys):
     decisions = [fake.approve, fake.reject]
     fake.on_ask = lambda approval: decisions.pop()(approval)

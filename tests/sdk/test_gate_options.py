@@ -272,3 +272,31 @@ def test_corrections_at_the_same_moment_open_one_round_and_run_once(
         "done",
         True,
     )
+
+
+def test_a_file_that_changes_during_the_wait_stops_the_call(fake, gated, ran, tmp_path):
+    (receipt := tmp_path / "120.txt").write_text("120")
+    refund = gated(attachments=lambda call: [tmp_path / f"{call.arguments['amount']}.txt"])
+    fake.on_ask = lambda approval: (receipt.write_text("999"), fake.approve(approval))
+
+    with pytest.raises(KeyReused, match="is new or has changed"):
+        refund(120)
+    assert ran == []
+    receipt.write_text("120")
+
+    assert refund(120) == 120
+
+
+def test_other_files_after_a_refusal_are_a_new_round(fake, gated, ran):
+    decisions = [fake.approve, fake.reject]
+    fake.on_ask = lambda approval: decisions.pop()(approval)
+    for _ in range(2):
+        with pytest.raises(NotApproved):
+            gated(rounds=True, attachments=[b"blurred"])(120)
+
+    gated(rounds=True, attachments=[b"sharp"])(120)
+
+    with pytest.raises(KeyReused, match="approved with other files"):
+        gated(rounds=True, attachments=[b"forged"])(120)
+    refused, paid = fake.asked
+    assert (paid.raw["revises"], ran) == (refused.id, [120])

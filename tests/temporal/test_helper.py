@@ -3,11 +3,13 @@
 import asyncio
 import json
 import sys
+from dataclasses import asdict
 
 import httpx
 import pytest
 from temporalio.client import WorkflowFailureError
 from temporalio.exceptions import CancelledError
+from waypost_client import Client
 from waypost_client.temporal import ask
 from waypost_client.temporal.signals import SIGNAL
 
@@ -172,6 +174,19 @@ def test_a_value_that_is_not_json_fails_the_workflow_and_is_named(temporal, work
     refused = failure(temporal, start(temporal, draft={"data": {"amount": float("nan")}}))
 
     assert (refused.type, "/draft/data/amount: NaN" in refused.message) == ("Invalid", True)
+
+
+def test_a_workflow_attaches_uploads_and_no_paths(temporal, worker, granted_site, asked):
+    with Client(granted_site.url, granted_site.shop.token) as waypost:
+        file = waypost.upload(b"120", name="total.txt")
+    run = start(temporal, attachments=[asdict(file)])
+    granted_site.reviewer.vote(*asked(run.id))
+
+    [decision] = decisions(temporal, run)
+    refused = failure(temporal, start(temporal, attachments=["total.txt"]))
+
+    assert [each["id"] for each in decision["attachments"]] == [file.id]
+    assert (refused.type, "upload()" in refused.message) == ("Invalid", True)
 
 
 def test_a_forgotten_await_is_no_yes():

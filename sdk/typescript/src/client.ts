@@ -1,16 +1,26 @@
 /** What a program can ask of Waypost. */
 
-import { randomUUID } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
+import {
+  type Attachable,
+  changed,
+  checked,
+  type LocalFile,
+  localFile,
+  type Uploadable,
+} from "./attachments.ts";
 import { type ClientOptions, Connection, type Logger, now, seconds } from "./connection.ts";
-import { NotApproved, StillWaiting } from "./errors.ts";
+import { NotApproved, StillWaiting, WaypostError } from "./errors.ts";
 import {
   type Answer,
   type Approval,
   type Approved,
+  type Attachment,
   type AuditEvent,
   type Decision,
   type Run,
   readApproval,
+  readAttachment,
   readDecision,
   readEvent,
   readRun,
@@ -28,6 +38,7 @@ export type WaitOptions = CallOptions & Optional<{ timeoutSeconds: number }>;
 /** The optional fields of a registration. A duration is text such as "2h", or seconds. */
 export type Fields = Optional<{
   draft: string | Optional<{ text: string | null; format: string; data: unknown }> | null;
+  attachments: readonly Attachable[] | Attachable | null;
   context: string | null;
   run: string | null;
   requestedBy: string | null;
@@ -90,12 +101,17 @@ export class Client {
 
   /** Ask without waiting. */
   async register(registration: Registration, { signal }: CallOptions = {}): Promise<Approval> {
-    const { requestedBy, validFor, deadline, ...others } = registration;
+    const { requestedBy, validFor, deadline, attachments, ...others } = registration;
+    const ids = [];
+    for (const file of await checked(attachments)) {
+      ids.push(("id" in file ? file : await this.#upload(file, signal)).id);
+    }
     const body = {
       requested_by: requestedBy,
       valid_for: validFor,
       deadline: withDateAsText(deadline),
       ...others,
+      attachments: ids.length ? ids : undefined,
     };
     return readApproval(await this.#connection.send("POST", "approvals", { body, signal }));
   }
@@ -129,6 +145,27 @@ export class Client {
     options: CallOptions = {},
   ): Promise<AuditEvent[]> {
     return (await this.#list(`${approvalPath(approval)}/events`, {}, options)).map(readEvent);
+  }
+
+  /** Send a file, for `attachments`. The same name and bytes give the same id. */
+  async upload(file: Uploadable, { signal, ...unknown }: CallOptions = {}): Promise<Attachment> {
+    refuseAny(unknown);
+    return this.#upload(await localFile(file), signal);
+  }
+
+  /** The original of one of its `attachments`, checked against that one's digest. */
+  async download(
+    approval: Approval | Decision | string,
+    file: Attachment,
+    { signal }: CallOptions = {},
+  ): Promise<Uint8Array> {
+    // Not its `url`: the server's public address may not be the one that this client uses.
+    const path = `${approvalPath(approval)}/files/${segment(file?.id)}`;
+    const content = await this.#connection.download(path, file.size, signal);
+    if (createHash("sha256").update(content).digest("hex") === file.sha256) return content;
+    throw new WaypostError(
+      `What came for "${file.name}" does not have that file's SHA-256 digest.`,
+    );
   }
 
   /** Withdraw it. One that has ended stays as it ended, so read the `status`. */
@@ -195,6 +232,13 @@ export class Client {
 
   async cancelRun(run: Run | string, { signal }: CallOptions = {}): Promise<Run> {
     return readRun(await this.#connection.send("POST", `${runPath(run)}/cancel`, { signal }));
+  }
+
+  async #upload(file: LocalFile, signal: AbortSignal | undefined): Promise<Attachment> {
+    const request = { query: { name: file.name }, file, signal };
+    const stored = readAttachment(await this.#connection.send("POST", "files", request));
+    if (stored.sha256 !== file.sha256) throw changed(file);
+    return stored;
   }
 
   async #act(

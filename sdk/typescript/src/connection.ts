@@ -2,12 +2,15 @@
 
 import timers from "node:timers/promises";
 import { baseUrl, type Token, tokenSource } from "./address.ts";
+import { changed, type LocalFile } from "./attachments.ts";
 import { Busy, type Problem, Refused, refusal, Unavailable } from "./errors.ts";
 import { parse, stringify } from "./exact.ts";
 import type { Answer } from "./records.ts";
 
 const PATIENCE_SECONDS = 120;
 const ANSWER_WITHIN_SECONDS = 30;
+// An attempt that carries a file is given longer, as if the network were this slow.
+const SLOWEST_BYTES_A_SECOND = 100_000;
 // Under the minute after which many proxies close a quiet connection.
 const LONG_POLL_SECONDS = 50;
 const FIRST_PAUSE_SECONDS = 0.25;
@@ -35,6 +38,10 @@ export interface Logger {
 export interface Request {
   query?: Record<string, string>;
   body?: unknown;
+  /** In place of `body`. */
+  file?: LocalFile;
+  /** The size of the file that the answer will be. */
+  answerSize?: number;
   signal?: AbortSignal | undefined;
   /** Makes it a long-poll, which is held and tried again until this `now()` at the latest. */
   waitUntil?: number;
@@ -44,7 +51,8 @@ export interface Request {
 interface Reply {
   status: number;
   headers: Headers;
-  text: string;
+  bytes: Uint8Array;
+  url: URL;
 }
 
 /** In seconds, by a clock that never goes back. */
@@ -75,19 +83,31 @@ export class Connection {
   }
 
   async send(method: "GET" | "POST", path: string, request: Request): Promise<Answer> {
-    const { signal, waitUntil } = request;
+    return read(await this.#persist(method, path, request));
+  }
+
+  async download(path: string, size: number, signal: AbortSignal | undefined): Promise<Uint8Array> {
+    const reply = await this.#persist("GET", path, { answerSize: size, signal });
+    if (reply.status !== 200) throw refusalIn(reply);
+    return reply.bytes;
+  }
+
+  async #persist(method: "GET" | "POST", path: string, request: Request): Promise<Reply> {
+    const { signal, waitUntil, file } = request;
     const retryUntil = waitUntil ?? now() + this.#patience;
     const url = new URL(`${this.url}/api/v1/${path}`);
     url.search = String(new URLSearchParams(request.query));
-    const body = request.body === undefined ? null : stringify(request.body);
+    const body = file?.blob ?? (request.body === undefined ? null : stringify(request.body));
+    const transfer = (file?.blob.size ?? request.answerSize ?? 0) / SLOWEST_BYTES_A_SECOND;
 
     for (let pause = FIRST_PAUSE_SECONDS; ; pause = Math.min(pause * 2, LONGEST_PAUSE_SECONDS)) {
       const wait = Math.max(0, Math.min(LONG_POLL_SECONDS, (waitUntil ?? 0) - now()));
       if (waitUntil !== undefined) url.searchParams.set("wait", wait.toFixed(3));
-      const outcome = await this.#attempt(url, { method, body }, wait, signal);
-      if (!(outcome instanceof Unavailable) && !isPassing(outcome)) return read(outcome, url);
+      const outcome = await this.#attempt(url, { method, body }, wait + transfer, signal);
+      if (!(outcome instanceof Unavailable) && !isPassing(outcome)) return outcome;
+      if (file && !(await isReadable(file.blob))) throw changed(file);
       const askedFor = outcome instanceof Unavailable ? 0 : retryAfter(outcome);
-      const failure = outcome instanceof Unavailable ? outcome : failureIn(outcome, url, askedFor);
+      const failure = outcome instanceof Unavailable ? outcome : failureIn(outcome, askedFor);
       const left = retryUntil - now();
       if (left <= askedFor) throw failure;
       if (pause === FIRST_PAUSE_SECONDS) {
@@ -100,23 +120,25 @@ export class Connection {
   async #attempt(
     url: URL,
     init: RequestInit,
-    wait: number,
+    extraSeconds: number,
     signal: AbortSignal | undefined,
   ): Promise<Reply | Unavailable> {
     const token = await this.#token();
     signal?.throwIfAborted();
     const attempt = new AbortController();
     const abort = () => attempt.abort(new Error("No answer came in time."));
-    const timer = setTimeout(abort, (ANSWER_WITHIN_SECONDS + wait) * 1000);
+    const timer = setTimeout(abort, (ANSWER_WITHIN_SECONDS + extraSeconds) * 1000);
+    const type = init.body instanceof Blob ? "application/octet-stream" : "application/json";
     try {
       const response = await (this.#fetch ?? fetch)(url, {
         ...init,
-        headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
+        headers: { Authorization: `Bearer ${token}`, "Content-Type": type },
         // A redirect could take the token and the draft elsewhere.
         redirect: "manual",
         signal: signal ? AbortSignal.any([signal, attempt.signal]) : attempt.signal,
       });
-      return { status: response.status, headers: response.headers, text: await response.text() };
+      const bytes = new Uint8Array(await response.arrayBuffer());
+      return { status: response.status, headers: response.headers, bytes, url };
     } catch (error) {
       signal?.throwIfAborted();
       return new Unavailable(`Waypost is unavailable at ${this.url}. ${causeOf(error)}`);
@@ -133,6 +155,17 @@ async function rest(seconds: number, signal: AbortSignal | undefined): Promise<v
     // As fetch does, it throws the caller's own reason.
     signal?.throwIfAborted();
   }
+}
+
+/** Node refuses to read a path's Blob once its file has changed. */
+function isReadable(blob: Blob): Promise<boolean> {
+  return blob
+    .slice(0, 1)
+    .arrayBuffer()
+    .then(
+      () => true,
+      () => false,
+    );
 }
 
 /** fetch says only "fetch failed", and keeps the cause inside. */
@@ -153,23 +186,27 @@ function retryAfter({ headers }: Reply): number {
   return Math.max(0, (at - Date.now()) / 1000 || 0);
 }
 
-function failureIn(reply: Reply, url: URL, retryAfter: number): Unavailable {
+function failureIn(reply: Reply, retryAfter: number): Unavailable {
   const problem = problemIn(reply);
   if (reply.status === 429 && problem?.code === "busy") {
     return new Busy(`Waypost is busy. ${problem.detail}`, problem.limit ?? "", retryAfter);
   }
-  const cause = problem?.detail ?? `HTTP ${reply.status} from ${url}.`;
+  const cause = problem?.detail ?? `HTTP ${reply.status} from ${reply.url}.`;
   return new Unavailable(`Waypost is unavailable. ${cause}`);
 }
 
-function read(reply: Reply, url: URL): Answer {
+function read(reply: Reply): Answer {
   const answer = reply.status < 300 && objectIn(reply, "application/json");
-  // Each of Waypost's answers is a page, or a record with a key. Any other 200 must not pass.
-  if (answer && ("results" in answer || "key" in answer)) return answer;
+  // Each of Waypost's answers is a page, a file or a record with a key. No other 200 may pass.
+  if (answer && ("results" in answer || "sha256" in answer || "key" in answer)) return answer;
+  throw refusalIn(reply);
+}
+
+function refusalIn(reply: Reply): Refused {
   const problem = problemIn(reply);
-  if (problem) throw refusal(reply.status, problem);
-  throw new Refused(
-    `HTTP ${reply.status} from ${url} is not an answer of Waypost's. ` +
+  if (problem) return refusal(reply.status, problem);
+  return new Refused(
+    `HTTP ${reply.status} from ${reply.url} is not an answer of Waypost's. ` +
       "Check its address, and any proxy in between.",
     reply.status,
   );
@@ -181,10 +218,10 @@ function problemIn(reply: Reply): Problem | undefined {
   return body && "code" in body && "detail" in body ? (body as Problem) : undefined;
 }
 
-function objectIn({ headers, text }: Reply, mediaType: string): Answer | undefined {
+function objectIn({ headers, bytes }: Reply, mediaType: string): Answer | undefined {
   if (headers.get("Content-Type")?.split(";")[0] !== mediaType) return undefined;
   try {
-    return Object(parse(text));
+    return Object(parse(new TextDecoder().decode(bytes)));
   } catch (error) {
     if (error instanceof SyntaxError) return undefined;
     throw error;

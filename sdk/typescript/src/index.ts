@@ -1,6 +1,7 @@
 /** The client of Waypost. This entry point loads no agent framework. */
 
 export type { Token } from "./address.ts";
+export type { Attachable, Uploadable } from "./attachments.ts";
 export * from "./client.ts";
 export type { ClientOptions, Logger } from "./connection.ts";
 export {
@@ -26,6 +27,7 @@ export type {
   Actor,
   Approval,
   Approved,
+  Attachment,
   AuditEvent,
   Decision,
   Draft,

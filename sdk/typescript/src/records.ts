@@ -17,6 +17,18 @@ export interface Draft {
   readonly data: Json;
 }
 
+/** A file that Waypost has. */
+export interface Attachment {
+  readonly id: string;
+  readonly name: string;
+  readonly size: number;
+  readonly sha256: string;
+  /** The media type that Waypost found in the bytes. */
+  readonly type: string;
+  /** Only an approval's have it. */
+  readonly url?: string;
+}
+
 interface Decided {
   readonly approvalId: string;
   readonly decisionId: string;
@@ -32,6 +44,7 @@ interface Decided {
   readonly comment: string;
   readonly edited: boolean;
   readonly answers: JsonObject;
+  readonly attachments: readonly Attachment[];
   readonly metadata: JsonObject;
   readonly raw: JsonObject;
 }
@@ -72,6 +85,7 @@ export interface Approval {
   readonly status: "pending" | Outcome;
   /** As it was asked. The one to act on is the decision's. */
   readonly draft: Draft;
+  readonly attachments: readonly Attachment[];
   readonly deadlineAt: Date;
   readonly warnings: readonly string[];
   /** Null while it is pending. */
@@ -113,7 +127,7 @@ export interface Run {
 export type Answer = Record<string, any>;
 
 export function readDecision(raw: Answer): Decision {
-  // A decision that an earlier release stored lacks `rule` and `reason`.
+  // A decision that an earlier release stored lacks `rule`, `reason` and `attachments`.
   const { key, outcome, comment, edited, answers, metadata, rule = null, reason = null } = raw;
   const who = rule ? `the rule '${rule}'` : raw.decided_by.id;
   const decided = {
@@ -121,6 +135,7 @@ export function readDecision(raw: Answer): Decision {
     decisionId: raw.decision_id,
     decidedBy: raw.decided_by,
     decidedAt: new Date(raw.decided_at),
+    attachments: raw.attachments ?? [],
     byline: reason ? `by ${who} (reason: ${reason})` : `by ${who}`,
     ...{ key, outcome, rule, reason, comment, edited, answers, metadata, raw },
   };
@@ -134,11 +149,16 @@ export function readApproval(raw: Answer): Approval {
   return {
     ...{ id, url, key, run, title, status, warnings },
     draft: readDraft(raw.draft),
+    attachments: raw.attachments ?? [],
     deadlineAt: new Date(raw.deadline_at),
     decision: raw.decision ? readDecision(raw.decision) : null,
     use: raw.use ? readUse(raw.use) : null,
     raw,
   };
+}
+
+export function readAttachment({ id, name, size, sha256, type }: Answer): Attachment {
+  return { id, name, size, sha256, type };
 }
 
 export function readEvent({ id, type, at, actor, data }: Answer): AuditEvent {

@@ -156,7 +156,9 @@ class ReviewedAgent:
         refusals = []
         for pause in await self._pauses(session):
             if pause.answer is None:
-                ended = await self._client.cancel(await self._approval(session, pause))
+                # A file that has changed must not keep its approval from being withdrawn.
+                approval = await self._approval(session, pause, attachments=None)
+                ended = await self._client.cancel(approval)
                 assert ended.decision is not None
                 if reason := refusal(pause, ended.decision.raw):
                     refusals.append((ended.decision.decided_at, reason))
@@ -166,13 +168,13 @@ class ReviewedAgent:
         done = [pause for pause in await self._pauses(session) if pause.answer or has_stopped]
         await self._client.perform(parking.acknowledge(_key(session, each) for each in done))
 
-    async def _approval(self, session: AgentSession, pause: Pause) -> Approval:
+    async def _approval(self, session: AgentSession, pause: Pause, **instead: Any) -> Approval:
         if self._once and pause.asks is Asks.NODE_CONFIRMATION:
             raise CannotContinue(
                 f"once=True cannot keep ADK from running the node {pause.tool_call.tool!r} again. "
                 "Make it a tool of an agent, with require_confirmation."
             )
-        given = fields_for(pause.tool_call, self._fields)
+        given = fields_for(pause.tool_call, {**self._fields, **instead})
         fields = {"run": session.session_id, **registration(pause, given)}
         return await self._client.perform(parking.find_or_register(_key(session, pause), fields))
 

@@ -45,7 +45,8 @@ class Asked:
 
     @property
     def subject(self) -> str:
-        return digest([self.own.get(name) for name in _SHOWN])
+        files = [[each["name"], each["sha256"]] for each in self.own.get("attachments", [])]
+        return digest([*(self.own.get(name) for name in _SHOWN), *files])
 
     def registrations(self, fields: Json) -> list[Json]:
         given = {name: value for name, value in self.own.items() if value is not None}

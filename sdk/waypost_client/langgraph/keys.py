@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from waypost_client import calls, parking
+from waypost_client import attachments, calls, parking
 from waypost_client.exchanging import Call
 from waypost_client.langgraph.pauses import Pause
 from waypost_client.langgraph.values import has_sets, is_same
@@ -25,6 +25,7 @@ def approvals_for(pause: Pause, fields: Json) -> Call[list[Approval]]:
     for position, registration in enumerate(pause.question.registrations(fields)):
         if same := [each for each in earlier if each.key.endswith(f"/{position}")]:
             found.append(min(same, key=lambda each: _PREFERRED.get(each.status, 0)))
+            yield from attachments.check_unchanged(found[-1], registration.get("attachments"))
         else:
             key = f"{_prefix(pause, subject)}/{position}"
             found.append((yield from parking.find_or_register(key, registration)))

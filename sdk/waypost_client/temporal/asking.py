@@ -18,7 +18,7 @@ from temporalio.exceptions import ActivityError, ApplicationError
 from waypost_client import values
 from waypost_client.awaiting import Unawaited
 from waypost_client.calls import Fields, as_sent
-from waypost_client.errors import NotJson
+from waypost_client.errors import Invalid
 from waypost_client.records import Decision
 from waypost_client.temporal import calling
 from waypost_client.temporal.signals import SIGNAL, Signals
@@ -68,10 +68,9 @@ def _registration(title: str, fields: Fields) -> str:
     given: Fields = {"run": info.workflow_id[:_LONGEST_RUN_NAME], **fields, "target": target}
     # The same on every replay, and never another run's: a reused workflow id inherits no yes.
     key = f"temporal/{workflow.uuid4()}"
-    body = as_sent({"key": key, "title": title, **given})
     try:
-        return values.dumps(body, ensure_ascii=False)
-    except NotJson as fault:
+        return values.dumps(as_sent({"key": key, "title": title, **given}), ensure_ascii=False)
+    except Invalid as fault:
         # After any other kind of error Temporal would replay the workflow, for ever.
         raise ApplicationError(str(fault), type="Invalid", non_retryable=True) from None
 

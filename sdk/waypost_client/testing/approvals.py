@@ -39,7 +39,7 @@ def invalid(pointer: str, detail: str, code: str = "invalid") -> Invalid:
 
 
 class StoredApproval:
-    def __init__(self, request: Json) -> None:
+    def __init__(self, request: Json, files: list[Json]) -> None:
         for name in sorted(request.keys() - {"key", "title", *_DEFAULTS}):
             raise invalid(f"/{name}", "Unknown field.")
         for name in ("key", "title"):
@@ -47,7 +47,8 @@ class StoredApproval:
                 isinstance(text := request.get(name), str) and text.strip() and len(text) <= 500
             ):
                 raise invalid(f"/{name}", "Must be text of 1 to 500 characters.")
-        self.request, self.id = request, uuid4().hex
+        self.request, self.files, self.id = request, files, uuid4().hex
+        links = f"{URL}/api/v1/approvals/{self.id}/files"
         draft = _read_draft(request["draft"]) if "draft" in request else None
         self.body: dict[str, Any] = {
             **_DEFAULTS,
@@ -56,7 +57,7 @@ class StoredApproval:
             **{"status": "pending", "draft": draft, "current_draft": draft, "decision": None},
             **{"created_at": stamp(), "deadline_at": stamp(timedelta(days=1)), "warnings": []},
             **{"reasons": [], "valid_for": _valid_for(request), "use": None, "claims": []},
-            "attachments": [],
+            "attachments": [{**each, "url": f"{links}/{each['id']}"} for each in files],
         }
         self.is_acknowledged = False
         self.events: list[Json] = []
@@ -121,9 +122,9 @@ class StoredApproval:
             "approvers": approvers if approved and not rule else [],
             "answers": deepcopy(answers or {}),
             "draft": body["current_draft"],
+            "attachments": self.files,
             "edited": self.is_edited,
             "draft_omitted": False,
-            "attachments": [],
             "draft_hash": f"sha256:{sha256(exact.dumps(body).encode()).hexdigest()}",
         }
         why = {name: value for name, value in {"rule": rule, "reason": reason}.items() if value}

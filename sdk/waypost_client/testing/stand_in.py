@@ -17,6 +17,7 @@ from waypost_client.errors import Conflict, KeyReused, NotFound, Refused
 from waypost_client.records import Approval, Json
 from waypost_client.testing import approvals, filters, uses
 from waypost_client.testing.approvals import SERVICE, URL, StoredApproval
+from waypost_client.testing.files import Files
 
 # A poll is let go this soon, so that no thread outlives a test that cancels its wait.
 _LONGEST_HOLD_SECONDS = 0.1
@@ -33,6 +34,7 @@ class FakeWaypost:
     def __init__(self, on_ask: Callable[[Approval], object] | None = None) -> None:
         self.on_ask = on_ask
         self._by_id: dict[str, StoredApproval] = {}
+        self._files = Files()
         self._changed = threading.Condition()
 
     def client(self) -> Client:
@@ -131,19 +133,27 @@ class FakeWaypost:
     def _answer(self, request: httpx.Request) -> httpx.Response:
         with self._changed:
             try:
-                content = exact.dumps(self._route(request))
+                answer = self._route(request)
+                if isinstance(answer, bytes):
+                    return httpx.Response(200, content=answer)
+                content = exact.dumps(answer)
             except Refused as refusal:
                 return _as_problem(refusal)
         return httpx.Response(200, content=content, headers={"Content-Type": "application/json"})
 
-    def _route(self, request: httpx.Request) -> Json:
-        query, body = dict(request.url.params), exact.loads(request.content or "{}")
+    def _route(self, request: httpx.Request) -> Json | bytes:
+        query, path = dict(request.url.params), request.url.path.removeprefix("/api/v1/")
+        if path == "files":
+            return self._files.upload(query["name"], request.content)
+        body = exact.loads(request.content or "{}")
         values.check(body, numbers=Decimal)
-        match request.method, request.url.path.removeprefix("/api/v1/").split("/"):
+        match request.method, path.split("/"):
             case "POST", ["approvals"]:
                 return self._register(body).body
             case "GET", ["approvals"]:
                 return self._page(query)
+            case "GET", ["approvals", id, "files", file_id] if id in self._by_id:
+                return self._files.download(self._by_id[id], file_id)
             case _, ["approvals", id, *action] if id in self._by_id:
                 wait = float(query.get("wait", 0))
                 return self._act(self._by_id[id], "/".join(action), body, wait)
@@ -165,7 +175,7 @@ class FakeWaypost:
 
     def _register(self, body: Json) -> StoredApproval:
         request = {name: value for name, value in body.items() if value is not None}
-        new = StoredApproval(request)
+        new = StoredApproval(request, self._files.describe(request.get("attachments", [])))
         for earlier in self._matching({"key": request["key"]}):
             if not exact.same(earlier.request, request):
                 detail = "This key was registered with a different body."

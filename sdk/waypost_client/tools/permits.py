@@ -12,12 +12,12 @@ from typing import Any, Literal
 from unicodedata import normalize
 from uuid import uuid4
 
-from waypost_client import calls, exact
+from waypost_client import attachments, calls, exact
 from waypost_client.errors import Conflict, Invalid, KeyReused, Pruned, StillWaiting, WaypostError
 from waypost_client.exchanging import Call, exactly, logger
 from waypost_client.records import Approval
 from waypost_client.tools import messages
-from waypost_client.tools.calls import CallFields, ToolCall, registration
+from waypost_client.tools.calls import CallFields, ToolCall, fields_for, registration
 
 REFUSAL_STANDS_FOR = timedelta(minutes=10)
 VALID_FOR = "1h"
@@ -54,6 +54,8 @@ def ask(call: ToolCall, scope: object, fields: CallFields) -> Call[Approval]:
     key = name_of(call, scope)
     # Looking first keeps a decision within reach after a deploy has changed, say, the policy.
     if found := (yield from calls.approvals(key=key)):
+        files = fields_for(call, {"attachments": fields.get("attachments")}).get("attachments")
+        yield from attachments.check_unchanged(found[0], files)
         return found[0]
     return (yield from _register(key, registration(call, fields)))
 

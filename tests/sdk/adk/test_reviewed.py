@@ -7,6 +7,7 @@ from google.adk.agents import ParallelAgent
 from google.adk.events import RequestInput
 from google.adk.sessions import InMemorySessionService
 from google.adk.workflow import START, JoinNode, Workflow
+from waypost_client import KeyReused
 from waypost_client.adk.reviewed import ReviewedAgent
 from waypost_client.adk.scripted import call
 
@@ -152,3 +153,29 @@ def test_a_field_s_function_that_raises_asks_nobody_and_loses_nothing(advance, d
     fields.clear()
 
     assert len(advance(desk.support()).pending) == 1
+
+
+def test_a_yes_counts_for_no_changed_file_but_outlives_a_deleted_one(
+    advance, fake, fields, tmp_path
+):
+    (receipt := tmp_path / "receipt.txt").write_text("120")
+    fields["attachments"] = lambda call: [receipt]
+    for approval in advance(two_questions()).pending:
+        assert [each.name for each in approval.attachments] == ["receipt.txt"]
+        fake.approve(approval, answers={"answer": "Yes"})
+
+    receipt.write_text("999")
+    with pytest.raises(KeyReused, match="is new or has changed"):
+        advance(two_questions())
+    receipt.unlink()
+
+    assert advance(two_questions()).status == "finished"
+
+
+def test_a_refusal_reaches_the_agent_though_its_file_has_changed(advance, fake, fields):
+    fields["attachments"] = [b"120"]
+    for approval in advance(two_questions()).pending:
+        fake.reject(approval)
+    fields["attachments"] = [b"999"]
+
+    assert advance(two_questions()).status == "stopped"

@@ -63,6 +63,13 @@ def test_a_second_run_does_not_act_again(site, start, asked, key):
     assert (use["result"], use["matches"]) == ("done", True)
 
 
+def test_attaching(site, start, tmp_path):
+    (tmp_path / "receipt.jpg").write_bytes(b"photo")
+
+    with start(site, "waypost.download", cwd=tmp_path) as process:
+        assert printed.output_of(process) == "receipt.jpg 5 5\nitems.csv 22 22\n"
+
+
 def test_numbers_keep_their_digits(site, start):
     with start(site, "new Numeral") as process:
         output = printed.output_of(process)

@@ -67,7 +67,7 @@ export async function registration(
   };
 }
 
-async function fieldsFor(call: ToolCall, review: Review): Promise<ReviewFields> {
+export async function fieldsFor(call: ToolCall, review: Review): Promise<ReviewFields> {
   const fields: Record<string, unknown> = {};
   for (const [name, field] of Object.entries(review)) {
     // Each gets a copy, so that none can change what is asked.

@@ -1,10 +1,18 @@
 /** From a call to the one permission to run it, and the report afterwards. */
 
+import { checkUnchanged } from "../attachments.ts";
 import type { CallOptions, Client, Registration, Report } from "../client.ts";
 import { Conflict, Invalid, WaypostError } from "../errors.ts";
 import { digest, same } from "../exact.ts";
 import type { Approval, Approved, Unapproved } from "../records.ts";
-import { type Arguments, dataOf, type Review, registration, type ToolCall } from "./calls.ts";
+import {
+  type Arguments,
+  dataOf,
+  fieldsFor,
+  type Review,
+  registration,
+  type ToolCall,
+} from "./calls.ts";
 import * as messages from "./messages.ts";
 
 export type Why = "refused" | "used" | "late" | "invalid";
@@ -47,12 +55,25 @@ export async function ask(
   try {
     const approval =
       found ?? (await register(client, { ...(await registration(call, review)), key }, options));
-    if (same(approval.draft.data, dataOf(call))) return approval;
-    throw new WaypostError(`${approval.url} is about another call.`);
+    if (!same(approval.draft.data, dataOf(call))) {
+      throw new WaypostError(`${approval.url} is about another call.`);
+    }
+    if (found) await checkFiles(call, review, found);
+    return approval;
   } catch (error) {
     if (!isAboutTheArguments(error)) throw error;
     return new NotRun(messages.invalid(error), "invalid", null);
   }
+}
+
+/** Throws `KeyReused` if the call's files are no longer those that its approval has. */
+export async function checkFiles(
+  call: ToolCall,
+  review: Review,
+  approval: Approval,
+): Promise<void> {
+  const { attachments } = await fieldsFor(call, { attachments: review.attachments });
+  await checkUnchanged(approval, attachments);
 }
 
 /** Acknowledges a no, and gives the words for it. */

@@ -8,7 +8,7 @@ import type { Approval } from "../records.ts";
 import { plain } from "./arguments.ts";
 import { dataOf, type ToolCall } from "./calls.ts";
 import * as messages from "./messages.ts";
-import { ask, NotRun, refusal } from "./permits.ts";
+import { ask, checkFiles, NotRun, refusal } from "./permits.ts";
 import { type Gate, type Granted, Turn } from "./turns.ts";
 
 const MOST_TURNS = 50;
@@ -178,6 +178,9 @@ async function waitFor(asked: (Asked | NotRun)[], until: number, options: RunOpt
     } catch (error) {
       if (!(error instanceof StillWaiting)) throw error;
     }
+  }
+  for (const each of latest) {
+    if (!(each instanceof NotRun)) await checkFiles(each.call, each.gate.review, each.approval);
   }
   return latest;
 }

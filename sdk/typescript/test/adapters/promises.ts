@@ -2,6 +2,9 @@
 
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
+import { rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { describe, it } from "node:test";
 import { z } from "zod";
 import { type Approval, Client, Numeral, Unavailable } from "../../src/index.ts";
@@ -350,6 +353,28 @@ function guardsTheRun(agentWith: Agents): void {
     const { status } = await agent.advance({ client, save, waitSeconds: Infinity });
 
     assert.deepEqual([status, askedAtEachSave, agent.ran.length], ["finished", [0, 1], 1]);
+  });
+
+  it("takes a yes for no file that changed meanwhile, but outlives a deleted one", async () => {
+    const receipt = join(tmpdir(), randomUUID());
+    writeFileSync(receipt, "120");
+    const agent = agentWith([[refund(120)]], { review: { attachments: () => [receipt] } });
+    const client = new Client({
+      async fetch(url, init) {
+        if (String(url).includes("wait=")) {
+          writeFileSync(receipt, "999");
+          await vote(await agent.store.latest());
+        }
+        return fetch(url, init);
+      },
+    });
+
+    await assert.rejects(agent.advance({ client, waitSeconds: Infinity }), { name: "KeyReused" });
+    await assert.rejects(agent.advance(), /is new or has changed/);
+    assert.deepEqual(agent.ran, []);
+    rmSync(receipt);
+
+    assert.deepEqual([(await agent.advance()).status, agent.ran.length], ["finished", 1]);
   });
 
   it("is still waiting when its time to wait is over", async () => {

@@ -3,7 +3,7 @@
 import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { text } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
 import type { TestContext } from "node:test";
 import timers from "node:timers/promises";
 import { Client, type ClientOptions } from "../../src/index.ts";
@@ -31,12 +31,14 @@ export async function relay(t: TestContext, faults: Fault[] = [], options: Clien
   const requests: { url: string; headers: IncomingHttpHeaders; body: string }[] = [];
   const server = createServer(async (request, response) => {
     const { method = "", url = "", headers } = request;
-    const body = await text(request);
-    requests.push({ url, headers, body });
+    const body = await buffer(request).catch(() => undefined);
+    // The client gave up before the end.
+    if (!body) return;
+    requests.push({ url, headers, body: String(body) });
     const onward = {
       method,
       headers: { Authorization: `${headers.authorization}` },
-      body: body || null,
+      body: body.length ? body : null,
     };
     await (faults.shift() ?? pass)(response, () => fetch(waypost.url + url, onward));
   });

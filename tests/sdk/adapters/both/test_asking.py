@@ -1,7 +1,7 @@
 """What the reviewer is asked, and when nobody is."""
 
 import pytest
-from waypost_client import AsyncClient, Client, Refused, exact
+from waypost_client import AsyncClient, Client, KeyReused, Refused, exact
 from waypost_client.openai_agents import ReviewedAgent as ReviewedOpenAI
 from waypost_client.pydantic_ai import ReviewedAgent as ReviewedPydantic
 
@@ -34,6 +34,22 @@ def test_fields_may_depend_on_the_call(start, refund):
     small, large = run.asked
     assert (small["title"], large["title"]) == ("Refund 1", "Refund 120")
     assert [run.vote(each, amount=5).ok for each in (small, large)] == [False, True]
+
+
+def test_a_yes_counts_for_no_changed_file_but_outlives_a_deleted_one(start, refund, ran, tmp_path):
+    (receipt := tmp_path / "receipt.txt").write_text("120")
+    run = start(refund, attachments=lambda call: [receipt])
+    run.advance("Go.")
+    run.vote(*run.asked)
+
+    receipt.write_text("999")
+    with pytest.raises(KeyReused, match="is new or has changed"):
+        run.advance()
+    assert ran == []
+    receipt.unlink()
+
+    assert (bool(run.advance()), len(ran)) == (True, 1)
+    assert [each["name"] for each in run.asked[0]["attachments"]] == ["receipt.txt"]
 
 
 @pytest.mark.parametrize("sent", ['{"amount": "lots"}', '{"amount": ', "[1]"])
