@@ -4,10 +4,11 @@ import hashlib
 import re
 from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
-from typing import Any, Protocol
+from typing import IO, Any, Protocol
 
+from approvals.problems import suggestion
 from runs.definition.context import Context
-from runs.definition.outline import Outline
+from runs.definition.outline import Kind, Outline
 from runs.planner.checkpoints import Checkpoint, StepStatus, enclosing_branches
 from runs.results import as_plain
 
@@ -23,7 +24,14 @@ class Source(Protocol):
     def save(self, name: str, content: bytes) -> str:
         """Store a file under this name or one like it, and give the name used."""
 
-    def read(self, name: str) -> bytes: ...
+    def open(self, name: str) -> IO[bytes]:
+        """Raises `FileNotFoundError`."""
+
+    def saved_by(self, agent: Checkpoint) -> list[dict[str, Any]]:
+        """References to the artifacts that its tools have saved."""
+
+    def upload(self, name: str, content: IO[bytes]) -> str:
+        """Store a file that an approval can name, and give its id."""
 
 
 def key_of(run_id: str, path: str) -> str:
@@ -67,7 +75,17 @@ class StepContext(Context):
         return {"$artifact": stored.partition("/")[2], "name": name, "size": len(content)}
 
     def read_artifact(self, reference: Mapping[str, Any]) -> bytes:
-        return self._source.read(artifact_path(self.run_id, reference.get("$artifact")))
+        with self._source.open(artifact_path(self.run_id, reference.get("$artifact"))) as file:
+            return file.read()
+
+    def artifacts_of(self, agent: str) -> list[dict[str, Any]]:
+        agents = [name for name, node in self._outline.nodes.items() if node.kind is Kind.AGENT]
+        if agent not in agents:
+            raise LookupError(f"The flow has no agent {agent!r}. {suggestion(agent, agents)}")
+        earlier = _State(self._outline, self._step, self._source)
+        if (found := self._step if agent == self._step.name else earlier.find(agent)) is None:
+            raise LookupError(f"The agent {agent!r} has not run before this step.")
+        return [] if found.unfinished else self._source.saved_by(found)
 
 
 def artifact_path(run_id: str, artifact: Any) -> str:
@@ -86,7 +104,7 @@ class _State(Mapping[str, Any]):
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._found:
-            self._found[name] = self._find(name) if name in self._outline.nodes else None
+            self._found[name] = self.find(name) if name in self._outline.nodes else None
         if (found := self._found[name]) is None:
             raise KeyError(name)
         return as_plain(found.state_value)
@@ -100,7 +118,7 @@ class _State(Mapping[str, Any]):
     def __repr__(self) -> str:
         return repr(dict(self))
 
-    def _find(self, name: str) -> Checkpoint | None:
+    def find(self, name: str) -> Checkpoint | None:
         step = self._step
         if (scope := self._scope_of(name)) is None:
             return None

@@ -21,7 +21,7 @@ class Failed:
     transient: bool = False
     # The step may have had its effect all the same, so it counts as done when the run unwinds.
     unknown: bool = False
-    # Waypost's own database failed it, so it runs again and uses up neither a retry nor any time.
+    # Waypost's database or storage failed it, so it runs again, using up no retry and no time.
     excused: bool = False
 
 

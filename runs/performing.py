@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 import logging
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent import futures
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -16,6 +16,9 @@ from approvals.policy.durations import spell
 from approvals.problems import quoted
 from approvals.work.threads import in_thread
 from runs import stopwatch
+from runs.attachments import StorageOutage
+from runs.definition.artifacts import agents_context
+from runs.definition.attachments import FIELD, Attachment, CannotAttach, read_attachments
 from runs.definition.context import Context
 from runs.definition.flows import Flow
 from runs.definition.steps import MOST_ITEMS, Agent, Approval, Choice, Each, Fatal, Loop, Step
@@ -41,6 +44,8 @@ class Attempt:
     ctx: Context
     # Given the step, its message and the fields for its approvals.
     run_agent: Callable[[Agent, Any, Mapping[str, Any]], Awaitable[Outcome]]
+    # Stores the files for an approval, and gives their ids.
+    attach: Callable[[Sequence[Attachment]], list[str]]
     # How long code that cannot be interrupted may still settle, once it has timed out.
     grace_seconds: float = 0
     # Called last, in each thread in which the code ran.
@@ -108,6 +113,10 @@ def _outcome_of(attempt: Attempt, watch: Stopwatch, seconds: float) -> Outcome:
         outcome = _call(attempt, watch, seconds)
     except NotStorable as error:
         outcome = Failed(str(error), fatal=True, unknown=True)
+    except CannotAttach as error:
+        outcome = Failed(str(error), fatal=True)
+    except StorageOutage as error:
+        outcome = Failed(f"{error}, so it runs again.", excused=True)
     # Also SystemExit and its like, which must end this step and nothing else.
     except BaseException as error:
         is_fatal = isinstance(error, Fatal)
@@ -132,7 +141,16 @@ def _call(attempt: Attempt, watch: Stopwatch, seconds: float) -> Outcome:
         return finished(given(attempt.ctx)) if callable(given) else given
 
     def values_of(fields: Mapping[str, Any]) -> dict[str, Any]:
-        return as_fields({name: value_of(given) for name, given in fields.items()})
+        return as_fields({name: value_of(given) for name, given in fields.items() if name != FIELD})
+
+    def with_files(outcome: Outcome, fields: Mapping[str, Any]) -> Outcome:
+        """Last, so that an agent's gate can show what the agent has just made."""
+        gates = outcome.gates if isinstance(outcome, Paused) else {}
+        is_asking = any(gate not in attempt.step.approvals for gate in gates)
+        if not (is_asking and (files := read_attachments(value_of(fields.get(FIELD))))):
+            return outcome
+        ids = attempt.attach(files)
+        return Paused({gate: {**asked, FIELD: ids} for gate, asked in gates.items()})
 
     match attempt.flow.steps[attempt.step.step_name]:
         case Step(compensate=undo) | Agent(compensate=undo) if attempt.step.is_compensation:
@@ -142,9 +160,11 @@ def _call(attempt: Attempt, watch: Stopwatch, seconds: float) -> Outcome:
             return Succeeded(as_result(value_of(function)))
         case Agent() as agent:
             message = attempt.ctx.input if agent.input is None else value_of(agent.input)
-            return _storable(finished(attempt.run_agent(agent, message, values_of(agent.fields))))
+            agents_context.set(attempt.ctx)
+            outcome = finished(attempt.run_agent(agent, message, values_of(agent.fields)))
+            return with_files(_storable(outcome), agent.fields)
         case Approval(name=name, fields=fields):
-            return Paused({ONLY_GATE: {"title": name, **values_of(fields)}})
+            return with_files(Paused({ONLY_GATE: {"title": name, **values_of(fields)}}), fields)
         case Each(items=items):
             return _items(value_of(items))
         case Choice(on=on, branches=branches):

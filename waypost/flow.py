@@ -1,5 +1,6 @@
 """The names with which flows are written. Importing them loads neither Django nor ADK."""
 
+from runs.definition.artifacts import save_artifact
 from runs.definition.compiling import FlowError
 from runs.definition.context import Context
 from runs.definition.flows import Endpoint, Flow
@@ -33,4 +34,5 @@ __all__ = [
     "Signal",
     "Sleep",
     "Step",
+    "save_artifact",
 ]

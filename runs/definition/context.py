@@ -37,3 +37,7 @@ class Context(ABC):
     @abstractmethod
     def read_artifact(self, reference: Mapping[str, Any]) -> bytes:
         """The content behind a reference that a step of this run made."""
+
+    @abstractmethod
+    def artifacts_of(self, agent: str) -> list[dict[str, Any]]:
+        """References to what this agent step saved, in the iteration that `state` has."""

@@ -1,13 +1,27 @@
 """Checking the fields that a flow gives an approval, as far as that can be done before a run."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from approvals.lifecycle.question import Question
 from approvals.problems import Invalid, suggestion
+from runs.definition import attachments
 from runs.results import NotStorable, as_fields
 
 _SET_BY_THE_ENGINE = {"key", "run", "target", "revises"}
+
+
+def problems_of_a_step(fields: Mapping[str, Any], reader: type[Question]) -> list[str]:
+    """A step names its attachments in its own way, and not by their ids."""
+    others = dict(fields)
+    if not callable(given := others.pop(attachments.FIELD, None)):
+        if isinstance(given, Iterator):
+            return ["Give attachments as a list. Only one run could read an iterator."]
+        try:
+            attachments.read_attachments(given)
+        except attachments.CannotAttach as error:
+            return [str(error)]
+    return problems_of(others, reader)
 
 
 def problems_of(fields: Mapping[str, Any], reader: type[Question] = Question) -> list[str]:

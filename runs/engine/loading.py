@@ -11,7 +11,7 @@ from django.db.models import Exists, OuterRef
 
 from approvals.lifecycle.registration import Registration
 from runs.definition.compiling import FlowError
-from runs.definition.fields import problems_of
+from runs.definition.fields import problems_of, problems_of_a_step
 from runs.definition.flows import Endpoint, Flow
 from runs.definition.steps import Agent, Approval
 from runs.engine import catalog, follow_ups
@@ -65,7 +65,7 @@ def check(flow: Flow) -> None:
 
             problems += shapes.problems(step.agent)
         if isinstance(step, Agent | Approval):
-            problems += problems_of(step.fields, Registration)
+            problems += problems_of_a_step(step.fields, Registration)
         if problems:
             raise FlowError(f"{flow.label}, step {name!r}: {' '.join(problems)}")
     if isinstance(flow, Endpoint):

@@ -16,6 +16,7 @@ from approvals.telemetry import reporting
 from approvals.telemetry.subjects import Subject, about
 from approvals.work import leases
 from approvals.work.queues import SERVICE, Queue
+from runs import attachments
 from runs.connections import noting_outages
 from runs.contexts import StepContext
 from runs.definition.outline import Kind
@@ -81,11 +82,13 @@ class Steps(Queue[StoredCheckpoint, Report]):
             return Report(Failed(KEEPS_CRASHING, fatal=True))
         flow, step, tokens = catalog.flow(row.flow_id), row.as_planned(), Counter[str]()
         step.attempts += 1
+        source = StoredSource(row.run_id)
         attempt = Attempt(
             flow,
             step,
-            StepContext(row.run_id.hex, flow.outline, step, StoredSource(row.run_id)),
+            StepContext(row.run_id.hex, flow.outline, step, source),
             run_agent=partial(call_agent, row, tokens),
+            attach=partial(attachments.store, row.run_id.hex, source),
             grace_seconds=leases.length().total_seconds(),
             # For a step that used the ORM.
             clean_up=connections.close_all,
@@ -94,8 +97,9 @@ class Steps(Queue[StoredCheckpoint, Report]):
         with reporting.under(self.subject(row)), noting_outages() as outages:
             outcome, took_ms = perform(attempt)
         if outages and isinstance(outcome, Failed):
-            outcome, took_ms = Failed(_INTERRUPTED, unknown=True, excused=True), 0
-        return Report(outcome, took_ms, dict(tokens), began_at)
+            outcome = Failed(_INTERRUPTED, unknown=True, excused=True)
+        is_excused = isinstance(outcome, Failed) and outcome.excused
+        return Report(outcome, 0 if is_excused else took_ms, dict(tokens), began_at)
 
     def settle_batch(self, finished: list[tuple[StoredCheckpoint, Report]]) -> None:
         locked = lock_ahead([row for row, _ in finished])

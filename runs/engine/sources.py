@@ -1,15 +1,22 @@
-"""Where a step's `ctx` reads from."""
+"""Where a step's `ctx` reads from, and where its files go."""
 
-from typing import Any
+import json
+from typing import IO, Any
 from uuid import UUID
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
+from django.db import Error
 from django.db.models import QuerySet
 
+from approvals.files import uploads
+from approvals.problems import Unavailable
+from approvals.work.faults import is_passing
 from runs import connections
+from runs.attachments import StorageOutage
+from runs.definition import artifacts
 from runs.definition.outline import Kind
-from runs.models import Run, StoredCheckpoint
+from runs.models import Run, StoredCheckpoint, StoredSession
 from runs.planner.checkpoints import Checkpoint
 
 
@@ -39,6 +46,23 @@ class StoredSource:
         # An existing file is not trusted, as a crash may have cut it short. Storage renames.
         return default_storage.save(name, ContentFile(content))
 
-    def read(self, name: str) -> bytes:
-        with default_storage.open(name) as file:
-            return bytes(file.read())
+    def open(self, name: str) -> IO[bytes]:
+        return default_storage.open(name)
+
+    def saved_by(self, agent: Checkpoint) -> list[dict[str, Any]]:
+        of_the_step = self._checkpoints.filter(path=agent.path)
+        states = StoredSession.objects.filter(checkpoint__in=of_the_step).values_list("state")
+        found = connections.read(states.first)
+        return artifacts.noted_in(json.loads(found[0])) if found else []
+
+    def upload(self, name: str, content: IO[bytes]) -> str:
+        # In the step's own thread: storage may be slow, and all steps share the database's threads.
+        try:
+            run = Run.objects.select_related("service").only("service").get(pk=self._run_id)
+            return uploads.upload(run.service, name, content, is_limited=False)[0].id.hex
+        except Unavailable as error:
+            raise StorageOutage("The storage for files is unavailable") from error
+        except Error as error:
+            if is_passing(error):
+                raise StorageOutage("Waypost's database failed under it") from error
+            raise

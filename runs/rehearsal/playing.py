@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
 from approvals import clock
 from approvals.problems import suggestion
-from runs.contexts import StepContext
+from runs import attachments
 from runs.definition.fields import problems_of
 from runs.definition.flows import Flow
 from runs.definition.outline import Kind
@@ -25,7 +26,8 @@ from runs.results import as_plain, as_result
 class PendingApproval:
     step: str
     path: str
-    # What the flow would register: `title`, `draft` and the rest.
+    # What the flow would register: `title`, `draft` and the rest. Its `attachments` are listed
+    # as a decision lists them.
     fields: dict[str, Any]
 
 
@@ -178,8 +180,11 @@ class Rehearsal:
                 events.timer_fired(turn, step)
             else:
                 step.attempts += 1
-                ctx = StepContext(self.id, self._flow.outline, step, self._source)
-                outcome, took_ms = perform(Attempt(self._flow, step, ctx, stand_ins.no_model))
+                ctx = stand_ins.MemoryContext(self.id, self._flow.outline, step, self._source)
+                attach = partial(attachments.store, self.id, self._source)
+                attempt = Attempt(self._flow, step, ctx, stand_ins.no_model, attach)
+                outcome, took_ms = perform(attempt)
+                self._source.note_saved(step, ctx.saved)
                 events.attempted(turn, step, outcome, took_ms, self._ask)
             events.conclude(turn)
 
@@ -193,5 +198,7 @@ class Rehearsal:
     def _ask(self, step: Checkpoint, gate: str, fields: Mapping[str, Any]) -> str:
         if problems := problems_of(fields):
             raise events.CannotAsk(" ".join(problems))
-        self._asked[step.path] = as_plain(fields)
+        self._asked[step.path] = asked = as_plain(fields)
+        if ids := asked.get("attachments"):
+            asked["attachments"] = [dict(self._source.uploads[id]) for id in dict.fromkeys(ids)]
         return uuid4().hex

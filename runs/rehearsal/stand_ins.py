@@ -1,13 +1,17 @@
 """What takes the place of models, reviewers and storage in a rehearsal."""
 
+import hashlib
+import io
 from collections.abc import Mapping
 from copy import copy
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from typing import IO, Any
 from uuid import uuid4
 
 from approvals import clock, jsontext
+from approvals.files import kinds
 from approvals.problems import suggestion
+from runs.contexts import StepContext
 from runs.definition.context import Context
 from runs.definition.flows import Flow
 from runs.definition.outline import Kind
@@ -59,6 +63,8 @@ def decision(
     at = clock.stamp(clock.now())
     draft = fields.get("draft") if edit is None else edit
     draft = {"text": draft} if isinstance(draft, str) else draft
+    files = fields.get("attachments", [])
+    seen = [draft, [[each["name"], each["sha256"]] for each in files]] if files else draft
     approver = {**reviewer, "stage": 1, "on_behalf_of": None, "at": at}
     return {
         "approved": outcome == "approved",
@@ -77,17 +83,32 @@ def decision(
         "draft": draft and {"text": None, "format": "markdown", "data": None, **draft},
         "edited": edit is not None,
         "draft_omitted": False,
-        "draft_hash": jsontext.digest(draft),
+        "draft_hash": jsontext.digest(seen),
         "rule": rule,
         "reason": reason,
-        "attachments": [],
+        "attachments": files,
     }
+
+
+class MemoryContext(StepContext):
+    """What the stand-in for an agent saves takes the place of what the agent's tools would."""
+
+    @cached_property
+    def saved(self) -> dict[str, dict[str, Any]]:
+        return {}
+
+    def save_artifact(self, name: str, content: bytes | str) -> dict[str, Any]:
+        self.saved[name] = super().save_artifact(name, content)
+        return dict(self.saved[name])
 
 
 class MemorySource:
     def __init__(self, ledger: MemoryLedger, input: Any) -> None:
         self._ledger, self._input = ledger, input
         self._files: dict[str, bytes] = {}
+        self._saved: dict[str, list[dict[str, Any]]] = {}
+        # By id, as a decision lists them.
+        self.uploads: dict[str, dict[str, Any]] = {}
 
     def input(self) -> Any:
         return self._input
@@ -109,5 +130,26 @@ class MemorySource:
         self._files[name] = content
         return name
 
-    def read(self, name: str) -> bytes:
-        return self._files[name]
+    def open(self, name: str) -> IO[bytes]:
+        if name not in self._files:
+            raise FileNotFoundError(f"This run has no artifact {name!r}.")
+        return io.BytesIO(self._files[name])
+
+    def note_saved(self, step: Checkpoint, references: Mapping[str, dict[str, Any]]) -> None:
+        self._saved[step.path] = list(references.values())
+
+    def saved_by(self, agent: Checkpoint) -> list[dict[str, Any]]:
+        return [dict(each) for each in self._saved.get(agent.path, [])]
+
+    def upload(self, name: str, content: IO[bytes]) -> str:
+        type, data = kinds.type_of(content), content.read()
+        sha256 = hashlib.sha256(data).hexdigest()
+        id = jsontext.digest([name, sha256])[-32:]
+        self.uploads[id] = {
+            "id": id,
+            "name": name,
+            "size": len(data),
+            "sha256": sha256,
+            "type": type,
+        }
+        return id
