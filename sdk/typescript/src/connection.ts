@@ -128,19 +128,23 @@ export class Connection {
     const attempt = new AbortController();
     const abort = () => attempt.abort(new Error("No answer came in time."));
     const timer = setTimeout(abort, (ANSWER_WITHIN_SECONDS + extraSeconds) * 1000);
-    const type = init.body instanceof Blob ? "application/octet-stream" : "application/json";
+    const isFile = init.body instanceof Blob;
+    const type = isFile ? "application/octet-stream" : "application/json";
     try {
       const response = await (this.#fetch ?? fetch)(url, {
         ...init,
         headers: { Authorization: `Bearer ${token}`, "Content-Type": type },
         // A redirect could take the token and the draft elsewhere.
         redirect: "manual",
+        // With any other settings, fetch keeps a copy of the whole body in memory.
+        ...(isFile && { redirect: "error", window: null }),
         signal: signal ? AbortSignal.any([signal, attempt.signal]) : attempt.signal,
       });
       const bytes = new Uint8Array(await response.arrayBuffer());
       return { status: response.status, headers: response.headers, bytes, url };
     } catch (error) {
       signal?.throwIfAborted();
+      if (causeOf(error) === "unexpected redirect") throw notWaypost(`A redirect from ${url}`);
       return new Unavailable(`Waypost is unavailable at ${this.url}. ${causeOf(error)}`);
     } finally {
       clearTimeout(timer);
@@ -205,11 +209,12 @@ function read(reply: Reply): Answer {
 function refusalIn(reply: Reply): Refused {
   const problem = problemIn(reply);
   if (problem) return refusal(reply.status, problem);
-  return new Refused(
-    `HTTP ${reply.status} from ${reply.url} is not an answer of Waypost's. ` +
-      "Check its address, and any proxy in between.",
-    reply.status,
-  );
+  return notWaypost(`HTTP ${reply.status} from ${reply.url}`, reply.status);
+}
+
+function notWaypost(answer: string, status = 0): Refused {
+  const advice = "Check its address, and any proxy in between.";
+  return new Refused(`${answer} is not an answer of Waypost's. ${advice}`, status);
 }
 
 function problemIn(reply: Reply): Problem | undefined {

@@ -123,6 +123,13 @@ test("a file that changes on its way is not attached", async (t) => {
   assert.equal(requests.length, 1);
 });
 
+test("an upload follows no redirect, and is not tried again", async (t) => {
+  const { client, requests } = await relay(t, [status(307, { Location: "/elsewhere" })]);
+
+  await assert.rejects(client.upload(Buffer.from("120")), { name: "Refused", message: /redirect/ });
+  assert.equal(requests.length, 1);
+});
+
 test("a download with other bytes, or of another file, is an error", async (t) => {
   const file = await waypost.upload(Buffer.from("120"));
   const { client } = await relay(t, [status(200, {}, "999")]);
