@@ -127,6 +127,21 @@ def test_the_approval_routes_answer_as_the_schema_says(
     }
 
 
+def test_the_file_routes_answer_as_the_schema_says(schema, probe, shop):
+    approval = shop.register_with({"note.txt": b"A note."})
+    real = {
+        "upload": lambda: {**request(b"A note."), "query": {"name": "a"}, "media_type": "*/*"},
+        "download": lambda: request(id=approval["id"], file_id=approval["attachments"][0]["id"]),
+    }
+
+    served = {
+        name: succeeded(probe(operation, real[name]))
+        for name, operation in operations(schema, "files").items()
+    }
+
+    assert served == {"upload": {"service"}, "download": {"person", "service"}}
+
+
 def test_the_run_routes_answer_as_the_schema_says(schema, probe, flows):
     ended = flows.settle(flows.start(SAVING))
     artifact = ended["state"]["save"]["$artifact"]

@@ -44,10 +44,11 @@ class Running:
     def _stop(self):
         self._uvicorn.should_exit = True
         self._thread.join()
-        all_threads = threading.Barrier(pool.THREADS)
-        with self.application._pool._threads as threads:
-            for _ in range(pool.THREADS):
-                threads.submit(lambda: (all_threads.wait(30), connection.close()))
+        for each in (self.application._pool, self.application._file_transfers._stores):
+            with each._threads as threads:
+                all_threads = threading.Barrier(threads._max_workers)
+                for _ in range(all_threads.parties):
+                    threads.submit(lambda gate=all_threads: (gate.wait(30), connection.close()))
 
     @property
     def connections(self):
