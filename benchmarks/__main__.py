@@ -21,6 +21,7 @@ from benchmarks import (
     rules,
     tables,
     tool_calls,
+    uploads,
 )
 
 
@@ -35,6 +36,7 @@ def main() -> None:
         "deadlines": lambda: deadlines.run(options.workers),
         "long-polls": lambda: long_polls.run(options.workers),
         "flood": lambda: flood.run(options.workers),
+        "uploads": uploads.run,
         "memory": memory.run,
         "long-runs": lambda: long_runs.run(options.workers),
         "pages": lambda: pages.run(options.workers),

@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from contextlib import closing
 from multiprocessing.connection import Connection
-from statistics import mean, quantiles
+from statistics import mean
 from uuid import uuid4
 
 from benchmarks import contenders, tables
@@ -39,16 +39,12 @@ def run(workers: int) -> list[Verdict]:
                 ratios.append(mean(beside) / mean(usual))
                 flood = f"{clients} clients, {size // 1000:,} KB"
                 counts = f"{answers[201]:,} / {answers[429]:,} / {answers[503]:,}"
-                times = [_summary(usual), _summary(beside), f"{ratios[-1]:.2f}"]
+                times = [*map(tables.mean_and_tail, (usual, beside)), f"{ratios[-1]:.2f}"]
                 rows.append([waypost.name, flood, counts, *times])
     heads = ["Server", "Flood", "201 / 429 / 503", "A cycle, usually", "Beside the flood"]
     tables.table([*heads, "Times"], rows)
     target, measured = f"Within {_WITHIN_TIMES} times", f"At most {max(ratios):.2f} times"
     return [Verdict("A cycle beside a flood", target, measured, max(ratios) <= _WITHIN_TIMES)]
-
-
-def _summary(times: list[float]) -> str:
-    return f"{mean(times):.1f} ms (p95 {quantiles(times, n=20)[-1]:.1f})"
 
 
 def _cycle_milliseconds(waypost: Contender) -> list[float]:

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from statistics import median
+from statistics import mean, median, quantiles
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,10 @@ def spread(samples: Sequence[float], decimals: int = 0) -> str:
     """The median, and the range."""
     middle, least, most = (f"{pick(samples):,.{decimals}f}" for pick in (median, min, max))
     return f"{middle} ({least}-{most})"
+
+
+def mean_and_tail(milliseconds: Sequence[float]) -> str:
+    return f"{mean(milliseconds):.1f} ms (p95 {quantiles(milliseconds, n=20)[-1]:.1f})"
 
 
 def table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
