@@ -22,7 +22,9 @@ SHORTEST_PAUSE, LONGEST_PAUSE = timedelta(minutes=1), timedelta(hours=6)
 _FIRST_RETRY = timedelta(seconds=5)
 # By then it is likelier to be the file that kills the process than a deploy.
 _MOST_CRASHES = 3
-_GAVE_UP = "The server stopped each time that it tried to read this file."
+# Over about an hour and a half.
+_MOST_FAILURES = 10
+_GAVE_UP = previews.Preview(problem="Each try at making the preview was cut short.")
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,10 @@ class Previews(Queue[Preview, previews.Preview | Failed | None]):
             storage.delete(file)
         return preview
 
-    def outcome_of_fault(self, row: Preview, error: BaseException) -> Failed:
-        return Failed()
+    def outcome_of_fault(self, row: Preview, error: BaseException) -> previews.Preview | Failed:
+        """An outage of storage is waited out, however long it lasts."""
+        is_hopeless = isinstance(error, previews.DecoderFailed) and row.failures >= _MOST_FAILURES
+        return _GAVE_UP if is_hopeless else Failed()
 
     def settle(self, row: Preview, outcome: previews.Preview | Failed | None) -> None:
         if isinstance(outcome, Failed):
@@ -73,7 +77,7 @@ class Previews(Queue[Preview, previews.Preview | Failed | None]):
     def set_aside(self, row: Preview, now: datetime) -> bool:
         if row.crashes < _MOST_CRASHES:
             return False
-        self.settle(row, previews.Preview(problem=_GAVE_UP))
+        self.settle(row, _GAVE_UP)
         return True
 
 

@@ -41,7 +41,7 @@ def upload(
     if not size:
         raise Invalid("The file is empty. Send its bytes as the body, as `--data-binary` does.")
     content.seek(0)
-    sha256 = hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[arg-type]
+    sha256 = hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[call-overload]
     content.seek(0)
     sent = File(service=service, name=name, size=size, sha256=sha256, type=kinds.type_of(content))
     file = _reserve(sent, is_limited)

@@ -1,6 +1,7 @@
 """Previews as background work: what happens when storage, the machine or the process fails."""
 
 from datetime import timedelta
+from unittest.mock import Mock
 
 import pytest
 
@@ -53,6 +54,17 @@ def test_a_failure_of_the_machine_is_tried_again(shop, monkeypatch, time_machine
     assert preview_of(file).text == "A note."
 
 
+def test_a_decoder_that_is_always_killed_is_given_up(shop, monkeypatch, time_machine):
+    file = shop.upload()
+    monkeypatch.setattr(previews, "render", Mock(side_effect=previews.DecoderFailed))
+    for _ in range(11):
+        assert preview_of(file) is None
+        drain_files()
+        time_machine.shift(timedelta(hours=1))
+
+    assert "cut short" in preview_of(file).problem
+
+
 def test_a_file_that_keeps_killing_the_process_is_given_up(shop, time_machine):
     file = shop.upload()
     for _ in range(3):
@@ -61,7 +73,7 @@ def test_a_file_that_keeps_killing_the_process_is_given_up(shop, time_machine):
 
     drain_files()
 
-    assert "stopped each time" in preview_of(file).problem
+    assert "cut short" in preview_of(file).problem
 
 
 def test_a_file_that_was_lost_gets_its_preview_when_it_is_back(shop):
