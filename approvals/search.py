@@ -69,14 +69,14 @@ class Mentions(models.Lookup):
         """REGEXP calls Python, so SQLite first rules out the ASCII text that cannot match."""
         column, params = self.process_lhs(compiler, connection)
         is_not_ascii = f"length({column}) < length(CAST({column} AS BLOB))"
-        longest_word = max(_plain(self.rhs).split(), key=len, default="")
+        longest_word = max(plainest(self.rhs).split(), key=len, default="")
         return (
             f"(({is_not_ascii} OR instr(lower({column}), %s)) AND {column} REGEXP %s)",
             [*params, *params, *params, longest_word, *params, _pattern(self.rhs)],
         )
 
 
-def _plain(text: str) -> str:
+def plainest(text: str) -> str:
     bare = re.sub(_ACCENT, "", normalize("NFD", text.casefold()))
     return normalize("NFC", bare).translate(_PLAINER)
 
@@ -87,14 +87,14 @@ def _spellings() -> dict[str, str]:
     spellings: dict[str, str] = defaultdict(str)
     # Later characters have no accents, and only those of a few rare scripts have another case.
     for character in map(chr, range(0x10000)):
-        if (plain := _plain(character)) not in ("", character):
+        if (plain := plainest(character)) not in ("", character):
             spellings[plain] += character
     return dict(spellings)
 
 
 def _pattern(term: str) -> str:
     """Its choices never overlap, so matching cannot take exponential time."""
-    pieces = re.findall(r"\s+|ss|ae|oe|.", _plain(term))
+    pieces = re.findall(r"\s+|ss|ae|oe|.", plainest(term))
     return "|".join(filter(None, [re.escape(term), "".join(map(_any_spelling, pieces))]))
 
 

@@ -107,7 +107,8 @@ def _kept(request: HttpRequest, page: str) -> Any:
 
 
 def _load(person: Person, ids: Iterable[UUID]) -> list[Approval]:
-    approvals = visibility.readable_by(person).only("title", "status", "policy_name", "rules")
+    columns = ("title", "status", "policy_name", "rules", "attachments")
+    approvals = visibility.readable_by(person).only(*columns)
     return list(approvals.filter(pk__in=ids).order_by("deadline_at", "pk"))
 
 

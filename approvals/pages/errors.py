@@ -94,6 +94,10 @@ def sent_before(request: HttpRequest, explanation: str) -> HttpResponse:
     return _page(HTTPStatus.CONFLICT, "This form was already sent", explanation)
 
 
+def no_file(status: HTTPStatus, explanation: str, approval_path: str) -> HttpResponse:
+    return _page(status, "The file is not available", explanation, approval_path=approval_path)
+
+
 def not_let_in(request: HttpRequest, status: HTTPStatus, explanation: str) -> HttpResponse:
     heading = "Waypost cannot tell who you are"
     return _page(status, heading, explanation, has_way_on=False, **_unsent(request))

@@ -10,6 +10,7 @@ from approvals import clock
 from approvals.lifecycle.amending import Amendment, Effect
 from approvals.lifecycle.prospects import prospect
 from approvals.models import Approval, Person
+from approvals.pages.attachments.cards import Attachments
 from approvals.pages.controls.filling import Filling
 from approvals.pages.progress import consequence
 from approvals.pages.standing import standing
@@ -65,6 +66,7 @@ def parts(filling: Filling, **more: Any) -> dict[str, SafeString]:
     templates = {"changes": "changes", "unsent": "unsent", "doubts": "doubts"}
     if any(control.path == ("draft", "text") for control in filling.offer.edits):
         templates["draft-text"] = "draft_text"
+        context["files"] = Attachments(filling.approval)
     drawn = {id: render_to_string(f"inbox/{name}.html", context) for id, name in templates.items()}
     return drawn | {
         f"{name}-faults": render_to_string("inbox/control_faults.html", {"filled": filled})

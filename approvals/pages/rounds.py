@@ -12,6 +12,7 @@ from django.utils.safestring import mark_safe
 
 from approvals.access import visibility
 from approvals.models import Action, Approval, Event, EventType, Person, Status
+from approvals.pages.attachments import revisions
 from approvals.pages.rendering import changes
 from approvals.pages.rendering.changes import ABSENT, Changes, Difference
 from approvals.pages.rulings import deciding_rule
@@ -47,6 +48,7 @@ class History:
     # Both are None if the reader may not read the last round.
     last_round: Round | None
     changes: Changes | None
+    file_changes: list[revisions.FileChange]
     # The latest first.
     earlier_rounds: list[Round]
     has_older_rounds: bool
@@ -68,14 +70,16 @@ def history(approval: Approval, reader: Person) -> History | None:
     verdicts = events.filter(type__in=[EventType.VOTED, EventType.DECIDED])
     said = [*comments[:MOST_COMMENTS], *filter(_is_worth_reading, verdicts)]
     rounds = [Round(chain.index(id) + 1, urls[id], _remarks(said, id)) for id in ids]
-    last_round, changed = None, None
+    last_round, changed, file_changes = None, None, []
     if approval.revises_id in urls:
-        shown = Approval.objects.only("title", "context", "draft", "edited_draft")
-        last_round = rounds.pop(0)
-        changed = changes.render(_differences(shown.get(pk=approval.revises_id), approval))
+        shown = Approval.objects.only("title", "context", "draft", "edited_draft", "attachments")
+        last_round, last = rounds.pop(0), shown.get(pk=approval.revises_id)
+        changed = changes.render(_differences(last, approval))
+        file_changes = revisions.between(last.attachments or [], approval.attachments or [])
     return History(
         last_round,
         changed,
+        file_changes,
         rounds,
         has_older_rounds=len(urls) > len(ids),
         has_older_comments=len(comments) > MOST_COMMENTS,

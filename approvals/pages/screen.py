@@ -24,6 +24,7 @@ from approvals.lifecycle import commenting
 from approvals.lifecycle.amending import Effect
 from approvals.models import Approval, Person, Status
 from approvals.pages import navigation, previewing
+from approvals.pages.attachments.cards import Attachments
 from approvals.pages.confirmations import confirmation
 from approvals.pages.controls.filling import Filling
 from approvals.pages.filters import DUE, LONGEST_SEARCH
@@ -84,6 +85,7 @@ class Screen:
             # A preview needs no list.
             "listing": SimpleLazyObject(lambda: listing(reach, place)),
             "approval": approval,
+            "files": Attachments(approval) if approval else None,
             "standing": self.standing,
             "confirmation": confirmation(reach, place.decided) if place.decided else None,
         }
@@ -120,6 +122,8 @@ class Screen:
         else:
             effect = previewing.effect_shown(approval, sent) if approval and not is_behind else None
             following = {"progress": self._progress(effect)}
+        if approval:
+            contents |= Attachments(approval).changes(sent.getlist("file"))
         parts = self._parts(is_behind=is_behind, is_read_only=shown.is_read_only, **following)
         return replacements(contents | {p.name: p.html for p in parts if p.fingerprint not in seen})
 

@@ -12,6 +12,7 @@ from django.utils.text import get_text_list
 from approvals import clock
 from approvals.delivery.kinds import target_of, warning_about_changes
 from approvals.models import Approval, Person, Vote
+from approvals.pages.attachments.cards import Attachments
 from approvals.pages.rendering import calls, fields, hidden, texts
 from approvals.policy.names import Reviewer
 
@@ -19,7 +20,6 @@ register = template.Library()
 
 register.filter("spelled_out", hidden.spell_out)
 register.filter("as_fields", fields.render)
-register.filter("shown_as", texts.show)
 register.filter(calls.names_a_call)
 register.filter(warning_about_changes)
 
@@ -57,6 +57,11 @@ def run_page(approval: Approval) -> str | None:
 def last_vote_by(approval: Approval, person: Person) -> Vote | None:
     """Even if it has been voided."""
     return next((v for v in reversed(approval.cast_votes) if v.person_id == person.pk), None)
+
+
+@register.simple_tag
+def shown(text: str, format: str, files: Attachments) -> texts.Shown:
+    return texts.show(text, format, files.place if files else None)
 
 
 @register.simple_tag

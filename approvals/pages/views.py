@@ -7,7 +7,7 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import get_object_or_404
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_safe
@@ -16,13 +16,14 @@ from approvals.access import visibility
 from approvals.lifecycle import watching
 from approvals.models import Person
 from approvals.pages import bulk, conferring, deciding, errors, spot_checks
+from approvals.pages.attachments import responses
 from approvals.pages.places import Place
 from approvals.pages.screen import Screen
 from approvals.pages.standing import readable, without_drafts
 from approvals.snapshots import snapshot
 from approvals.work import long_polls
 
-View = Callable[..., HttpResponse]
+View = Callable[..., HttpResponseBase]
 
 # Shorter than a proxy's patience.
 NEWS_SECONDS = 25
@@ -31,7 +32,7 @@ NEWS_SECONDS = 25
 def _for_a_person(view: View) -> View:
     @never_cache
     @wraps(view)
-    def signed_in(request: HttpRequest, **route: Any) -> HttpResponse:
+    def signed_in(request: HttpRequest, **route: Any) -> HttpResponseBase:
         if isinstance(person := request.user, Person):
             return view(request, person, Place.read(request.GET), **route)
         if request.method == "POST" or deciding.is_htmx(request):
@@ -68,6 +69,19 @@ def in_bulk(request: HttpRequest, person: Person, place: Place) -> HttpResponse:
     if request.method == "POST":
         return bulk.decide(request, person, place)
     return bulk.show(request, person, place)
+
+
+@require_safe
+@_for_a_person
+def attachment(
+    request: HttpRequest,
+    person: Person,
+    place: Place,
+    id: UUID,
+    file_id: UUID,
+    page: int | None = None,
+) -> HttpResponseBase:
+    return responses.send(person, id, file_id, page)
 
 
 @require_safe

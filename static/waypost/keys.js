@@ -130,7 +130,8 @@ function nameOf({ key, shiftKey }) {
 
 function onKey(event) {
   const { key, target } = event;
-  if (!key || event.isComposing || event.ctrlKey || event.metaKey || event.altKey || sheet.open) return;
+  if (!key || event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (document.querySelector("dialog[open]")) return;
   if (target.matches("textarea, select, input:not(.pick input, .reasons input)")) {
     if (key === "Escape") {
       // In a search box it would also erase the words.

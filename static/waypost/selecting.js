@@ -17,9 +17,10 @@ function watch() {
   const boxes = () => [...boxesIn(rows), ...boxesIn(elsewhere)];
 
   function keep() {
-    const selected = boxes().filter((box) => box.checked).map((box) => [box.value, box.dataset.title]);
+    const selected = boxes().filter((box) => box.checked).map((box) => [box.value, box.dataset.title, box.dataset.attachments]);
     const count = document.getElementById("selected");
-    const text = `${selected.length} selected`;
+    const withFiles = selected.filter(([, , attachments]) => attachments).length;
+    const text = `${selected.length} selected${withFiles ? `, ${withFiles} with attachments` : ""}`;
     if (count.textContent !== text) count.textContent = text;
     sessionStorage.setItem(key, JSON.stringify(selected));
   }
@@ -30,11 +31,16 @@ function watch() {
   }
 
   // One that the list does not show gets a box in the bar, so that nothing is decided unseen.
-  function boxFor([value, title]) {
+  function boxFor([value, title, attachments]) {
     const box = Object.assign(document.createElement("input"), { type: "checkbox", name: "item", value, checked: true });
     box.dataset.title = title;
     const label = document.createElement("label");
     label.append(box, Object.assign(document.createElement("bdi"), { textContent: title }));
+    if (attachments) {
+      box.dataset.attachments = attachments;
+      const textContent = `${attachments} attachment${attachments === "1" ? "" : "s"}`;
+      label.append(Object.assign(document.createElement("span"), { className: "attached", textContent }));
+    }
     return label;
   }
 
@@ -45,10 +51,10 @@ function watch() {
   }
 
   function restore() {
-    const selected = new Map(JSON.parse(sessionStorage.getItem(key)));
+    const selected = JSON.parse(sessionStorage.getItem(key)) ?? [];
     // A box may have been ticked before this script had loaded.
-    for (const box of boxesIn(rows)) box.checked ||= selected.has(box.value);
-    elsewhere.lastElementChild.replaceChildren(...[...selected].filter(mayWaitElsewhere).map(boxFor));
+    for (const box of boxesIn(rows)) box.checked ||= selected.some(([value]) => value === box.value);
+    elsewhere.lastElementChild.replaceChildren(...selected.filter(mayWaitElsewhere).map(boxFor));
     keep();
   }
 

@@ -66,8 +66,9 @@ API = {
         changes={"owner"}, body={"by": "attempt"}, url="api/v1/approvals/{ended}/redeem"
     ),
     "api/v1/approvals/<hex:id>/ack": Route(changes={"owner"}, url="api/v1/approvals/{ended}/ack"),
+    # It sends a browser on to the page's own route.
     "api/v1/approvals/<hex:id>/files/<hex:file_id>": Route(
-        {"owner", *tokens(READERS)}, url="api/v1/approvals/{approval}/files/{file}"
+        {"owner", *READERS, *tokens(READERS)}, url="api/v1/approvals/{approval}/files/{file}"
     ),
     "api/v1/files": Route(changes=SERVICES, url="api/v1/files?name=vote.json"),
     "api/v1/schema": Route(EVERYONE),
@@ -95,6 +96,12 @@ PAGES = {
     "approvals/<hex:id>": Route(READERS, {"reviewer"}),
     "approvals/<hex:id>/live": Route(READERS),
     "approvals/<hex:id>/news": Route(READERS),
+    "approvals/<hex:id>/files/<hex:file_id>": Route(
+        READERS, url="approvals/{approval}/files/{file}"
+    ),
+    "approvals/<hex:id>/files/<hex:file_id>/pages/<int:page>": Route(
+        READERS, url="approvals/{approval}/files/{file}/pages/1"
+    ),
     "runs/<hex:id>": Route(ROLES),
     "runs/<hex:id>/input": Route(ROLES),
     "runs/<hex:id>/steps/<int:number>": Route(ROLES, url="runs/{run}/steps/{step}"),

@@ -21,8 +21,10 @@ from runs.models import EndpointTally, StoredCheckpoint
 from runs.planner import events
 from tests.access.routes import EVERYONE, ROLES, ROUTES, filled
 from tests.support import cast
+from tests.support.files import photo
 from tests.support.rules import Refunds, small
 from tests.support.samples import some
+from tests.support.storage import make_previews
 from waypost.flow import Endpoint, Flow, Signal
 
 # A visit may begin or end a sign-in, count towards a rate limit, and test whether the disk is full.
@@ -100,7 +102,8 @@ def names(callers, shop, service, reviewer, reviewer_1, receiver, settings, tmp_
     Mailbox.objects.create(person=reviewer_1)
     channel = Channel.objects.create(group=reviewer_1.groups.get(), is_active=False)
     policy = cast.policy(bulk_approve=True, claim_for="10m")
-    approval = shop.register_with({"a.txt": b"A"}, requested_by="requester-1", policy=policy)
+    approval = shop.register_with({"a.jpg": photo()}, requested_by="requester-1", policy=policy)
+    make_previews()
     refunds = Refunds(service)
     refunds.save(small(sample="100%"))
     yield {

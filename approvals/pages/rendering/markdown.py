@@ -14,7 +14,7 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-from approvals.pages.rendering import hidden, marks, patches
+from approvals.pages.rendering import hidden, images, marks, patches
 
 LONGEST = 100_000
 _CPU_SECONDS = 1.0
@@ -47,16 +47,17 @@ class Unformattable(Exception):
     """The text must be shown as written. The message finishes "…because"."""
 
 
-def render(text: str) -> SafeString:
+def render(text: str, place: images.Placer | None = None) -> SafeString:
     if len(text) > LONGEST:
         raise Unformattable("it is too long to format")
     # Before parsing, which drops some of these characters.
     source = hidden.spell_out(text)
-    env = {"give_up_at": time.thread_time() + _CPU_SECONDS}
+    placed = images.Placed(place)
+    env = {"give_up_at": time.thread_time() + _CPU_SECONDS, "placed": placed}
     tokens = list(_faithful(_parser.parse(source, env), re.split(r"\r?\n", source)))
     _fit_to_page(tokens)
     html = _parser.renderer.render(tokens, _parser.options, env)
-    return hidden.highlight(_cleaner.clean(html))
+    return placed.put_into(hidden.highlight(_cleaner.clean(html)))
 
 
 def _stop_if_costly(state: StateBlock | StateInline, *_: object) -> bool:
@@ -107,6 +108,9 @@ class _Renderer(RendererHTML):
             return "</a>"
         return f'</a> <span class="link-target" dir="ltr">({escape(" ".join(unsaid))})</span>'
 
+    def placed(self, tokens: Sequence[Token], index: int, *_: Any) -> str:
+        return images.MARKER.format(tokens[index].meta["number"])
+
     def as_written(self, tokens: Sequence[Token], index: int, *_: Any) -> str:
         return f'<p class="plain">{escape(tokens[index].content)}</p>\n'
 
@@ -149,5 +153,6 @@ _parser = _Parser("js-default", {"breaks": True}, renderer_cls=_Renderer)
 # An image would load a URL, and a reference's definition would vanish from the page.
 _parser.disable(["image", "reference"])
 marks.restrict(_parser)
+_parser.inline.ruler.before("link", "placed", images.rule)
 _parser.block.ruler.before("table", "budget", _stop_if_costly)
 _parser.inline.ruler.before("text", "budget", _stop_if_costly)

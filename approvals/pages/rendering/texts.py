@@ -7,7 +7,7 @@ import nh3
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from approvals.pages.rendering import markdown, patches
+from approvals.pages.rendering import images, markdown, patches
 from approvals.pages.rendering.hidden import highlight, spell_out, visible
 
 
@@ -19,9 +19,9 @@ class Shown:
     unformatted_because: str = ""
 
 
-def show(text: str, format: str) -> Shown:
+def show(text: str, format: str, place: images.Placer | None = None) -> Shown:
     if format == "markdown":
-        return _markdown(text)
+        return _markdown(text, place)
     if format == "diff":
         return _diff(text)
     return Shown(_plain(text))
@@ -31,9 +31,9 @@ def _plain(text: str) -> SafeString:
     return format_html('<div class="plain">{}</div>', visible(text))
 
 
-def _markdown(text: str) -> Shown:
+def _markdown(text: str, place: images.Placer | None) -> Shown:
     try:
-        html = markdown.render(text)
+        html = markdown.render(text, place)
     except markdown.Unformattable as reason:
         return Shown(_plain(text), unformatted_because=str(reason))
     reads_the_same = unescape(nh3.clean(html, tags=set())).split() == spell_out(text).split()

@@ -1,0 +1,1 @@
+"""An approval's files, as its page shows them."""
