@@ -1,10 +1,13 @@
+import io
 import json
 import re
 import shlex
 import signal
 import sys
 
+import pypdfium2
 import requests
+from PIL import Image, ImageOps
 
 from tests.support import mcp_settings
 from tests.support.api import Api
@@ -24,9 +27,7 @@ def test_the_demo_delivers_a_decision_made_on_the_page_and_leaves_nothing_behind
         service = Api(header.split()[-1], url.removesuffix("/api/v1/approvals"))
         approval = service.post("/approvals", json.loads(body)).json()
 
-        browser = requests.Session()
-        sign_in = {"login": "reviewer-1", "password": re.search(r"Password: (\S+)", welcome)[1]}
-        _submit(browser, browser.get(approval["url"]), "password", sign_in)
+        browser = _signed_in("reviewer-1", demo)
         vote = {"action": "approve", "draft_hash": approval["draft_hash"]}
         _submit(browser, browser.get(approval["url"]), 'name="action"', vote)
 
@@ -42,6 +43,8 @@ def test_the_demo_delivers_a_decision_made_on_the_page_and_leaves_nothing_behind
 
         voucher = lambda: service.get("/approvals?key=voucher-3310").json()["results"][0]  # noqa: E731
         until(lambda: voucher()["delivery"]["status"] == "dead")
+
+        _check_the_refunds_files(service)
 
         demo.processes["web"].send_signal(signal.SIGTERM)
         demo.processes["web"].wait(30)
@@ -61,6 +64,24 @@ def test_the_demo_s_gateway_line_lets_reads_pass_and_asks_for_writes(tmp_path):
         assert (has_run, f"{demo.url}/approvals/" in told) == (False, True)
         read = mcp_settings.call(entry, "read_text_file", path=path)
         assert read == (True, "Order more coffee.\n")
+
+
+def _check_the_refunds_files(service):
+    [refund] = service.get("/approvals?key=refund").json()["results"]
+    receipt, invoice = (service.download(each).content for each in refund["attachments"])
+    photo = Image.open(io.BytesIO(receipt))
+
+    assert (photo.size, ImageOps.exif_transpose(photo).size) == ((1280, 960), (960, 1280))
+    assert len(pypdfium2.PdfDocument(invoice)) == 2
+    [subscription] = service.get("/approvals?key=refund-subscription").json()["results"]
+    assert [each["type"] for each in subscription["attachments"]] == ["text/csv"]
+
+
+def _signed_in(name, demo):
+    browser = requests.Session()
+    sign_in = {"login": name, "password": re.search(r"Password: (\S+)", demo.log("web"))[1]}
+    _submit(browser, browser.get(demo.url), "password", sign_in)
+    return browser
 
 
 def _submit(browser, page, field, values):

@@ -20,6 +20,7 @@ policies:
         escalation:
           - {after: 1h, to: [group:finance-leads]}
     deadline: 4h
+    claim_for: 10m
   large-refunds:
     stages:
       - reviewers: [group:support]
@@ -91,6 +92,7 @@ vouchers:
       - reviewers: [group:vouchers]
     deadline: 8h
 
+# An attachment is `drawn` from the approval's `sale`, or has its `text` here.
 approvals:
   refund:
     title: Refund €120 for order 1042
@@ -98,8 +100,8 @@ approvals:
     policy: refunds
     requested_by: support-1@example.com
     context: >-
-      The customer's espresso grinder arrived with a cracked hopper, and they sent photos on the
-      day of delivery. The agent may refund up to €50 by itself, so this one needs a person.
+      The customer's espresso grinder arrived with a cracked hopper, and they sent a photo of their
+      receipt that day. The agent may refund up to €50 by itself, so this one needs a person.
     draft:
       text: |
         Dear customer,
@@ -121,6 +123,59 @@ approvals:
       /data/amount: {minimum: 0, maximum: 120}
     revisable: true
     metadata: {order: 1042}
+    sale: {order: 1042, lines: [[Espresso grinder, 112], [Delivery, 8]]}
+    attachments:
+      receipt.jpg: {drawn: receipt}
+      invoice.pdf: {drawn: invoice}
+
+  refund-rung-up-twice:
+    title: Refund €64 for order 1057
+    policy: refunds
+    context: The customer bought one kettle in the shop, and the till counted two.
+    draft:
+      text: |
+        Dear customer,
+
+        You are right: your receipt lists the kettle twice. We have refunded **€64.00** to your card.
+
+        ![The receipt](receipt.jpg)
+      data: {order: 1057, amount: 64, currency: EUR}
+    sale: {order: 1057, lines: [[Pouring kettle, 64], [Pouring kettle, 64], [Paper filters, 5.5]]}
+    attachments:
+      receipt.jpg: {drawn: receipt}
+
+  refund-subscription:
+    title: Refund €84 for subscription 418
+    policy: refunds
+    context: The subscription was paused, but billing went on for three months. Nothing was sent.
+    draft:
+      text: We charged you three times while your subscription was paused, and have refunded **€84.00**.
+      data: {subscription: 418, amount: 84, currency: EUR}
+    attachments:
+      charges.csv:
+        text: |
+          Charge,Subscription,Amount (EUR),Parcel sent
+          ch-7012,active,28.00,yes
+          ch-7388,active,28.00,yes
+          ch-7741,paused,28.00,no
+          ch-8105,paused,28.00,no
+          ch-8466,paused,28.00,no
+
+  refund-lost-parcel:
+    title: Refund €72 for order 1063
+    policy: refunds
+    context: The carrier has confirmed that the parcel is lost. The customer does not want another.
+    draft:
+      text: We are sorry that your parcel never arrived. We have refunded **€72.00** to your card.
+      data: {order: 1063, amount: 72, currency: EUR}
+
+  refund-course:
+    title: Refund €95 for order 1071
+    policy: refunds
+    context: We cancelled the barista course, and the customer cannot come on the new date.
+    draft:
+      text: We are sorry that the course was cancelled. We have refunded **€95.00** to your card.
+      data: {order: 1071, amount: 95, currency: EUR}
 
   large-refund:
     title: Refund €2,400 for order 977

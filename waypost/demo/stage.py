@@ -1,5 +1,6 @@
 """Setting the demo up: its people, its service, its approvals, and what it tells the newcomer."""
 
+import io
 import json
 import secrets
 from datetime import timedelta
@@ -16,13 +17,14 @@ from ruamel.yaml import YAML
 from approvals import clock
 from approvals.access import grants, people, tokens
 from approvals.access.delegating import delegate
+from approvals.files import uploads
 from approvals.lifecycle.commenting import comment
 from approvals.lifecycle.registration import register
 from approvals.lifecycle.voting import vote
-from approvals.models import Approval, GrantKind, Group, NamedPolicy, Person, Role
+from approvals.models import Approval, GrantKind, Group, NamedPolicy, Person, Role, Service
 from approvals.policy.definition import Policy
 from runs.engine.starting import start
-from waypost.demo import gateway, history
+from waypost.demo import gateway, history, papers
 from waypost.demo.fake_google import PROJECT
 from waypost.demo.fake_notices import FakeNotices
 from waypost.demo.fake_workflows import Decision, FakeWorkflows
@@ -45,6 +47,8 @@ Waypost demo
 
    Among them are a refund with two stages, a revised newsletter, a purchase with a form that you
    decide for someone who is away, and replies to clear in bulk. Press ? for the keyboard's keys.
+   The refund for order 1042 has a receipt and an invoice. To share the refunds' queue, sign in as
+   finance-1 in a private window too, and press Take next in both.
 
    The mail and chat that Waypost sends stay on this machine, at {notices}
 
@@ -103,6 +107,8 @@ def set_up(google: FakeWorkflows, notices: FakeNotices, folder: Path) -> str:
     for workflow, sample in samples["approvals"].items():
         so_far = sample.pop("so_far", [])
         sample.update(key=workflow, target=target(workflow), revises=ids.get(sample.get("revises")))
+        if "attachments" in sample:
+            sample["attachments"] = _upload(service, sample["attachments"], sample.pop("sale", {}))
         approval, _ = register(service, sample)
         ids[workflow] = approval.id.hex
         for said in so_far:
@@ -129,9 +135,21 @@ def set_up(google: FakeWorkflows, notices: FakeNotices, folder: Path) -> str:
         fake=google.origin,
         notices=notices.origin,
         token=token,
-        gateway=gateway.set_up(folder / "files"),
+        gateway=gateway.set_up(folder / "notes"),
         body=json.dumps(own),
     )
+
+
+def _upload(service: Service, attachments: dict[str, Any], sale: dict[str, Any]) -> list[str]:
+    ids = []
+    for name, source in attachments.items():
+        if "drawn" in source:
+            draw = {"receipt": papers.receipt, "invoice": papers.invoice}[source["drawn"]]
+            content = draw(papers.Sale(day=clock.now().date() - timedelta(days=4), **sale))
+        else:
+            content = source["text"].encode()
+        ids.append(uploads.upload(service, name, io.BytesIO(content))[0].id.hex)
+    return ids
 
 
 def _say(person: Person, approval: Approval, said: dict[str, str]) -> None:
