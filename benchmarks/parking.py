@@ -64,9 +64,10 @@ def _add_copies(approval_id: str, count: int, **changed: str) -> None:
     with transaction.atomic(), connection.cursor() as cursor:
         insert = copy(Approval, **own, **changed)
         cursor.execute(f"{numbers(count)} {insert}, numbers WHERE o.id = %s", [original])
+        take_by = "CASE WHEN o.take_by IS NOT NULL THEN copy.deadline_at END"
         for model in (Ask, Event):
             cursor.execute(
-                copy(model, approval_id="copy.id")
+                copy(model, approval_id="copy.id", take_by=take_by)
                 + ", approvals_approval copy WHERE o.approval_id = %s AND copy.key LIKE %s",
                 [original, f"{mark}-%"],
             )

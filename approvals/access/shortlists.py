@@ -46,8 +46,7 @@ class _Rows:
 
 class Shortlists:
     def __init__(self, reach: Reach) -> None:
-        names = {*reach.names, *(name for seat in reach.seats for name in seat.names)}
-        self._asks = _Rows(Ask.objects.all(), "reviewer", sorted(names), leading_to="approval")
+        self._asks = _Rows(Ask.objects.all(), "reviewer", reach.every_name, leading_to="approval")
         self._owned = _Rows(Approval.objects.all(), "policy_name", reach.owned, leading_to="pk")
         self._votes = reach.votes_for_others().order_by()
 

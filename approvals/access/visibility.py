@@ -41,6 +41,11 @@ class Reach:
         names, owned = owners.names_and_policies(person)
         return cls(person, names, delegated_to(person, now), owned, now)
 
+    @property
+    def every_name(self) -> list[str]:
+        """Their own, and those of anyone they stand in for."""
+        return sorted({*self.names, *(name for seat in self.seats for name in seat.names)})
+
     def readable(self) -> QuerySet[Approval]:
         return Approval.objects.filter(self.may_read())
 

@@ -17,14 +17,14 @@ from approvals import audit, clock
 from approvals.access import eligibility
 from approvals.access.claims import is_free_for, live_on, others_hold_all
 from approvals.access.eligibility import Voter
-from approvals.access.shortlists import Shortlists
+from approvals.access.free_approvals import most_urgent
 from approvals.access.visibility import Reach
 from approvals.audit import Entry
 from approvals.documents import Document, Folded, NotBlank, Storable
 from approvals.lifecycle import deadlines
 from approvals.lifecycle.ending import already_ended
 from approvals.lifecycle.locks import acting_as, acting_on, lock_up_to_date
-from approvals.models import Approval, Claim, EventType, Person, Status
+from approvals.models import Approval, Claim, EventType, Person
 from approvals.policy.names import read_name
 from approvals.problems import AlreadyEnded, Claimed, Invalid, NotEligible, NotFound
 
@@ -57,29 +57,18 @@ def take_from(
 
     Give `policy` even if `candidates` are narrowed to it, because it has an index of its own.
     """
-    wanted = {"status": Status.PENDING, "deadline_at__gt": reach.now, "claim_for__isnull": False}
-    wanted |= {"policy_name": policy} if policy else {}
-    everyones = Approval.objects.filter(**wanted).order_by("deadline_at", "pk")
-    is_free = is_free_for(reach.person, reach.now)
-    theirs = candidates.filter(reach.is_asked_to_vote(), is_free, **wanted)
-    theirs = theirs.order_by("deadline_at", "pk")
-    shortlists, tried = Shortlists(reach), list[UUID]()
-    while ids := shortlists.first(
-        _CANDIDATES, theirs.exclude(pk__in=tried), _ids, among=everyones, with_owned=False
-    ):
-        found = _ids(Approval.objects.filter(is_free, pk__in=ids).order_by("deadline_at", "pk"))
+    tried = list[UUID]()
+    while ids := most_urgent(_CANDIDATES, reach, candidates.exclude(pk__in=tried), policy):
+        found = Approval.objects.filter(is_free_for(reach.person, reach.now), pk__in=ids)
+        in_order = found.order_by("deadline_at", "pk").values_list("pk", flat=True)
         while True:
             with transaction.atomic():
-                if (id := _next_to_try(found.exclude(pk__in=tried))) is None:
+                if (id := _next_to_try(in_order.exclude(pk__in=tried))) is None:
                     break
                 if approval := _try_to_take(reach.person, id):
                     return approval
             tried.append(id)
     return None
-
-
-def _ids(approvals: QuerySet[Approval]) -> QuerySet[Approval, UUID]:
-    return approvals.values_list("pk", flat=True)
 
 
 def _next_to_try(ids: QuerySet[Approval, UUID]) -> UUID | None:

@@ -25,8 +25,16 @@ def ask(approval: Approval, reviewers: Iterable[Reviewer]) -> None:
 
 
 def asks(approval: Approval, reviewers: Iterable[Reviewer]) -> list[Ask]:
+    can_be_taken = approval.claim_for and not approval.rule
     return [
-        Ask(approval=approval, reviewer=name, stage=approval.stage, level=approval.level)
+        Ask(
+            approval=approval,
+            reviewer=name,
+            stage=approval.stage,
+            level=approval.level,
+            take_by=approval.deadline_at if can_be_taken else None,
+            policy_name=approval.policy_name if can_be_taken else None,
+        )
         for name in dict.fromkeys(map(str, reviewers))
     ]
 
@@ -77,6 +85,9 @@ def save_progress(approval: Approval) -> None:
     approval.seating = shortages.seating_of(approval)
     approval.due_at, approval.lease_token, approval.crashes = _next_timer(approval), None, 0
     approval.save(update_fields=_PROGRESS)
+    if approval.claim_for:
+        moved = approval.asks.filter(stage=approval.stage).exclude(take_by=approval.deadline_at)
+        moved.update(take_by=approval.deadline_at)
 
 
 def _plan_reminder(approval: Approval, now: datetime) -> None:

@@ -62,4 +62,10 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="approval", name="claim_for", field=models.DurationField(null=True)
         ),
+        migrations.AddField(
+            model_name="ask", name="take_by", field=models.DateTimeField(null=True)
+        ),
+        migrations.AddField(
+            model_name="ask", name="policy_name", field=models.CharField(max_length=150, null=True)
+        ),
     ]

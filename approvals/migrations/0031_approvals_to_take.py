@@ -2,7 +2,7 @@ from django.db import migrations, models
 
 from approvals.migration_operations import AddIndexWithoutLock
 
-_CLAIMABLE = models.Q(("status", "pending"), ("claim_for__isnull", False))
+_QUEUED = models.Q(("take_by__isnull", False))
 
 
 class Migration(migrations.Migration):
@@ -12,19 +12,17 @@ class Migration(migrations.Migration):
 
     operations = [
         AddIndexWithoutLock(
-            model_name="approval",
+            model_name="ask",
             index=models.Index(
-                condition=_CLAIMABLE,
-                fields=["status", "deadline_at", "id"],
-                name="approval_to_take",
+                condition=_QUEUED, fields=["reviewer", "take_by", "approval"], name="ask_to_take"
             ),
         ),
         AddIndexWithoutLock(
-            model_name="approval",
+            model_name="ask",
             index=models.Index(
-                condition=_CLAIMABLE,
-                fields=["policy_name", "status", "deadline_at", "id"],
-                name="approval_to_take_by_policy",
+                condition=_QUEUED,
+                fields=["reviewer", "policy_name", "take_by", "approval"],
+                name="ask_to_take_by_policy",
             ),
         ),
     ]

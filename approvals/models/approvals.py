@@ -36,7 +36,6 @@ class Status(models.TextChoices):
 
 
 _PENDING = models.Q(status="pending")
-_CLAIMABLE = _PENDING & models.Q(claim_for__isnull=False)
 
 
 class Approval(Leased):
@@ -66,7 +65,7 @@ class Approval(Leased):
     requested_deadline = JSONTextField(null=True)
     # The shorter of the registration's and the policy's.
     valid_for = models.DurationField(null=True)
-    # The policy's, where an index and a list can see it.
+    # The policy's, where a list can see it.
     claim_for = models.DurationField(null=True)
     policy_name = models.CharField(max_length=150, null=True)
     # A copy of the whole policy, so that editing a named one changes no approval in flight.
@@ -146,16 +145,6 @@ class Approval(Leased):
                 condition=_PENDING & models.Q(level__gt=0),
                 name="approval_escalated",
             ),
-            models.Index(
-                fields=["status", "deadline_at", "id"],
-                condition=_CLAIMABLE,
-                name="approval_to_take",
-            ),
-            models.Index(
-                fields=["policy_name", "status", "deadline_at", "id"],
-                condition=_CLAIMABLE,
-                name="approval_to_take_by_policy",
-            ),
             models.Index(fields=["service", "created_at"], name="approval_of_service"),
             models.Index(fields=["policy_name", "created_at"], name="approval_of_policy"),
             models.Index(
@@ -220,6 +209,7 @@ class Approval(Leased):
         """Under its lock, when its open stage closes."""
         if self.claim_for:
             self.claims.all().delete()
+            self.asks.exclude(take_by=None).update(take_by=None)
 
     @property
     def decision(self) -> Any:

@@ -16,6 +16,9 @@ class Action(models.TextChoices):
     REQUEST_CHANGES = "request_changes"
 
 
+_QUEUED = models.Q(take_by__isnull=False)
+
+
 class Ask(models.Model):
     """A group or person who has been asked. Members are looked up when someone looks or votes."""
 
@@ -25,6 +28,10 @@ class Ask(models.Model):
     named_as = models.CharField(max_length=300, null=True)
     stage = models.PositiveSmallIntegerField()
     level = models.PositiveSmallIntegerField()
+    # Only under a policy with claims: the approval's deadline while this stage is open, and the
+    # name of its policy. `approvals.access.free_approvals` searches by them.
+    take_by = models.DateTimeField(null=True)
+    policy_name = models.CharField(max_length=150, null=True)
 
     class Meta:
         constraints = [
@@ -32,7 +39,17 @@ class Ask(models.Model):
                 fields=["approval", "reviewer", "stage"], name="asked_once_in_a_stage"
             )
         ]
-        indexes = [models.Index(fields=["reviewer"], name="ask_of_reviewer")]
+        indexes = [
+            models.Index(fields=["reviewer"], name="ask_of_reviewer"),
+            models.Index(
+                fields=["reviewer", "take_by", "approval"], condition=_QUEUED, name="ask_to_take"
+            ),
+            models.Index(
+                fields=["reviewer", "policy_name", "take_by", "approval"],
+                condition=_QUEUED,
+                name="ask_to_take_by_policy",
+            ),
+        ]
 
     def __str__(self) -> str:
         return self.reviewer

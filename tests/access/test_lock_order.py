@@ -16,17 +16,8 @@ from approvals.models import Person, Service
 from tests.admin.staff import Staff, fields_of, list_of
 from tests.support import cast
 from tests.support.rules import draft, small
+from tests.support.transactions import someone_waits_for_a_lock
 from tests.support.waiting import until
-
-
-def someone_waits_for_a_lock():
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_stat_clear_snapshot()")
-        cursor.execute(
-            "SELECT 1 FROM pg_stat_activity"
-            " WHERE datname = current_database() AND wait_event_type = 'Lock'"
-        )
-        return cursor.fetchone()
 
 
 @pytest.mark.postgres

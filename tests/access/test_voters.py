@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 
 from approvals import clock
 from approvals.access import delegating, eligibility, hand_overs, people, shortages, visibility
-from approvals.lifecycle import extending, locks, reassigning, voting
+from approvals.access.claims import live_on, others_hold_all, places
+from approvals.access.free_approvals import most_urgent
+from approvals.lifecycle import claims, extending, locks, reassigning, voting
 from approvals.lifecycle.registration import register
 from approvals.models import Approval, Delegation, Group, Person
 from approvals.problems import Problem
@@ -38,6 +40,7 @@ a_voter = st.integers(0, 3)
 steps = st.one_of(
     st.tuples(st.just("approve"), a_voter, st.sampled_from([None, None, 1, 9])),
     st.tuples(st.just("hand_over"), a_voter, a_voter),
+    st.tuples(st.just("claim"), a_voter, st.booleans()),
     st.tuples(st.just("go_away"), anyone, anyone),
     st.tuples(st.just("add"), st.sampled_from(["group:finance", "user:outsider-1"])),
     st.tuples(st.sampled_from(["deactivate", "reactivate", "leave_groups"]), anyone),
@@ -53,7 +56,7 @@ class Story:
     def __init__(self, service, time_machine, requested_by):
         self.time_machine = time_machine
         body = {"key": uuid4().hex, "title": "Refund", "draft": {"data": 7}, "editable": True}
-        body |= {"policy": {"stages": STAGES}, "requested_by": requested_by}
+        body |= {"policy": {"stages": STAGES, "claim_for": "100m"}, "requested_by": requested_by}
         self.id = register(service, body)[0].id
 
     @property
@@ -70,6 +73,9 @@ class Story:
 
     def hand_over(self, place, to):
         reassigning.reassign(self.voter(place), self.id, {"to": self.voter(to).username})
+
+    def claim(self, place, take_over=False):
+        claims.claim(self.voter(place), self.id, {"take_over": take_over})
 
     def go_away(self, absent, stand_in):
         now = clock.now()
@@ -102,6 +108,7 @@ def check_who_may_vote(approval, seen):
     holds = approval.assignee in voters and not is_away
     assert hand_overs.holding([approval], now) == ({approval.id} if holds else set())
     seen.update(["lapsed hand-over"] * bool(approval.assignee and not holds))
+    live = check_claims(approval, voters, seen)
     for person in Person.objects.all():
         reach = visibility.Reach.of(person, now)
         assert Approval.objects.filter(reach.may_vote()).exists() == (person in voters)
@@ -110,7 +117,13 @@ def check_who_may_vote(approval, seen):
         except Problem:
             assert person not in voters
         has_handed_over = holds and person in approval.givers.all()
-        assert reach.waiting().exists() == (person in voters and not has_handed_over)
+        is_full = others_hold_all(person, approval, live)
+        waits = person in voters and not has_handed_over and not is_full
+        assert reach.waiting().exists() == waits
+        if live and person in voters:
+            is_free = waits and person not in [claim.person for claim in live]
+            assert most_urgent(2, reach, Approval.objects.all(), None) == [approval.id] * is_free
+            seen.update(["no place"] * is_full)
         seen.update(["hand-over"] * (has_handed_over and person in voters))
 
     facts = {
@@ -121,6 +134,24 @@ def check_who_may_vote(approval, seen):
         "voided vote": approval.cast_votes != approval.standing_votes,
     }
     seen.update(name for name, holds in facts.items() if holds)
+
+
+def check_claims(approval, voters, seen):
+    now, live = clock.now(), live_on(approval, clock.now())
+    standing_in = Delegation.objects.in_force(now).values_list("delegate", "person")
+    with_a_vote = {person.pk for person, voter in voters.items() if not voter.on_behalf_of}
+    unlapsed = list(approval.claims.filter(until__gt=now).order_by("pk"))
+    assert live == [
+        claim
+        for claim in unlapsed
+        if claim.person in voters
+        and claim.voter_id in with_a_vote
+        and (claim.person_id, claim.voter_id) in {*standing_in, (claim.person_id,) * 2}
+    ]
+    assert len({claim.voter_id for claim in live}) == len(live) <= places(approval)
+    seen.update(["claim without a vote"] * (live != unlapsed))
+    seen.update("claim for another" for claim in live if claim.represented_id)
+    return live
 
 
 def check_shortage(approval, seen):
@@ -160,6 +191,11 @@ def test_python_and_sql_agree_on_who_may_vote(service, time_machine):
     @example(None, [*TO_A_STAND_IN, ("approve", 2, None)])
     @example(None, [*TO_A_STAND_IN, ("go_away", "outsider-1", "lead-1")])
     @example("support-1", [("wait",), ("add", "group:finance"), ("extend",)])
+    # Claims whose holders lose the vote in each way, and claims that outlast a stage or a vote.
+    @example(None, [TO_A_STAND_IN[0], ("claim", 3), ("claim", 2), ("wait",), ("claim", 0)])
+    @example(None, [TO_A_STAND_IN[0], ("claim", 3), ("leave_groups", "support-2"), ("claim", 0)])
+    @example(None, [("claim", 0), ("claim", 1), ("claim", 2, True), ("hand_over", 0, 1)])
+    @example(None, [("claim", 0), ("approve", 1, None), ("approve", 0, None), ("claim", 0)])
     def agree(requested_by, story_steps):
         time_machine.move_to("2030-01-07T09:00:00Z", tick=False)
         with transaction.atomic():
@@ -180,6 +216,7 @@ def test_python_and_sql_agree_on_who_may_vote(service, time_machine):
     assert seen == {
         *("hand-over", "stand-in", "vote for another", "escalation"),
         *("later stage", "voided vote", "shortage", "lapsed hand-over"),
+        *("no place", "claim without a vote", "claim for another"),
     }
 
 

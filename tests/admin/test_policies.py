@@ -8,6 +8,8 @@ from django.core.management import call_command
 from django.utils.html import strip_tags
 
 from approvals.models import Approval, GrantKind, NamedPolicy, Service
+from approvals.policy.files import read_policy
+from approvals.policy.summary import summarise
 from tests.admin.staff import list_of, url_of
 from tests.support import cast
 
@@ -89,6 +91,15 @@ def test_a_file_is_in_the_history_too_unless_it_changes_nothing(admin, default, 
     assert changed[1].endswith("-deadline: 2h\n+deadline: 3h")
     assert added == ("waypost loadpolicies", "Added:\nstages: {reviewers: group:a}\ndeadline: 2h\n")
     assert history(admin, default) == []
+
+
+def test_claim_for_is_written_in_the_editor_and_read_back_in_words(admin, default, named_policy):
+    named_policy("default", cast.policy(claim_for=600))
+
+    page = admin.get(url_of(default))
+
+    assert "claim_for: 10m\n" in typed_in(page)
+    assert "claim lasts 10 minutes unless renewed" in summarise(read_policy(typed_in(page)))
 
 
 def test_valid_for_comes_from_a_file_and_survives_an_edit(admin, default, shop, tmp_path, capsys):

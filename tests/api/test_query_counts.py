@@ -7,6 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from approvals import clock
 from approvals.delivery.outbox import Outbox
 from approvals.work import leases
+from tests.support.cast import policy
 from tests.support.rules import small
 
 
@@ -64,6 +65,15 @@ def test_listing(shop, reviewer, receiver, count):
         reviewer.vote(shop.register(target=receiver.target))
     # Token, ids, hand-overs, sizes, approvals, votes.
     assert len(statements(lambda: shop.get("/approvals"))) == 6
+
+
+@pytest.mark.parametrize("count", [1, 10])
+def test_listing_what_is_claimed(shop, reviewer, count):
+    for _ in range(count):
+        reviewer.claim(shop.register(policy=policy(claim_for="10m")))
+    # The same, and the claims.
+    assert len(statements(lambda: shop.get("/approvals"))) == 7
+    assert sum(len(each["claims"]) for each in shop.get("/approvals").json()["results"]) == count
 
 
 @pytest.mark.parametrize("count", [1, 10])

@@ -4,7 +4,7 @@ import pytest
 from django.core.management import call_command
 from jsonschema import Draft202012Validator
 
-from tests.support.cast import policy
+from tests.support.cast import api_of, person, policy
 
 
 @pytest.fixture
@@ -71,6 +71,20 @@ def test_a_use_and_the_optional_bodies_match_the_schema(client, shop, reviewer, 
         described = paths[f"/api/v1/approvals/{{id}}/{verb}"]["post"]
         assert not described["requestBody"].get("required")
         assert "400" not in described["responses"]
+
+
+def test_claims_match_the_schema(client, shop, reviewer, errors_in):
+    approval = shop.register(policy=policy("group:reviewers", claim_for="10m"))
+    other = api_of(person("reviewer-2", "reviewers"))
+    take, claim = "/api/v1/approvals/take", "/api/v1/approvals/{id}/claim"
+
+    assert errors_in(reviewer.take().json(), take, "post", "responses", "200") == []
+    assert errors_in(other.claim(approval).json(), claim, "post", "responses", "409") == []
+    assert errors_in({"take_over": True}, claim, "post", "requestBody") == []
+    assert errors_in(reviewer.release(approval).json(), claim, "delete", "responses", "200") == []
+    described = client.get("/api/v1/schema").json()["paths"][take]["post"]
+    assert "content" not in described["responses"]["204"]
+    assert not described["requestBody"].get("required")
 
 
 def test_a_missing_artifact_is_refused_as_the_schema_says(shop, errors_in):

@@ -1,12 +1,12 @@
 from datetime import timedelta
+from uuid import UUID
 
 import pytest
 
 from approvals import clock
-from approvals.access import shortlists
 from approvals.access.visibility import Reach
-from approvals.lifecycle import claims
-from approvals.models import Approval, Person
+from approvals.lifecycle import claims, extending
+from approvals.models import Approval, Ask, Person
 from tests.support.api import refusal
 from tests.support.cast import away, person, policy, stage
 
@@ -26,9 +26,7 @@ def taken(*apis, **body):
     return [None if each.status_code == 204 else int(each.json()["title"]) for each in answers]
 
 
-@pytest.mark.parametrize("budget", [1, shortlists.FIRST_BUDGET])
-def test_each_take_gives_the_most_urgent_one_that_nobody_holds(add, team, monkeypatch, budget):
-    monkeypatch.setattr(shortlists, "FIRST_BUDGET", budget)
+def test_each_take_gives_the_most_urgent_one_that_nobody_holds(add, team, monkeypatch):
     monkeypatch.setattr(claims, "_CANDIDATES", 2)
     for hours in (3, 1, 4, 2):
         add(hours)
@@ -89,6 +87,35 @@ def test_it_can_be_held_to_one_policy_or_to_any_list(service, add, team, named_p
     assert taken(team.finance_1, team.finance_1, policy=" Refunds") == [2, None]
     reach = Reach.of(Person.objects.get(username="finance-1"), clock.now())
     assert claims.take_from(reach, Approval.objects.exclude(title="1")).title == "3"
+
+
+def test_the_order_follows_an_extension_and_spans_the_callers_groups(add, team):
+    extended = add(1)
+    add(2, policy("group:support", claim_for="10m"))
+    add(3, policy("group:support", "group:finance", claim_for="10m"))
+    add(5, policy("user:both-1@example.com", claim_for="10m"))
+    operator = person("operator-1", role="operator")
+
+    extending.extend(operator, UUID(extended["id"]), clock.now() + timedelta(hours=4), "Busy")
+
+    assert taken(*[team.both_1] * 5) == [2, 3, 1, 5, None]
+
+
+def test_only_the_open_stage_of_what_is_pending_stays_in_a_queue(refund, team):
+    def queued():
+        return list(Ask.objects.exclude(take_by=None).values_list("reviewer", flat=True))
+
+    rule = {"name": "all", "when": [{"path": "/data/amount", "above": 0}], "then": "reject"}
+    assert refund(rules={"claim_for": "10m", "rules": [rule]})["status"] == "rejected"
+    team.support_1.vote(approval := refund(rules={"claim_for": "10m"}, editable=True))
+    assert queued() == ["group:finance"]
+
+    edited = team.finance_1.vote(approval, draft={"data": {"amount": 2000}}).json()
+    assert queued() == ["group:support"]
+    assert team.support_2.take().json()["id"] == approval["id"]
+
+    team.support_2.vote(edited, "reject")
+    assert queued() == []
 
 
 def test_a_service_and_a_wrong_body_are_refused_and_nothing_is_claimed(shop, add, team):

@@ -152,6 +152,14 @@ def test_a_hand_over_or_an_addition_tells_only_the_newcomer(shop, reviewer, mail
     assert subjects(mail()) == [("lead-1", ASKED)]
 
 
+def test_a_claim_keeps_nobody_from_being_asked_because_it_may_lapse(shop, reviewer, mail):
+    member("reviewer-2", "reviewers")
+
+    assert reviewer.claim(shop.register(policy=policy(claim_for="10m"))).status_code == 200
+
+    assert subjects(mail()) == [("reviewer-1", ASKED), ("reviewer-2", ASKED)]
+
+
 def test_a_stand_in_is_told_and_for_whom_until_the_absence_ends(shop, reviewer_1, mail, frozen):
     now = clock.now()
     delegating.delegate(reviewer_1, cast.person("deputy-1"), now, now + timedelta(hours=1))

@@ -110,6 +110,17 @@ def test_what_cannot_be_meant_gets_one_fault_that_shows_the_way(text, cause):
     assert cause in slip.detail
 
 
+def test_claim_for_counts_all_time_has_bounds_and_is_warned_of_like_other_durations():
+    assert cautions(f"deadline: 8h\nclaim_for: 1d\n{OFFICE}") == []
+    assert "'10' means 10 seconds" in cautions("claim_for: 10")[0]
+    assert "cannot be claimed" in cautions("claim_for:")[0]
+    with pytest.raises(Miswritten, match="`claim_for` counts all time"):
+        cautions(f"claim_for: 1 working day\n{OFFICE}")
+    for length in ("0.5s", "8d"):
+        with pytest.raises(Miswritten, match="from 1 second to 7 days"):
+            cautions(f"claim_for: {length}")
+
+
 def test_valid_for_counts_all_time_and_is_warned_of_like_other_durations():
     assert cautions(f"deadline: 8h\nvalid_for: 2d\n{OFFICE}") == []
     assert "'60' means 1 minute" in cautions("valid_for: 60")[0]

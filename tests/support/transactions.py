@@ -1,4 +1,4 @@
-"""A transaction that commits after later ones, which only PostgreSQL allows."""
+"""Transactions that overlap, which only PostgreSQL allows."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -25,3 +25,13 @@ def committing_late(write):
         yield
         may_commit.set()
         slow.result()
+
+
+def someone_waits_for_a_lock():
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_stat_clear_snapshot()")
+        cursor.execute(
+            "SELECT 1 FROM pg_stat_activity"
+            " WHERE datname = current_database() AND wait_event_type = 'Lock'"
+        )
+        return cursor.fetchone()
