@@ -23,8 +23,8 @@ _TERMS = {
     "1. Payment": "Prices include VAT. The goods are yours once they are paid for in full.",
     "2. Delivery": "We deliver within three working days. The risk is ours until the parcel is "
     "handed over, so please open it on the day that it arrives.",
-    "3. Damage in transit": "Tell us within 14 days of delivery, with your receipt. We then refund the "
-    "price and the delivery charge. Goods below EUR 150.00 need not be sent back.",
+    "3. Damage in transit": "Tell us within 14 days of delivery, with your receipt. We then "
+    "refund the price and the delivery charge. Goods below EUR 150.00 need not be sent back.",
     "4. Change of mind": "Unused goods may be returned within 30 days. The delivery charge is not "
     "refunded. Opened coffee cannot be returned.",
     "5. Warranty": "Machines and grinders are covered for two years. Burrs, seals and filters wear "
