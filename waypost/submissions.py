@@ -32,7 +32,7 @@ from django.utils.http import escape_leading_slashes
 from approvals import clock
 from approvals.api.middleware import Handler
 from approvals.models import Person, Submission
-from approvals.pages import conferring, errors
+from approvals.pages import claims, conferring, errors
 from approvals.work import long_polls
 from waypost import vote_requests
 
@@ -103,7 +103,7 @@ def _after_waiting(request: HttpRequest, sent: _Sent) -> HttpResponse:
 
 
 def _read(request: HttpRequest) -> _Sent | None:
-    """None for a vote, which counts once anyway, and for a script, which reuses a page's token."""
+    """None for what is safe to repeat, and for a script, which reuses a page's token."""
     cookies = [
         request.COOKIES.get(name)
         for name in (settings.CSRF_COOKIE_NAME, settings.SESSION_COOKIE_NAME)
@@ -111,16 +111,20 @@ def _read(request: HttpRequest) -> _Sent | None:
     if request.method != "POST" or not cookies[0] or "HX-Request" in request.headers:
         return None
     token = request.POST.get("csrfmiddlewaretoken", "")
-    if len(token) != CSRF_TOKEN_LENGTH or _is_vote(request):
+    if len(token) != CSRF_TOKEN_LENGTH or _is_safe_to_repeat(request):
         return None
     whole = json.dumps([cookies, request.get_full_path(), sorted(request.POST.lists())])
     cipher = Fernet(urlsafe_b64encode(_digest("key", whole)))
     return _Sent(_digest("name", whole).hex(), _digest("page", token).hex(), cipher)
 
 
-def _is_vote(request: HttpRequest) -> bool:
-    may_be_one = vote_requests.may_be_one(request.method, request.path_info)
-    return may_be_one and not conferring.is_wanted(request)
+def _is_safe_to_repeat(request: HttpRequest) -> bool:
+    """A vote counts once anyway, and a renewal only keeps what the person has."""
+    if not vote_requests.may_be_one(request.method, request.path_info):
+        return False
+    if claims.is_wanted(request):
+        return claims.is_renewal(request)
+    return not conferring.is_wanted(request)
 
 
 def _digest(purpose: str, text: str) -> bytes:

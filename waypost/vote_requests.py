@@ -13,7 +13,7 @@ from django.http.multipartparser import MultiPartParserError
 
 from approvals.api.middleware import Handler
 from approvals.converters import IdConverter
-from approvals.pages import conferring, previewing, spot_checks
+from approvals.pages import claims, conferring, previewing, spot_checks
 from approvals.pages.listing import PAGE_SIZE
 from approvals.uptime import failed_votes
 
@@ -37,8 +37,8 @@ def _approvals_in(request: HttpRequest) -> list[str]:
     if route["api"]:
         return [route["api"]]
     if route["page"]:
-        is_other = any(each.is_wanted(request) for each in (conferring, previewing, spot_checks))
-        return [] if is_other else [route["page"]]
+        others = (claims, conferring, previewing, spot_checks)
+        return [] if any(each.is_wanted(request) for each in others) else [route["page"]]
     items = request.POST.getlist("item")[:PAGE_SIZE]
     return [id for item in items for id in item.split()[:1]]
 

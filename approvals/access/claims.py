@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import BooleanField, Func, Q, Value
+from django.db.models import BooleanField, Exists, Func, OuterRef, Q, QuerySet, Value
 
 from approvals.models import Approval, Claim, Person
 
@@ -88,6 +88,19 @@ def has_room_for(person: Person, now: datetime) -> Q:
 def is_free_for(person: Person, now: datetime) -> Q:
     """For an open approval with claims: it has a free place, and the person holds none."""
     return ~Q(_IsFull(person, now)) & ~Q(_IsHeld(person, now))
+
+
+def held_by(person: Person, now: datetime) -> list[UUID]:
+    """The open approvals that the person has claimed, most urgent first."""
+    own = Claim.objects.filter(_IsLive(now), person=person)
+    found = sorted(own.values_list("approval__deadline_at", "approval"))
+    return [id for deadline, id in found if deadline > now]
+
+
+def full_among(approvals: QuerySet[Approval], person: Person, now: datetime) -> Q:
+    """Those with no room for the person. The database starts from the claims, which are few."""
+    is_full = Exists(approvals.filter(_IsFull(person, now), pk=OuterRef("approval")))
+    return Q(pk__in=Claim.objects.filter(is_full, until__gt=now).values("approval"))
 
 
 def live(approvals: Iterable[Approval], now: datetime) -> dict[UUID, list[Claim]]:

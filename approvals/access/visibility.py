@@ -77,6 +77,11 @@ class Reach:
         """The person is asked to vote, and others' claims leave a place for them."""
         return self.is_asked_to_vote() & claims.has_room_for(self.person, self.now)
 
+    def is_held_by_others(self) -> Q:
+        """It is open, and would wait for the person but for others' claims."""
+        asked = still_open(self.now).filter(self.is_asked_to_vote())
+        return claims.full_among(asked, self.person, self.now)
+
     def is_asked_to_vote(self) -> Q:
         """The person may vote, and has not handed the approval to someone who can take it."""
         return self.may_vote() & ~hand_overs.given_away_by(self.person, self.now)

@@ -83,7 +83,7 @@ def _try_to_take(person: Person, approval_id: UUID) -> Approval | None:
         voter, claims = _as_claimant(person, approval, now), live_on(approval, now)
     except (NotFound, NotEligible, AlreadyEnded):
         return None
-    if _own(person, claims) or _in_the_way(voter, approval, claims):
+    if _own(person, claims) or in_the_way(voter, approval, claims):
         return None
     _hold(voter, approval, claims, now)
     return approval
@@ -94,11 +94,27 @@ def claim(person: Person, approval_id: UUID, body: Any) -> Approval:
     wanted = ClaimRequest.parse(body)
     with acting_on(approval_id) as (approval, now):
         voter, claims = _as_claimant(person, approval, now), live_on(approval, now)
-        rivals = _in_the_way(voter, approval, claims)
+        rivals = in_the_way(voter, approval, claims)
         if rivals and not wanted.take_over:
             raise _claimed(rivals, "Wait, or take it over.")
         _hold(voter, approval, claims, now, instead_of=_closest_to_lapsing(rivals))
     return approval
+
+
+def renew(person: Person, approval_id: UUID) -> bool:
+    """Keep the person's claim, or get back one that only lapsed. Whether they now have it.
+
+    One that was released or taken over has no row, so this never takes it back.
+    """
+    with acting_on(approval_id) as (approval, now):
+        voter, claims = _as_claimant(person, approval, now), live_on(approval, now)
+        if (
+            in_the_way(voter, approval, claims)
+            or not approval.claims.filter(person=person).exists()
+        ):
+            return False
+        _hold(voter, approval, claims, now)
+    return True
 
 
 def release(person: Person, approval_id: UUID) -> Approval:
@@ -106,6 +122,7 @@ def release(person: Person, approval_id: UUID) -> Approval:
     with acting_as(person, approval_id) as (approval, now):
         if own := _own(person, live_on(approval, now)):
             _release(own, person, now)
+        _forget_lapsed(person, approval)
     return approval
 
 
@@ -131,7 +148,8 @@ def end_with_hand_over(giver: Person, recipient: Voter, approval: Approval, now:
     if own := _own(giver, claims):
         claims.remove(own)
         _release(own, giver, now, handed_to=recipient.person.actor.as_json())
-    if rival := _closest_to_lapsing(_in_the_way(recipient, approval, claims)):
+    _forget_lapsed(giver, approval)
+    if rival := _closest_to_lapsing(in_the_way(recipient, approval, claims)):
         _release(rival, giver, now, handed_to=recipient.person.actor.as_json())
 
 
@@ -154,7 +172,7 @@ def _whose_vote(voter: Voter) -> int:
     return (voter.on_behalf_of or voter.person).pk
 
 
-def _in_the_way(voter: Voter, approval: Approval, claims: Sequence[Claim]) -> list[Claim]:
+def in_the_way(voter: Voter, approval: Approval, claims: Sequence[Claim]) -> list[Claim]:
     """The claims of which one must end before the voter can hold a place.
 
     An absent person and their stand-in have one vote between them, and so one place.
@@ -210,6 +228,12 @@ def _hold(
 def _keep_only(approval: Approval, claims: Sequence[Claim]) -> None:
     """Whatever uses a place calls this, or someone who rejoins a group could hold one too many."""
     approval.claims.exclude(pk__in=[each.pk for each in claims]).delete()
+
+
+def _forget_lapsed(person: Person, approval: Approval) -> None:
+    """Or a page that they have left open could renew what they have given up."""
+    if approval.claim_for:
+        approval.claims.filter(person=person).delete()
 
 
 def _release(held: Claim, by: Person, now: datetime, **more: Any) -> None:

@@ -14,7 +14,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from approvals import clock, jsontext
-from approvals.access import visibility
+from approvals.access import claims, visibility
 from approvals.documents import fold
 from approvals.lifecycle import voting
 from approvals.lifecycle.ballots import Ballot
@@ -23,15 +23,17 @@ from approvals.pages import listing
 from approvals.pages.arrival import Arrival
 from approvals.pages.bulk_reasons import questions
 from approvals.pages.confirmations import Confirmation, confirmation_for
+from approvals.pages.holders import Holders
 from approvals.pages.places import Place, Tab
 from approvals.pages.screen import Screen
 from approvals.pages.standing import readable, standing, without_drafts
-from approvals.problems import AlreadyEnded, Invalid, Problem, StaleDraft
+from approvals.problems import AlreadyEnded, Claimed, Invalid, Problem, StaleDraft
 from approvals.snapshots import snapshot
 
 _TEMPLATE = "inbox/bulk.html"
 _UNSENT = "You had begun to edit or answer it, and the list sends neither. Open it to approve."
 _COMMENTED = "You had typed a comment on it, which the list does not send. Open it to decide."
+_WAS_CLAIMED = "Someone else had claimed it, so it was left out. Open it to decide."
 _ENDED = "It had already ended."
 # The session keeps what this many of the latest of each page show, for Back and a reload.
 _SESSION_KEYS, _MOST_KEPT = {"results": "bulk_decisions", "reasons": "bulk_reasons"}, 5
@@ -59,13 +61,18 @@ def decide(request: HttpRequest, person: Person, place: Place) -> HttpResponse:
     left_out = dict.fromkeys(request.POST.getlist("commented"), _COMMENTED)
     if ballot["action"] == Action.APPROVE:
         left_out |= dict.fromkeys(request.POST.getlist("unsent"), _UNSENT)
+    commented = [id.hex for id in listed if id.hex in left_out]
+    # The question about reasons has said that these are left out.
+    left_out |= dict.fromkeys(request.POST.getlist("claimed"), _WAS_CLAIMED)
     voted_on = [id for id in listed if id.hex not in left_out]
     is_rejection = ballot["action"] == Action.REJECT
-    asked = questions(_load(person, voted_on), request.POST.dict()) if is_rejection else []
+    rejected = _load(person, voted_on) if is_rejection else []
+    claimed = _held_by_others(person, rejected)
+    asked = questions([each for each in rejected if each not in claimed], request.POST.dict())
     if any(question.is_open for question in asked):
         unfinished = {
             "items": {id.hex: draft_hash for id, draft_hash in listed.items()},
-            "commented": [id.hex for id in listed if id not in voted_on],
+            "commented": commented,
             "comment": comment.strip(),
             "answers": {question.name: question.answer for question in asked},
         }
@@ -108,8 +115,19 @@ def _kept(request: HttpRequest, page: str) -> Any:
 
 def _load(person: Person, ids: Iterable[UUID]) -> list[Approval]:
     columns = ("title", "status", "policy_name", "rules", "attachments")
-    approvals = visibility.readable_by(person).only(*columns)
+    for_claims = ("claim_for", "stage", "stages_applying")
+    approvals = visibility.readable_by(person).only(*columns, *for_claims)
     return list(approvals.filter(pk__in=ids).order_by("deadline_at", "pk"))
+
+
+def _held_by_others(person: Person, approvals: list[Approval]) -> dict[Approval, str]:
+    """Those that a vote in bulk would leave out, each with its holders' names."""
+    live = claims.live(approvals, clock.now())
+    return {
+        each: Holders.among(live[each.pk], person).names
+        for each in approvals
+        if claims.others_hold_all(person, each, live.get(each.pk, []))
+    }
 
 
 @snapshot()
@@ -118,9 +136,11 @@ def _ask_for_reasons(
 ) -> HttpResponse:
     items, commented = unfinished["items"], unfinished["commented"]
     selected = _load(person, [UUID(id) for id in items if id not in commented])
-    pending = [approval for approval in selected if approval.is_pending]
+    claimed = _held_by_others(person, selected)
+    pending = [each for each in selected if each.is_pending and each not in claimed]
     if not (asked := questions(pending, unfinished["answers"])):
-        messages.info(request, "The approvals that needed a reason have ended.")
+        fate = "have ended, or others have claimed them" if claimed else "have ended"
+        messages.info(request, f"The approvals that needed a reason {fate}.")
         return HttpResponseRedirect(f"/{place.onward}")
     return Screen(person, place, None).page(
         request,
@@ -130,6 +150,7 @@ def _ask_for_reasons(
         others=[approval for approval in pending if not approval.policy.reasons],
         items=[f"{id} {draft_hash}" for id, draft_hash in items.items()],
         commented=commented,
+        claimed=list(claimed.items()),
         comment=unfinished["comment"],
     )
 
@@ -184,6 +205,8 @@ def _vote(person: Person, id: UUID, ballot: dict[str, str]) -> str:
         voting.vote(person, id, ballot, in_bulk=True)
     except AlreadyEnded:
         return _ENDED
+    except Claimed as problem:
+        return f"It was left out. {problem.detail}"
     except StaleDraft:
         return "It was changed after it was listed. Open it, and read it again."
     except Problem as problem:

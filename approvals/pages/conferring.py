@@ -4,6 +4,7 @@ Their inputs belong to the vote's form, so that a browser without JavaScript sen
 typed on the page, whichever button is pressed, and gets it back.
 """
 
+from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 from uuid import UUID
@@ -48,20 +49,31 @@ def confer(
         approval = get_object_or_404(readable(person), pk=id)
         if problem:
             heading = "It was not handed over." if is_hand_over else "Your comment was not added."
-            status, reason = problem.status, f"{heading} {_reason(problem, person, approval)}"
+            status, reason = problem.status, f"{heading} {in_words(problem, person, approval)}"
         if by_script:
             return JsonResponse({"reason": reason}, status=status)
         if not problem:
             for name in ("hand_to", "hand_note") if is_hand_over else ("remark",):
                 posted.pop(name, None)
-            if not _holds_typing(approval, posted):
-                return HttpResponseRedirect(approval.get_absolute_url() + place.onward, status=303)
-        screen = Screen(person, place, approval)
-        typed = _typing(screen, approval, posted)
-        typed["hand_refusal" if is_hand_over else "remark_refusal"] = reason
-        return screen.page(
-            request, status, posted=posted, comment=posted.get("comment", ""), **typed
-        )
+        said = {"hand_refusal" if is_hand_over else "remark_refusal": reason}
+        return stay(request, person, place, approval, posted, status, said)
+
+
+def stay(
+    request: HttpRequest,
+    person: Person,
+    place: Place,
+    approval: Approval,
+    posted: QueryDict,
+    status: int,
+    said: Mapping[str, Any],
+) -> HttpResponse:
+    """The approval's page again, with the typing that was `posted` beside a button."""
+    if status == HTTPStatus.OK and not _holds_typing(approval, posted):
+        return HttpResponseRedirect(approval.get_absolute_url() + place.onward, status=303)
+    screen = Screen(person, place, approval)
+    typed = {**_typing(screen, approval, posted), **said}
+    return screen.page(request, status, posted=posted, comment=posted.get("comment", ""), **typed)
 
 
 def _send(person: Person, id: UUID, posted: QueryDict, is_hand_over: bool) -> Problem | None:
@@ -82,7 +94,7 @@ def _given(posted: QueryDict, name: str, otherwise: str) -> str:
     raise Invalid(otherwise)
 
 
-def _reason(problem: Problem, person: Person, approval: Approval) -> str:
+def in_words(problem: Problem, person: Person, approval: Approval) -> str:
     if isinstance(problem, AlreadyEnded):
         return f"It had already ended. {standing(person, approval, clock.now()).obstacle}"
     return " ".join(fault.detail for fault in problem.faults) or problem.detail

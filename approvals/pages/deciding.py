@@ -11,14 +11,12 @@ from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
 from approvals import clock
-from approvals.access.visibility import Reach
 from approvals.documents import fold
 from approvals.jsonvalues import same
 from approvals.lifecycle import reasons, voting
 from approvals.models import Action, Approval, Person
-from approvals.pages import conferring, previewing
+from approvals.pages import claims, conferring, previewing
 from approvals.pages.controls.filling import Filling
-from approvals.pages.listing import next_to_decide
 from approvals.pages.places import Place
 from approvals.pages.screen import Screen, Shown, replacements
 from approvals.pages.standing import readable, standing
@@ -53,7 +51,7 @@ def decide(request: HttpRequest, person: Person, place: Place, id: UUID) -> Http
         with snapshot():
             approval = get_object_or_404(readable(person), pk=id)
             return _refuse(request, person, place, approval, problem, filling)
-    return go_on_to(request, *next_to_decide(Reach.of(person, clock.now()), decided, place))
+    return go_on_to(request, *claims.next_after(request, person, decided, place))
 
 
 def go_on_to(request: HttpRequest, following: Approval | None, place: Place) -> HttpResponse:

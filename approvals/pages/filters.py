@@ -32,6 +32,8 @@ class Filters:
     status: str = ""
     # "true" for only the policies that the reader owns.
     owned: str = ""
+    # "true" for only those that would wait for the reader, but for others' claims.
+    claimed: str = ""
     # Those of `decision_filters`, by name.
     of_decision: Mapping[str, str] = field(default_factory=dict)
 
@@ -49,6 +51,7 @@ class Filters:
             due if due in DUE else "",
             status if status in Status.values else "",
             "true" if fold(query.get("owned", "")) == "true" else "",
+            "true" if fold(query.get("claimed", "")) == "true" else "",
             decision_filters.read(query),
         )
 
@@ -69,6 +72,7 @@ class Filters:
             "due": f"Due within one {self.due}",
             "status": self.status.replace("_", " ").capitalize(),
             "owned": "Policies that I own",
+            "claimed": "Claimed by colleagues",
         }
         return {
             name: own.get(name) or decision_filters.FILTERS[name].words(value)
@@ -79,7 +83,7 @@ class Filters:
     @property
     def without_a_control(self) -> dict[str, str]:
         """The search's form must send these again."""
-        return Filters(owned=self.owned, of_decision=self.of_decision).in_use
+        return Filters(owned=self.owned, claimed=self.claimed, of_decision=self.of_decision).in_use
 
     def without(self, name: str) -> "Filters":
         rest = {each: value for each, value in self.of_decision.items() if each != name}
@@ -103,6 +107,8 @@ class Filters:
             wanted &= Q(deadline_at__lte=reach.now + DUE[self.due])
         if self.owned:
             wanted &= Q(policy_name__in=reach.owned)
+        if self.claimed:
+            wanted &= reach.is_held_by_others()
         wanted &= self.on_decision(*self.of_decision)
         return approvals.filter(wanted, *map(_mentioning, search.terms(self.q)))
 

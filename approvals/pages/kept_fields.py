@@ -8,9 +8,9 @@ from django.forms.utils import pretty_name
 _UNSHOWN = re.compile(
     r"_(?!button).*|.*(_FORMS|_hash|-id|-service|-shown|__prefix__.*)|initial-.*"
     r"|id|item|row|all|chosen|index|select_across|group|groups|members|person|unsent|commented"
-    r"|shown|seen|confirmed|opened_at|sequence|replaces|stages"
+    r"|shown|seen|confirmed|opened_at|sequence|replaces|stages|claimed"
 )
-_BUTTONS = ("action", "check", "do", "send", "verdict", "_button")
+_BUTTONS = ("action", "check", "claim", "do", "send", "verdict", "_button")
 _LABELS = {
     r"edit-(new-)?\d+": "Value in the draft",
     r"answer-\d+": "Answer",

@@ -1,7 +1,6 @@
 """The inbox's list and its counts, which come from the same queries so that they agree."""
 
 from dataclasses import dataclass, replace
-from datetime import datetime
 from operator import attrgetter
 from typing import TypeVar
 
@@ -9,11 +8,12 @@ from django.db.models import Q, QuerySet
 from django.utils.functional import cached_property
 
 from approvals import forecasts
-from approvals.access import hand_overs
+from approvals.access import claims, hand_overs
 from approvals.access.shortlists import Read, Shortlists
 from approvals.access.visibility import Reach, check_waits, still_open
 from approvals.models import Approval, Event, EventType
 from approvals.pages.filters import crowded_out
+from approvals.pages.holders import Holders
 from approvals.pages.places import Cursor, Place, Tab
 from approvals.pages.rulings import deciding_rule
 from approvals.pages.trail import sentence
@@ -32,7 +32,7 @@ _ORDERS = {
     Tab.CHECKS: "spot_check__lapses_at",
 }
 _ROW = (
-    *("title", "run", "status", "rules", "draft_hash", "attachments", "service__name"),
+    *("title", "run", "status", "rules", "draft_hash", "attachments", "service__name", "claim_for"),
     *("stage", "stages_applying", "level", "assignee", "created_at", "deadline_at", "decided_at"),
     *forecasts.FIELDS,
 )
@@ -58,6 +58,7 @@ class Line:
     ending: str
     # A hand-over lapses while its assignee is away, or cannot vote.
     is_handed_over: bool
+    holders: Holders
 
 
 class _Lists:
@@ -83,6 +84,10 @@ class _Lists:
     def count(self, place: Place) -> int:
         # Any small column would do.
         return len(self.first(LARGEST_COUNT + 1, place, lambda rows: rows.values_list("stage")))
+
+    def others_hold_any(self, place: Place) -> bool:
+        held = Approval.objects.filter(self._reach.is_held_by_others())
+        return place.filters.narrow(held, self._reach).exists()
 
     @cached_property
     def _any_check_waits(self) -> bool:
@@ -136,6 +141,18 @@ class Listing:
         return next((link for link in self.tabs if link.place.tab is Tab.CHECKS), None)
 
     @cached_property
+    def claimed(self) -> Place | None:
+        """Where to see what colleagues hold, if that is why nothing waits for the reader."""
+        is_empty = self.place.tab is Tab.WAITING and not (self.rows or self.place.after)
+        if not (is_empty and self.lists.others_hold_any(self.place)):
+            return None
+        return Place(filters=replace(self.place.filters, claimed="true")).on(Tab.ALL)
+
+    @property
+    def has_claims(self) -> bool:
+        return any(row.claim_for for row in self.rows) or bool(self.claimed)
+
+    @cached_property
     def choices(self) -> dict[str, list[str]]:
         """The names to filter by. They come from the list, so they tell the reader nothing new."""
         sample = self.lists.first(
@@ -174,17 +191,27 @@ def listing(reach: Reach, place: Place) -> Listing:
         for tab in Tab
         if tab is not Tab.CHECKS or counts[tab] or tab is place.tab
     ]
-    return Listing(place, tabs, rows, next_page, lists, _lines(rows, reach.now))
+    return Listing(place, tabs, rows, next_page, lists, _lines(rows, reach))
 
 
-def _lines(rows: list[Approval], now: datetime) -> list[Line]:
+def _lines(rows: list[Approval], reach: Reach) -> list[Line]:
     # The event says who decided, without the copy of the draft that the decision holds.
     ended = [row for row in rows if not row.is_pending]
     events = Event.objects.filter(approval__in=ended, type=EventType.DECIDED).order_by()
     named = (event for event in events if event.actor["type"] != "policy" or deciding_rule(event))
     endings = {event.approval_id: sentence(event) for event in named}
-    foreseen, held = forecasts.forecasts(rows, now), hand_overs.holding(rows, now)
-    return [Line(r, foreseen.get(r.pk), endings.get(r.pk, ""), r.pk in held) for r in rows]
+    foreseen, handed = forecasts.forecasts(rows, reach.now), hand_overs.holding(rows, reach.now)
+    live = claims.live(rows, reach.now)
+    return [
+        Line(
+            row,
+            foreseen.get(row.pk),
+            endings.get(row.pk, ""),
+            row.pk in handed,
+            Holders.among(live.get(row.pk, []), reach.person),
+        )
+        for row in rows
+    ]
 
 
 def next_to_decide(reach: Reach, decided: Approval, place: Place) -> tuple[Approval | None, Place]:
@@ -204,7 +231,7 @@ def _next_on(tab: Tab, reach: Reach, done: Approval, place: Place) -> tuple[Appr
     least_level = 1 if place.tab is Tab.ESCALATED else 0
     for where in (replace(start, after=_cursor_at(done, tab)), start):
         found: list[Approval] = lists.first(
-            1, where, lambda rows: _only(rows.filter(level__gte=least_level), tab)
+            1, where, lambda rows: _only(rows.filter(level__gte=least_level), tab, "claim_for")
         )
         if found and place.after and place.after < _cursor_at(found[0], tab):
             return found[0], place

@@ -115,6 +115,8 @@ class Place:
 
 def _offered_on(tab: Tab, filters: Filters) -> Filters:
     """A filter that a tab has no control for would hide rows with no way to see why."""
+    if tab not in (Tab.ESCALATED, Tab.ALL):
+        filters = replace(filters, claimed="")
     if tab.is_pending:
         return replace(filters, status="", of_decision={})
     if tab is not Tab.ALL and filters.status == Status.PENDING:

@@ -29,7 +29,7 @@ from approvals.pages.confirmations import confirmation
 from approvals.pages.controls.filling import Filling
 from approvals.pages.filters import DUE, LONGEST_SEARCH
 from approvals.pages.listing import listing
-from approvals.pages.places import Place
+from approvals.pages.places import Place, Tab
 from approvals.pages.progress import Progress, progress
 from approvals.pages.standing import standing
 from approvals.pages.versions import later_edits
@@ -37,6 +37,7 @@ from approvals.policy.summary import spell_doubts
 
 _INBOX_PARTS = ("tabs", "rows", "welcome")
 _APPROVAL_PARTS = ("tabs", "rows", "standing", "reviewers", "trail", "actions")
+_CLAIM_PARTS = ("claim", "claim_until", "claim_buttons")
 _PARTS_THAT_FOLLOW_TYPING = ("standing", "reviewers")
 _FILTERS = {"due_choices": list(DUE), "statuses": Status.choices, "longest_search": LONGEST_SEARCH}
 
@@ -147,6 +148,10 @@ class Screen:
 
     def _parts(self, **more: Any) -> list[Part]:
         names = [*(_APPROVAL_PARTS if self._approval else _INBOX_PARTS)]
+        if self._context["place"].tab is Tab.WAITING:
+            names.append("take")
+        if self._approval and self._approval.claim_for:
+            names += _CLAIM_PARTS
         if self._context["confirmation"]:
             names.append("confirmation")
         return [self._part(name, more) for name in names]

@@ -16,6 +16,7 @@ from approvals.lifecycle import spot_checks
 from approvals.lifecycle.reassigning import ADD_REVIEWERS
 from approvals.models import Approval, CheckStatus, Event, EventType, Person, Status
 from approvals.pages.arrival import Arrival, arrival
+from approvals.pages.holders import Claims, claims_on
 from approvals.pages.rulings import Grounds, Referral, grounds, referral
 from approvals.pages.trail import Entry, by_name, names_in, sentence, trail
 from approvals.pages.uses import Breach, Usage, breach, usage
@@ -68,6 +69,8 @@ class Standing:
     earlier_round: Approval | None
     next_round: Approval | None
     check: Check | None
+    # While it is open, under a policy with claims.
+    claims: Claims | None
 
     @cached_property
     def names(self) -> dict[str, str]:
@@ -153,6 +156,7 @@ def standing(person: Person, approval: Approval, now: datetime) -> Standing:
         except (NotFound, NotEligible) as problem:
             obstacle = problem.detail
     may_be_revised = approval.status not in (Status.PENDING, Status.APPROVED)
+    has_claims = approval.claim_for and approval.is_pending and not is_overdue
     return Standing(
         approval,
         person,
@@ -164,6 +168,7 @@ def standing(person: Person, approval: Approval, now: datetime) -> Standing:
         earlier_round=_round(person, pk=approval.revises_id) if approval.revises_id else None,
         next_round=_round(person, revises=approval.id) if may_be_revised else None,
         check=_check(person, approval, now),
+        claims=claims_on(approval, person, voter, events, now) if has_claims else None,
     )
 
 

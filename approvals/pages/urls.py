@@ -9,6 +9,7 @@ from approvals.pages.settings.views import settings
 urlpatterns = [
     path("", views.inbox, name="inbox"),
     path("live", views.live, name="live"),
+    path("take", views.take, name="take"),
     path("bulk", views.in_bulk, name="bulk"),
     path("approvals/<hex:id>", views.approval, name="approval"),
     path("approvals/<hex:id>/live", views.live, name="live"),

@@ -7,7 +7,13 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.http import (
+    HttpRequest,
+    HttpResponse,
+    HttpResponseBase,
+    HttpResponseRedirect,
+    JsonResponse,
+)
 from django.shortcuts import get_object_or_404
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_safe
@@ -15,7 +21,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from approvals.access import visibility
 from approvals.lifecycle import watching
 from approvals.models import Person
-from approvals.pages import bulk, conferring, deciding, errors, spot_checks
+from approvals.pages import bulk, claims, conferring, deciding, errors, spot_checks
 from approvals.pages.attachments import responses
 from approvals.pages.places import Place
 from approvals.pages.screen import Screen
@@ -53,6 +59,8 @@ def inbox(request: HttpRequest, person: Person, place: Place) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 @_for_a_person
 def approval(request: HttpRequest, person: Person, place: Place, id: UUID) -> HttpResponse:
+    if claims.is_wanted(request):
+        return claims.press(request, person, place, id, by_script=deciding.is_htmx(request))
     if conferring.is_wanted(request):
         return conferring.confer(request, person, place, id, by_script=deciding.is_htmx(request))
     if spot_checks.is_wanted(request):
@@ -61,6 +69,14 @@ def approval(request: HttpRequest, person: Person, place: Place, id: UUID) -> Ht
         return deciding.decide(request, person, place, id)
     with snapshot():
         return Screen(person, place, get_object_or_404(readable(person), pk=id)).page(request)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@_for_a_person
+def take(request: HttpRequest, person: Person, place: Place) -> HttpResponse:
+    if request.method == "POST":
+        return claims.take_next(request, person, place)
+    return HttpResponseRedirect(f"/{place.onward}")
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

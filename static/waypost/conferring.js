@@ -12,17 +12,18 @@ const FAILURES = {
 
 const form = document.getElementById("vote");
 
-// Why it was refused, or nothing if it was not.
-async function post(body) {
+// Sends these fields to the vote's address, without the vote. `answer` is missing if none came.
+export async function postBeside(fields) {
+  const body = new URLSearchParams(fields);
   const token = document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1];
   body.set("csrfmiddlewaretoken", token ?? form.elements.csrfmiddlewaretoken.value);
-  let answer;
+  let response;
   try {
     const options = { method: "POST", headers: { "HX-Request": "true" }, body, signal: AbortSignal.timeout(30_000) };
-    answer = await fetch(form.getAttribute("action"), options);
-    return (await answer.json()).reason;
+    response = await fetch(form.getAttribute("action"), options);
+    return { answer: await response.json() };
   } catch {
-    return FAILURES[answer?.status] ?? FAILURES.other;
+    return { status: response?.status };
   }
 }
 
@@ -40,7 +41,8 @@ function watch(box) {
     box.ariaBusy = "true";
     log.replaceChildren();
     const sent = new Map(inputs.map((input) => [input.name, input.value]));
-    const reason = await post(new URLSearchParams([["send", box.dataset.send], ...sent]));
+    const { answer, status } = await postBeside([["send", box.dataset.send], ...sent]);
+    const reason = answer ? answer.reason : (FAILURES[status] ?? FAILURES.other);
     box.ariaBusy = null;
     htmx.trigger("#live", "news");
     if (reason) {

@@ -105,6 +105,7 @@ const SHORTCUTS = {
   s: () => arm("request-changes"),
   A: () => arm("approve-selected"),
   R: () => arm("reject-selected"),
+  t: () => arm("take-next"),
   c: () => byId("comment")?.focus(),
   m: () => confer("remark"),
   e: () => byId("edit")?.click(),
@@ -117,7 +118,7 @@ const SHORTCUTS = {
 // The keys of a vote count as typing here, so that "say" does not end in an answer.
 const ON_A_SPOT_CHECK = {
   ...SHORTCUTS,
-  ...Object.fromEntries([..."aehrs"].map((key) => [key, null])),
+  ...Object.fromEntries([..."aehrst"].map((key) => [key, null])),
   y: () => answer("agree", "y"),
   n: () => answer("disagree", "n"),
 };

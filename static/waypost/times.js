@@ -15,6 +15,12 @@ function absolute(moment) {
   return moment.toLocaleString(locale, { ...parts, year, timeZone });
 }
 
+function today(moment) {
+  const dayOf = (each) => each.toLocaleDateString(locale, { timeZone });
+  if (dayOf(moment) !== dayOf(new Date())) return absolute(moment);
+  return moment.toLocaleTimeString(locale, { hour: "numeric", minute: "2-digit", timeZone });
+}
+
 function relative(moment) {
   const ahead = moment - Date.now();
   const distance = Math.abs(ahead);
@@ -26,6 +32,7 @@ function relative(moment) {
 
 const styles = {
   absolute,
+  today,
   relative,
   deadline: relative,
   both: (moment) => `${relative(moment)} (${absolute(moment)})`,

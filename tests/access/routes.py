@@ -92,6 +92,7 @@ API = {
 PAGES = {
     "": Route(PEOPLE),
     "live": Route(PEOPLE),
+    "take": Route(PEOPLE, {"reviewer"}),
     "bulk": Route(PEOPLE, {"reviewer"}, {"verdict": "approve", "item": "{approval} {draft_hash}"}),
     "approvals/<hex:id>": Route(READERS, {"reviewer"}),
     "approvals/<hex:id>/live": Route(READERS),

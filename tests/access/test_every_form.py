@@ -21,6 +21,8 @@ from tests.support.samples import some
 NEW_PASSWORD = dict.fromkeys(["password1", "password2"], "another long password")
 # Votes count once by their own rule, and so answer a repeat in their own way.
 VOTES = {"bulk", "approvals/<hex:id>"}
+# An admin is not asked, and so has nothing to take.
+OF_A_REVIEWER = {"take"}
 # These need a company's provider and a stuck step. They share the path of the other actions.
 NOT_SET_UP = {"person.unlink_company_account", "run.retry"}
 
@@ -67,7 +69,7 @@ def test_every_route_that_changes_something(staff, names):  # noqa: F811
     token = token_of(staff)
     forms = {pattern: route for pattern, route in ROUTES.items() if route.changes}
 
-    for pattern in some(sorted(forms.keys() - API.keys() - VOTES)):
+    for pattern in some(sorted(forms.keys() - API.keys() - VOTES - OF_A_REVIEWER)):
         body = {name: value.format(**names) for name, value in forms[pattern].body.items()}
         assert acts_once(staff, address(pattern, names), token | body), pattern
 
@@ -110,6 +112,8 @@ def test_every_form_of_a_reviewer(names):  # noqa: F811
         ("/settings", {"do": "revoke_token", "id": Token.objects.get(person=person).pk}),
         (page, {"send": "remark", "remark": "Is this the right order?"}),
         (page, {"send": "hand-over", "hand_to": "reviewer-1", "hand_note": "Yours."}),
+        (page, {"claim": "take-over", "comment": "Mine."}),
+        ("/take", {}),
         ("/accounts/password/change/", {"oldpassword": cast.PASSWORD, **NEW_PASSWORD}),
     ]
 

@@ -84,6 +84,36 @@ def add_uses(page, demo):
     }
 
 
+def faults_of_claims(page, colleague, demo):
+    """The colleague has the long name, and the page is a reviewer's."""
+    claims = "stages: [reviewers: ['group:reviewers']]\nclaim_for: 10m"
+    colleague.goto(f"{demo.url}/admin/approvals/namedpolicy/?q=default")
+    colleague.locator("#result_list tbody a").first.click()
+    colleague.locator("#text").fill(claims)
+    colleague.get_by_role("button", name="Save", exact=True).click()
+    url = service_of(demo).register(title="Shared work", draft="Refund 120")["url"]
+    page.goto(f"{demo.url}/?q=shared+work")
+    page.get_by_role("button", name="Take next").click()
+    expect(page.locator("#claim")).to_contain_text("You have claimed this")
+    found = faults_of(page, "a claim")
+    colleague.goto(url)
+    colleague.get_by_role("button", name="Take over").click()
+    expect(page.locator("#claim")).to_contain_text("took this over from you")
+    expect(page.locator("#rows")).to_contain_text("Colleagues have claimed the rest")
+    found |= faults_of(page, "a claim that was taken over")
+    page.goto(f"{demo.url}/?tab=all&claimed=true")
+    expect(page.locator("#rows")).to_contain_text(f"Claimed by {LONG}")
+    return found | faults_of(page, "what colleagues have claimed")
+
+
+def sign_in(page, demo, username):
+    page.goto(demo.url)
+    page.get_by_label("Username or email").fill(username)
+    page.get_by_label("Password").fill(re.search(r"Password: (\S+)", demo.log("web"))[1])
+    page.get_by_role("button", name="Sign in").click()
+    return page
+
+
 def add_long_names(page, demo):
     """The first pages to visit, so that each kind is seen with its longest names."""
     service = service_of(demo)
@@ -128,11 +158,8 @@ def faults_of(page, kind):
     return found
 
 
-def test_no_page_fails_axe_or_is_wider_than_the_screen(demo, page):
-    page.goto(demo.url)
-    page.get_by_label("Username or email").fill("admin-1")
-    page.get_by_label("Password").fill(re.search(r"Password: (\S+)", demo.log("web"))[1])
-    page.get_by_role("button", name="Sign in").click()
+def test_no_page_fails_axe_or_is_wider_than_the_screen(demo, open_page):
+    page = sign_in(open_page(), demo, "admin-1")
     waiting = deque([*add_long_names(page, demo), f"{demo.url}/admin/start/"])
     uses, seen, found = add_uses(page, demo), set(), {}
 
@@ -157,6 +184,7 @@ def test_no_page_fails_axe_or_is_wider_than_the_screen(demo, page):
     expect(page.locator("#replay")).to_contain_text("people rejected or edited 2 of those")
     expect(page.get_by_role("button", name="Add to the text")).to_be_visible()
     found |= faults_of(page, "a policy with rules")
+    found |= faults_of_claims(sign_in(open_page(), demo, "reviewer-1"), page, demo)
 
     assert not found, "\n".join(map(str, found.items()))
     assert {"/runs/ID", "/settings", "/admin/audit/", "/admin/approvals/namedpolicy/add/"} <= seen
