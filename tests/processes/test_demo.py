@@ -45,6 +45,7 @@ def test_the_demo_delivers_a_decision_made_on_the_page_and_leaves_nothing_behind
         until(lambda: voucher()["delivery"]["status"] == "dead")
 
         _check_the_refunds_files(service)
+        _check_that_two_reviewers_take_different_refunds(service, demo, browser)
 
         demo.processes["web"].send_signal(signal.SIGTERM)
         demo.processes["web"].wait(30)
@@ -75,6 +76,15 @@ def _check_the_refunds_files(service):
     assert len(pypdfium2.PdfDocument(invoice)) == 2
     [subscription] = service.get("/approvals?key=refund-subscription").json()["results"]
     assert [each["type"] for each in subscription["attachments"]] == ["text/csv"]
+
+
+def _check_that_two_reviewers_take_different_refunds(service, demo, browser):
+    for each in (browser, _signed_in("finance-1", demo)):
+        _submit(each, each.get(demo.url), "Take next", {})
+
+    pending = service.get("/approvals?status=pending&policy=refunds").json()["results"]
+    holders = [[claim["actor"]["id"] for claim in each["claims"]] for each in pending]
+    assert sorted(holders) == [[], [], [], ["finance-1"], ["reviewer-1"]]
 
 
 def _signed_in(name, demo):
