@@ -7,6 +7,7 @@ from collections.abc import Callable
 import psycopg
 
 from benchmarks import (
+    claims,
     deadlines,
     export,
     flood,
@@ -33,6 +34,9 @@ def main() -> None:
         ),
         "tool-calls": lambda: tool_calls.run(options.workers),
         "million": lambda: million.run(options.workers, options.parked),
+        "claims": lambda: claims.run(
+            options.workers, options.rounds, options.queued, options.parked
+        ),
         "deadlines": lambda: deadlines.run(options.workers),
         "long-polls": lambda: long_polls.run(options.workers),
         "flood": lambda: flood.run(options.workers),
@@ -55,8 +59,10 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=15, help="Of each rate that is compared.")
     parser.add_argument("--seconds", type=float, default=4, help="The length of a round.")
     parser.add_argument("--parked", type=int, default=1_000_000, help="To compare with 1,000.")
+    parser.add_argument("--queued", type=int, default=10_000, help="For 50 reviewers to take.")
     options = parser.parse_args()
-    for name, floor in {"workers": 0, "rounds": 0, "seconds": 0, "parked": million.FEW + 1}.items():
+    floors = {"workers": 0, "rounds": 0, "seconds": 0, "parked": million.FEW + 1, "queued": 1}
+    for name, floor in floors.items():
         if getattr(options, name) <= floor:
             parser.error(f"--{name} must be above {floor:,}.")
     if not {"TEST_DATABASE_URL", "TEST_REDIS_URL"} <= os.environ.keys():
