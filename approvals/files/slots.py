@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from time import monotonic
 
+from approvals.problems import Unavailable
+
 _this_thread = threading.local()
 
 
@@ -13,12 +15,15 @@ class Slots:
 
     The others wait only while slots keep changing hands. Once none has for `patience` seconds, they
     are refused, and so is each newcomer, at once.
+
+    After a failure, all are refused for as long as it took. Otherwise a bulk decision would wait
+    for storage once for each of its approvals.
     """
 
     def __init__(self, count: int, patience: float = 2.0) -> None:
         self._free = threading.Semaphore(count)
         self._patience = patience
-        self._last_taken = monotonic()
+        self._last_taken = self._closed_until = monotonic()
 
     def bind_thread(self) -> None:
         """Each thread of the pool calls this when it starts."""
@@ -26,12 +31,18 @@ class Slots:
 
     @contextmanager
     def take(self) -> Iterator[None]:
+        if monotonic() < self._closed_until:
+            raise TimeoutError("It failed another request a moment ago.")
         while not self._free.acquire(timeout=self._seconds_left()):
             if not self._seconds_left():
                 raise TimeoutError("Earlier requests are still waiting for storage.")
-        self._last_taken = monotonic()
+        self._last_taken = began = monotonic()
         try:
             yield
+        except Exception:
+            now = monotonic()
+            self._closed_until = now + min(now - began, Unavailable.retry_after)
+            raise
         finally:
             self._free.release()
 

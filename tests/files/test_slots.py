@@ -5,6 +5,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+import pytest
+
 from approvals.files import slots, storage
 from approvals.models import File
 from approvals.problems import Unavailable
@@ -43,3 +45,22 @@ def test_threads_wait_their_turn_while_storage_answers():
 
     with ThreadPoolExecutor(8, initializer=slots.Slots(2, patience=30).bind_thread) as threads:
         assert sorted(threads.map(use_storage, range(40))) == [0] * 20 + [1] * 20
+
+
+def test_storage_is_left_alone_for_a_moment_after_a_slow_failure(monkeypatch):
+    times = [0]
+    monkeypatch.setattr(slots, "monotonic", lambda: times[-1])
+    few = slots.Slots(1)
+
+    def take_at(start, *, fails_at=None):
+        times.append(start)
+        with few.take():
+            if fails_at:
+                times.append(fails_at)
+                raise ConnectionError
+
+    with pytest.raises(ConnectionError):
+        take_at(0, fails_at=60)
+    with pytest.raises(TimeoutError):
+        take_at(64)
+    take_at(65)
