@@ -5,8 +5,9 @@ FROM python:3.11-slim
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
 
 # The pinned dependencies first, so that a change to the code reuses their layer.
-COPY requirements.txt /src/
-RUN pip install -r /src/requirements.txt
+# django-storages is for files in a bucket. The tests' list only gives its versions.
+COPY requirements.txt requirements-dev.txt /src/
+RUN pip install -r /src/requirements.txt -c /src/requirements-dev.txt "django-storages[google,s3]"
 COPY . /src
 RUN pip install --no-deps /src
 
@@ -15,7 +16,7 @@ RUN useradd --uid 10001 --create-home waypost && install -d -o waypost -m 700 /d
 USER 10001
 WORKDIR /home/waypost
 
-# /data holds artifacts and, without DATABASE_URL, SQLite and the secret key.
+# /data holds artifacts, attachments and, without DATABASE_URL, SQLite and the secret key.
 ENV WAYPOST_DATA_DIR=/data PORT=8000 PYTHONUNBUFFERED=1
 VOLUME /data
 EXPOSE 8000

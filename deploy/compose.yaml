@@ -9,6 +9,8 @@ x-waypost: &waypost
     WAYPOST_SECRET_KEY: ${WAYPOST_SECRET_KEY:?Make one with openssl rand -hex 32}
     DATABASE_URL: postgres://waypost:${POSTGRES_PASSWORD:?Make one with openssl rand -hex 16}@postgres/waypost
     CELERY_BROKER_URL: redis://redis:6379/0
+    WAYPOST_FILES_URL: ${WAYPOST_FILES_URL:-/data/files}
+  # Servers and workers share it, for artifacts and attachments.
   volumes:
     - artifacts:/data
   depends_on:

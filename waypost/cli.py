@@ -41,7 +41,7 @@ Waypost: where an AI agent's run waits for a person.
   waypost doctor           List what is stuck, and why
   waypost exportaudit      Write the audit trail as CSV or JSON lines
   waypost exportdecisions  Write what was decided, with drafts and edits
-  waypost backup           Copy the SQLite database
+  waypost backup           Copy the SQLite database and the attachments
 
 `waypost COMMAND --help` gives a command's options. `waypost help` also lists Django's commands."""
 

@@ -104,7 +104,8 @@ def delete(file: File) -> None:
     with _storage() as storage:
         for part in _parts(storage, file):
             storage.delete(_path(file, part))
-        storage.delete(_folder(file))
+        if isinstance(storage, Folder):
+            storage.delete(_folder(file))
 
 
 def probe() -> None:
@@ -132,6 +133,17 @@ def copy(ids: Iterable[UUID], source: Folder, target: Folder) -> list[UUID]:
         if ORIGINAL not in _parts(target, file):
             lacking.append(file.id)
     return lacking
+
+
+def own_folder() -> Path | None:
+    """None if files are kept in a bucket."""
+    storage = storages["files"]
+    return Path(storage.location) if isinstance(storage, Folder) else None
+
+
+def path_of_original(file: File) -> str:
+    """Within the folder, or after the bucket's prefix."""
+    return _path(file, ORIGINAL)
 
 
 def _folder(file: File) -> str:

@@ -48,6 +48,11 @@ def test_compose_accepts_its_file_and_refuses_to_go_without_secrets(tmp_path):
     assert services.keys() == {"web", "worker", "beat", "migrate", "postgres", "redis"}
     assert given["POSTGRES_PASSWORD"] in services["worker"]["environment"]["DATABASE_URL"]
     assert services["worker"]["environment"]["WAYPOST_FLOWS"] == "shop"
+    web, worker = services["web"], services["worker"]
+    for each in (web, worker):
+        assert each["environment"]["WAYPOST_FILES_URL"] == "/data/files"
+    assert web["volumes"] == worker["volumes"]
+    assert "/data" in str(web["volumes"])
 
 
 def test_sigterm_answers_long_polls_and_leaves_a_hanging_delivery_to_the_next_process(

@@ -16,6 +16,7 @@ order = Flow("order", [Step("reserve", lambda ctx: ctx.attempt), Approval("revie
 def back_up(installation, file):
     if url := installation.environment.get("DATABASE_URL"):
         subprocess.run(["pg_dump", "-Fc", "-f", file, url], check=True)
+        shutil.copytree(installation.folder / "data" / "files", f"{file}.files")
     else:
         installation.run("backup", str(file))
 
@@ -27,6 +28,7 @@ def restore(installation, file):
     else:
         (installation.folder / "data").mkdir()
         shutil.copy(file, installation.folder / "data" / "waypost.sqlite3")
+    shutil.copytree(f"{file}.files", installation.folder / "data" / "files")
 
 
 def test_waiting_work_is_finished_on_another_installation(stopped_site, receiver, tmp_path):
@@ -37,7 +39,8 @@ def test_waiting_work_is_finished_on_another_installation(stopped_site, receiver
     lost.start()
     run = site.shop.post("/runs", {"flow": "order", "key": "k"}).json()
     [gate] = until(lambda: site.shop.get(f"/approvals?run={run['id']}").json()["results"])
-    approval = site.shop.register(draft={"data": {"z": 1, "a": 10**30}}, target=receiver.target)
+    asked = {"draft": {"data": {"z": 1, "a": 10**30}}, "target": receiver.target}
+    approval = site.shop.register_with({"invoice.bin": b"\0An invoice"}, **asked)
     back_up(lost, tmp_path / "backup")
     lost.kill()
 
@@ -50,6 +53,7 @@ def test_waiting_work_is_finished_on_another_installation(stopped_site, receiver
         found.start()
 
         assert site.shop.read(approval) == approval
+        assert site.shop.download(approval["attachments"][0]).content == b"\0An invoice"
         for each in (approval, gate):
             site.reviewer.vote(each)
         run = site.shop.get(f"/runs/{run['id']}?wait=60").json()

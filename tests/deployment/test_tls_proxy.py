@@ -1,13 +1,17 @@
 """Waypost behind nginx, with the server block that deploy/ has, and in Chromium."""
 
+import os
 import shutil
+import ssl
 import subprocess
-from contextlib import suppress
+from contextlib import closing, suppress
+from http.client import HTTPSConnection
 from pathlib import Path
 
 import pytest
 import requests
 
+from approvals.file_limits import LARGEST_FILE
 from tests.browser.conftest import chromium  # noqa: F401
 from tests.support import cast
 from tests.support.installation import free_port
@@ -81,3 +85,29 @@ def test_a_reviewer_signs_in_and_votes(stopped_site, public, chromium):  # noqa:
     assert stopped_site.shop.read(approval)["status"] == "approved"
     in_the_clear = requests.get(stopped_site.url, allow_redirects=False)
     assert in_the_clear.headers["Location"].startswith("https://")
+
+
+@pytest.mark.sqlite
+def test_only_a_file_may_be_large_and_nginx_does_not_wait_for_it(stopped_site, public, tmp_path):
+    content, certificate = os.urandom(LARGEST_FILE), tmp_path / "waypost.crt"
+    caller = {
+        "headers": {"Authorization": f"Bearer {stopped_site.shop.token}"},
+        "verify": certificate,
+    }
+
+    def status_before_any_body(path, header, value):
+        trusting = ssl.create_default_context(cafile=certificate)
+        address = public.removeprefix("https://")
+        with closing(HTTPSConnection(address, context=trusting, timeout=30)) as connection:
+            connection.putrequest("POST", path)
+            connection.putheader(header, value)
+            connection.endheaders()
+            return connection.getresponse().status
+
+    file = requests.post(f"{public}/api/v1/files?name=scan.bin", content, **caller).json()
+    [attachment] = stopped_site.shop.register(attachments=[file["id"]])["attachments"]
+
+    assert requests.get(attachment["url"], **caller).content == content
+    for framing in (("Content-Length", LARGEST_FILE), ("Transfer-Encoding", "chunked")):
+        assert status_before_any_body("/api/v1/files?name=a", *framing) == 401
+    assert status_before_any_body("/api/v1/approvals", "Content-Length", LARGEST_FILE) == 413
