@@ -6,12 +6,14 @@ from django.contrib import admin
 from django.contrib.admin.views.main import ChangeList
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.template.defaultfilters import filesizeformat
 from django.urls import reverse
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.timezone import localtime
 
 from approvals import clock, jsontext
 from approvals.admin.base import M, ReadOnlyAdmin, verbatim
+from approvals.files import attachments
 from approvals.forecasts import forecast
 from approvals.lifecycle.spot_checks import check_of
 from approvals.localtime import local
@@ -104,7 +106,7 @@ class ApprovalAdmin(ReadOnlyAdmin[Approval]):
             {"fields": ["service", "key", "run", "requested_by", "created_at", "deadline_at"]},
         ),
         ("Policy", {"fields": ["policy_name", "summary", "warned"]}),
-        ("Draft as registered", {"fields": ["explanation", "text", "data", "attached"]}),
+        ("Draft as registered", {"fields": ["explanation", "text", "data", "files", "attached"]}),
         ("Review", {"fields": ["edited", "answered", "draft_hash", "revises"]}),
         ("After the decision", {"fields": ["validity", "used", "reported", "executed"]}),
     ]
@@ -201,6 +203,19 @@ class ApprovalAdmin(ReadOnlyAdmin[Approval]):
     def data(self, approval: Approval) -> str:
         data = (approval.draft or {}).get("data")
         return verbatim(None if data is None else jsontext.indented(data))
+
+    @admin.display(description="Attachments")
+    def files(self, approval: Approval) -> str:
+        rows = [
+            (
+                f"{approval.get_absolute_url()}/files/{file.id.hex}",
+                file.name,
+                f"{file.type}, {filesizeformat(file.size)}, SHA-256 {file.sha256}",
+                f" Missing since {local(file.missing_since)}." if file.missing_since else "",
+            )
+            for file in attachments.files_of(approval)
+        ]
+        return format_html_join("", '<div><a href="{}">{}</a>: {}.{}</div>', rows) or "-"
 
     @admin.display(description="Edited draft")
     def edited(self, approval: Approval) -> str:

@@ -3,14 +3,18 @@
 from collections.abc import Collection, Sequence
 from uuid import UUID
 
+from django.db import transaction
 from django.db.models import QuerySet
 
-from approvals import clock
+from approvals import audit, clock
+from approvals.access.eligibility import confirm_access
+from approvals.audit import Entry
 from approvals.files import presence, queues
-from approvals.models import Approval, Attachment, File, Service
+from approvals.models import Approval, Attachment, EventType, File, Person, Service
 from approvals.models.files import FileBody
 from approvals.problems import Fault, FileMissing, Invalid, NotFound, quoted
 from approvals.work.models import RETIRED
+from approvals.work.wakeups import wake
 
 
 def describe(service: Service, ids: Sequence[UUID]) -> list[FileBody]:
@@ -61,6 +65,19 @@ def refuse_if_missing(approval: Approval) -> None:
             f"Storage has lost {names}, so this cannot be approved until an operator or the "
             "service puts that back. It can still be rejected."
         )
+
+
+@transaction.atomic
+def check_again(operator: Person, approval_id: UUID, reason: str) -> None:
+    """Have the queue look now for an approval's missing files, as after a restore."""
+    confirm_access(operator)
+    now, named = clock.now(), Attachment.objects.filter(approval=approval_id).values("file")
+    # A look that is under way may have come too early, so it loses its lease.
+    missing = [file.pk for file in _locked().filter(pk__in=named, missing_since__isnull=False)]
+    File.objects.filter(pk__in=missing).update(**{**RETIRED, "due_at": now})
+    said = {"comment": reason}
+    audit.record(Entry(EventType.FILES_CHECKED, operator.actor, now, said, approval_id))
+    wake(queues.Files.name)
 
 
 def _ids(approval: Approval) -> list[UUID]:

@@ -7,6 +7,7 @@ from django.db import transaction
 from approvals import clock
 from approvals.files import kinds, storage
 from approvals.models import File, Preview
+from approvals.work.models import RETIRED
 from approvals.work.wakeups import wake
 
 PREVIEWS = "previews"
@@ -52,7 +53,7 @@ def note_found(file: File) -> None:
 
 def order_preview(file: File) -> None:
     if kinds.has_preview(file.type):
-        anew = {"result": None, "failures": 0, "crashes": 0, "lease_token": None}
+        anew = {**RETIRED, "result": None, "failures": 0, "failing_since": None}
         order = {**anew, "service_id": file.service_id, "due_at": clock.now()}
         Preview.objects.update_or_create(file=file, defaults=order)
         wake(PREVIEWS)

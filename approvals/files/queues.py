@@ -17,9 +17,10 @@ from approvals.work.models import RETIRED
 from approvals.work.queues import SERVICE, Queue
 from approvals.work.wakeups import wake
 
-# Between two looks at a file, and between two tries at a preview.
+# Between two looks at a file.
 SHORTEST_PAUSE, LONGEST_PAUSE = timedelta(minutes=1), timedelta(hours=6)
-_FIRST_RETRY = timedelta(seconds=5)
+# After a failure. Work goes on this soon after storage is back, with nothing to press.
+_FIRST_RETRY, LONGEST_RETRY = timedelta(seconds=5), timedelta(minutes=5)
 # By then it is likelier to be the file that kills the process than a deploy.
 _MOST_CRASHES = 3
 # Over about an hour and a half.
@@ -68,9 +69,8 @@ class Previews(Queue[Preview, previews.Preview | Failed | None]):
 
     def settle(self, row: Preview, outcome: previews.Preview | Failed | None) -> None:
         if isinstance(outcome, Failed):
-            pause = backoff.delay(row.failures + 1, first=_FIRST_RETRY, longest=LONGEST_PAUSE)
-            again = {**RETIRED, "due_at": clock.now() + pause}
-            leases.held(row).update(**again, failures=row.failures + 1)
+            pause = backoff.delay(row.failures + 1, first=_FIRST_RETRY, longest=LONGEST_RETRY)
+            leases.held(row).update(**_retry(row, pause), failures=row.failures + 1)
         else:
             leases.held(row).update(**RETIRED, result=outcome.as_json() if outcome else None)
 
@@ -111,13 +111,13 @@ class Files(Queue[File, bool | Failed]):
     def settle(self, row: File, outcome: bool | Failed) -> None:
         now, held = clock.now(), leases.held(row)
         if isinstance(outcome, Failed):
-            held.update(**{**RETIRED, "due_at": now + 5 * SHORTEST_PAUSE})
+            held.update(**_retry(row, LONGEST_RETRY))
         elif row.is_discarded:
             held.delete()
         elif not row.is_attached:
             held.update(**expiry(row, now))
             wake(self.name)
-        elif held.update(**{**RETIRED, "due_at": _next_look(row, now)}):
+        elif held.update(**{**RETIRED, "due_at": _next_look(row, now)}, failing_since=None):
             presence.note(row, outcome)
 
 
@@ -125,6 +125,11 @@ def expiry(file: File, now: datetime) -> dict[str, object]:
     """The changes to a file that no approval names: it is discarded now, or due when it expires."""
     due_at = max(now, file.expires_at)
     return {**RETIRED, "due_at": due_at, "is_attached": False, "is_discarded": due_at == now}
+
+
+def _retry(row: File | Preview, pause: timedelta) -> dict[str, object]:
+    now = clock.now()
+    return {**RETIRED, "due_at": now + pause, "failing_since": row.failing_since or now}
 
 
 def _next_look(file: File, now: datetime) -> datetime | None:

@@ -28,6 +28,7 @@ class Migration(migrations.Migration):
                 ("is_attached", models.BooleanField(default=False)),
                 ("is_discarded", models.BooleanField(default=False)),
                 ("missing_since", models.DateTimeField(null=True)),
+                ("failing_since", models.DateTimeField(null=True)),
                 (
                     "service",
                     models.ForeignKey(
@@ -89,6 +90,7 @@ class Migration(migrations.Migration):
                 ),
                 ("result", approvals.models.fields.JSONTextField(null=True)),
                 ("failures", models.PositiveIntegerField(default=0)),
+                ("failing_since", models.DateTimeField(null=True)),
                 (
                     "service",
                     models.ForeignKey(

@@ -40,6 +40,7 @@ class EventType(models.TextChoices):
     CHECKED = "approval.checked"
     REDEEMED = "approval.redeemed"
     USE_HANDLED = "approval.use_handled"
+    FILES_CHECKED = "approval.files_checked"
     FAILED = "delivery.failed"
     DELIVERED = "delivery.delivered"
     GAVE_UP = "delivery.gave_up"

@@ -46,6 +46,8 @@ class File(Leased):
     is_discarded = models.BooleanField(default=False)
     # Since when storage has been known to lack these bytes.
     missing_since = models.DateTimeField(null=True)
+    # Since when each try to check or delete it has failed.
+    failing_since = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [
@@ -107,6 +109,7 @@ class Preview(Leased):
     # `approvals.files.previews.Preview`. Its images are in storage, beside the file.
     result = JSONTextField(null=True)
     failures = models.PositiveIntegerField(default=0)
+    failing_since = models.DateTimeField(null=True)
 
     class Meta:
         indexes = [

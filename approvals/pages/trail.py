@@ -129,6 +129,8 @@ def sentence(event: Event, names: Mapping[str, str] | None = None) -> str:
             return f"{who} redeemed the approval, to act on it once"
         case EventType.USE_HANDLED:
             return f"{who} marked the unapproved act as handled"
+        case EventType.FILES_CHECKED:
+            return f"{who} had storage checked for the missing attachments"
         case EventType.FAILED:
             return f"Attempt {data['attempt']} to deliver the decision failed"
         case EventType.DELIVERED:

@@ -18,6 +18,7 @@ from approvals.files import downloads, storage, uploads
 from approvals.models import File
 from approvals.problems import Unavailable
 from approvals.work.drainer import Drainer
+from tests.operations.operating import doctor
 from tests.support import buckets
 from tests.support.api import refusal
 from tests.support.files import photo
@@ -85,7 +86,7 @@ def test_a_file_is_stored_once_shown_and_pruned_without_a_trace(
     Drainer(Counting()).drain()
     pruning.prune(clock.now() - timedelta(days=1))
     drain_files()
-    storage.probe()
+    assert "storage" not in doctor()[0]
     assert (place.names(), File.objects.count()) == (set(), 0)
 
 
@@ -159,6 +160,7 @@ def test_an_outage_approves_nothing_and_calls_no_file_missing(place, break_bucke
 
     for answer in (reviewer.vote(approval), shop.download(file), shop.try_upload("b.txt")):
         assert refusal(answer) == (503, "unavailable")
+    assert "The storage for files is failing (1)" in doctor()[0]
     with pytest.raises(Unavailable):
         storage.delete(File.objects.get(pk=file["id"]))
 

@@ -16,6 +16,7 @@ from runs.engine.queues import Steps
 from tests.runs.pages.reading import words_in
 from tests.support import cast
 from tests.support.peers import status
+from tests.support.storage import original_of
 from waypost.flow import Approval, Fatal, Flow, Loop, Retry, Signal, Step
 from waypost.operations.diagnosis.causes import Remedy
 from waypost.operations.stuck.fixes import FIXES
@@ -74,6 +75,8 @@ def troubled(flows, work, shop, reviewer, receiver, google, monkeypatch):
         work()
     executions["wayward"] = reviewer.vote(shop.register(run="wayward"), "reject").json()
     shop.ack(executions["wayward"], result="done")
+    executions["bare"] = shop.register_with({"receipt.txt": b"Paid"}, run="bare")
+    original_of(executions["bare"]["attachments"][0]).unlink()
     target = {"type": "cloud_workflows", "url": google.create_callback().url, "await_timeout": "1h"}
     executions["hurried"] = shop.register(run="hurried", target=target)
 

@@ -29,7 +29,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         now = clock.now()
         try:
-            found = {cause: rows for cause in CAUSES.values() if (rows := cause.find(now))}
+            found = {cause: rows for cause in CAUSES.values() if (rows := cause.examine(now))}
         except Error as error:
             if outages.is_outage(error):
                 raise CommandError(outages.describe(error)) from None

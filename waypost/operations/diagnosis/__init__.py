@@ -6,13 +6,13 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from approvals.models import Approval, Status
-from waypost.operations.diagnosis import background, deliveries, reviews, runs, uses
+from waypost.operations.diagnosis import background, deliveries, files, reviews, runs, uses
 from waypost.operations.diagnosis.causes import MOST
 
 # In the order in which to mend them: nothing else moves while the workers are silent.
 CAUSES = {
     cause.code: cause
-    for area in (background, uses, deliveries, reviews, runs)
+    for area in (background, uses, files, deliveries, reviews, runs)
     for cause in area.CAUSES
 }
 
@@ -23,7 +23,8 @@ def of_approvals(approvals: QuerySet[Approval], now: datetime) -> dict[UUID, str
     open_ended = approvals.filter(
         Q(status=Status.PENDING) | deliveries.MAY_BE_FOUND | uses.MAY_BE_FOUND
     )
-    suspects = list(open_ended.only("status", "seating", "created_at", "deadline_at")[: 2 * MOST])
+    lean = open_ended.only("status", "seating", "created_at", "deadline_at", "attachments")
+    suspects = list(lean[: 2 * MOST])
     reasons: dict[UUID, str] = {}
     for cause in CAUSES.values():
         for each in cause.search_among(now, suspects) if cause.search_among else ():

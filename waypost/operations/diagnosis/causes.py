@@ -28,11 +28,12 @@ class Remedy(StrEnum):
     UNDONE_BY_HAND = "undone_by_hand"
     HANDLE_RUN = "handle_run"
     RETRY_NOTICES = "retry_notices"
+    CHECK_FILES = "check_files"
 
 
 @dataclass(frozen=True)
 class Finding:
-    # What `id` names: approval, run, queue, service, rule, mailbox, channel or database.
+    # What `id` names: approval, run, queue, service, rule, mailbox, channel, database or storage.
     kind: str
     id: str
     title: str
@@ -70,8 +71,10 @@ class Cause:
     # If not, it is only worth knowing, and `doctor` does not fail on it.
     is_stuck: bool = True
     # The same search among some approvals only, for what a run says of itself. They come with
-    # their status, seating and times, so that it takes no query unless one of them may be found.
+    # their status, seating, times and attachments, so it takes no query unless one may be found.
     search_among: Callable[[datetime, list[Approval]], Iterable[Finding]] | None = None
+    # What only `doctor` tries, on its own machine. No page or scrape should wait for it.
+    search_here: Callable[[datetime], Iterable[Finding]] = lambda now: ()
 
     @property
     def anchor(self) -> str:
@@ -79,3 +82,6 @@ class Cause:
 
     def find(self, now: datetime) -> list[Finding]:
         return list(islice(self.search(now), MOST))
+
+    def examine(self, now: datetime) -> list[Finding]:
+        return [*self.search_here(now), *self.find(now)]

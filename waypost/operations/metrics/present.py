@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from approvals.delivery.outbox import Outbox
+from approvals.files.queues import Files, Previews
 from approvals.lifecycle.orphans import Probes
 from approvals.lifecycle.timers import Timers
 from approvals.models import Approval, Delivery, Status
@@ -41,7 +42,7 @@ class Wait:
 
 def backlogs(now: datetime) -> list[Backlog]:
     """What is due and has not been taken up."""
-    others = (Waits, Timers, Outbox, Occasions, Probes, Mail, Chat)
+    others = (Waits, Timers, Outbox, Occasions, Probes, Mail, Chat, Previews, Files)
     queues: dict[str, QuerySet[Any]] = {
         # Of every flow, and not only of those whose code this process has.
         Steps.name: StoredCheckpoint.objects.filter(status=StepStatus.DUE),

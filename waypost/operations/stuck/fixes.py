@@ -8,6 +8,7 @@ from uuid import UUID
 
 from django.db.models import Model, QuerySet
 
+from approvals.files import attachments
 from approvals.lifecycle import extending, reassigning, retrying, uses
 from approvals.models import Approval, Channel, Delivery, Mailbox, Person
 from approvals.notices import failures
@@ -179,5 +180,11 @@ FIXES = {
     ),
     Remedy.RETRY_NOTICES: Fix(
         "Retry", "The notices that are still true are sent now.", _retry_notices
+    ),
+    Remedy.CHECK_FILES: Fix(
+        "Check again",
+        "Waypost looks for the missing files now. Each must have exactly the bytes that it had.",
+        _by_id(attachments.check_again),
+        sequel="An approval stays listed until all of its files are found.",
     ),
 }
