@@ -15,7 +15,7 @@ from schemathesis.specs.openapi import checks
 from waypost_client.adk.scripted import ScriptedModel
 
 from approvals.work.wakeups import wake_through
-from tests.support.cast import person
+from tests.support.cast import person, policy
 from tests.support.rules import small
 from tests.support.samples import fewer
 from tests.support.seeded import seeded
@@ -97,6 +97,9 @@ def test_the_approval_routes_answer_as_the_schema_says(
         approval = shop.register(**asked, target=receiver.target)
         return request(body(approval), id=approval["id"])
 
+    def claimable(body=None):
+        return request(body, id=shop.register(policy=policy(claim_for="10m"))["id"])
+
     def approved(body):
         return request(body, id=reviewer.vote(shop.register(**asked)).json()["id"])
 
@@ -109,6 +112,9 @@ def test_the_approval_routes_answer_as_the_schema_says(
         "comment": lambda: pending(lambda _: {"comment": "Why?"}),
         "reassign": lambda: pending(lambda _: {"to": "reviewer-2"}),
         "check": lambda: request({"agree": True}, id=refunds.register()["id"]),
+        "take": lambda: {**claimable(), "path_parameters": {}, "body": {}},
+        "claim": lambda: claimable({"take_over": True}),
+        "release": claimable,
         "cancel": lambda: pending(lambda _: {"comment": "No longer needed."}),
         "redeem": lambda: approved({"by": "attempt"}),
         "acknowledge": lambda: approved({"result": "done"}),
@@ -123,6 +129,7 @@ def test_the_approval_routes_answer_as_the_schema_says(
     assert served == {
         **{name: {"person", "service"} for name in ("list", "read", "events")},
         **{name: {"person"} for name in ("vote", "comment", "check", "reassign")},
+        **{name: {"person"} for name in ("take", "claim", "release")},
         **{name: {"service"} for name in ("register", "cancel", "redeem", "acknowledge")},
     }
 

@@ -41,6 +41,18 @@ def test_an_approval_is_found_by_any_link_or_by_its_title(auditor, refund):
     assert found(auditor, about="refund 7") == []
 
 
+def test_claims_are_found_by_their_type_and_told_in_words(auditor, shop, reviewer):
+    reviewer.claim(approval := shop.register(policy=cast.policy(claim_for="10m")))
+    other = cast.api_of(cast.person("reviewer-2", "reviewers"))
+    other.claim(approval, take_over=True)
+    other.release(approval)
+
+    assert len(found(auditor, type="approval.claimed")) == 2
+    page = words(auditor.get(AUDIT, {"about": approval["url"]}))
+    assert "reviewer-2 took it over from reviewer-1" in page
+    assert "reviewer-2 released it" in page
+
+
 def test_a_person_is_found_by_their_full_name(auditor, refund):
     for field in ("about", "who"):
         first, second = (found(auditor, **{field: name}) for name in ("finance-1", "finance-2"))
