@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from approvals.access import grants
@@ -50,6 +52,21 @@ def test_beat_is_missed_until_it_is_started(stopped_site):
     installation.start_celery("beat")
 
     until(lambda: installation.attempt("doctor").returncode == 0, 90)
+
+
+@pytest.mark.postgres
+@pytest.mark.parametrize("stack", ["celery"], indirect=True)
+def test_a_worker_for_timers_also_serves_the_queues_that_came_later(stopped_site):
+    installation = stopped_site.installation
+    served = {"timers", "cancellations", "previews", "files"}
+
+    def silent():
+        stuck = json.loads(installation.attempt("doctor", "--json").stdout)["stuck"]
+        return {row["id"] for row in stuck if row["cause"] == "workers_silent"}
+
+    installation.start_celery("worker", "-Q", "timers", "--concurrency=1")
+
+    until(lambda: silent() == set(QUEUES) - served, 90)
 
 
 def test_a_paused_service_is_worth_knowing_until_it_is_resumed(operator, service):
