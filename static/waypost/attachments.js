@@ -2,6 +2,7 @@
 // where the text shows the file, and has the poll send a card again if a picture of it did not load.
 
 const MOST_RETRIES = 3;
+const NOT_LOADED = "This picture could not be loaded.";
 const retries = new Map();
 
 function follow(card) {
@@ -15,10 +16,11 @@ function follow(card) {
 }
 
 function retry({ target }) {
-  const card = target.closest?.(".file") ?? document.getElementById(target.closest?.("[data-shows]")?.dataset.shows);
-  const stamp = card?.querySelector("[name=file]");
-  const tries = retries.get(card) ?? 0;
-  if (!stamp?.value || tries >= MOST_RETRIES) return;
+  if (!target.matches(".picture img")) return;
+  const card = target.closest(".file") ?? document.getElementById(target.closest("[data-shows]").dataset.shows);
+  const [stamp, tries] = [card.querySelector("[name=file]"), retries.get(card) ?? 0];
+  target.replaceWith(Object.assign(document.createElement("span"), { className: "file-note warning", textContent: NOT_LOADED }));
+  if (!stamp.value || tries >= MOST_RETRIES) return;
   retries.set(card, tries + 1);
   stamp.value = "";
 }
@@ -26,3 +28,4 @@ function retry({ target }) {
 document.addEventListener("htmx:oobAfterSwap", ({ detail }) => detail.target.matches(".file") && follow(detail.target));
 // An image's error does not bubble.
 document.addEventListener("error", retry, { capture: true });
+for (const target of document.images) if (target.currentSrc && target.complete && !target.naturalWidth) retry({ target });

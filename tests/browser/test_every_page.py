@@ -15,6 +15,7 @@ from waypost_client.tools.permits import name_of
 
 from tests.support.api import Api
 from tests.support.axe import violations
+from tests.support.files import encrypted_pdf, pdf, photo
 from tests.support.installation import Installation
 from tests.support.tools import refund
 
@@ -27,7 +28,7 @@ SCREENSHOTS = os.environ.get("TEST_SCREENSHOTS")
 if SCREENSHOTS:
     VIEWS += [("dark", 1280), ("light", 390)]
 # Downloads, and pages that are a library's own.
-_NOT_FOLLOWED = re.compile(r"^/api/|^/metrics|/artifacts/|^/insights/decisions")
+_NOT_FOLLOWED = re.compile(r"^/api/|^/metrics|/artifacts/|/files/|^/insights/decisions")
 # In a chart, a link's `href` is no text.
 _ADDRESSES = "links => links.map(link => new URL(link.getAttribute('href'), location).href)"
 _NEW_PAGES = ("tab", "cause")
@@ -114,6 +115,26 @@ def sign_in(page, demo, username):
     return page
 
 
+def add_attachments(page, demo):
+    """A revision with a file of each kind, and one that has files in the place of a draft."""
+    service = service_of(demo)
+    first = service.register_with({f"{LONG}.txt": LONG.encode(), "a.pdf": pdf()}, revisable=True)
+    assert service.post(f"/approvals/{first['id']}/cancel", {}).ok
+    files = {
+        f"{LONG}.png": photo((1600, 200)),
+        "a.pdf": pdf(3, size=(20, 30)),
+        "locked.pdf": encrypted_pdf(),
+        "logo.svg": b"<svg></svg>",
+        "lines.csv": f"sku,,note\n{LONG},1,\u200b\n".encode() * 200,
+        "note.txt": b"A note",
+    }
+    draft = f"![{LONG}]({LONG}.png) ![Logo](logo.svg)"
+    revision = service.register_with(files, draft=draft, revises=first["id"])
+    page.goto(revision["url"])
+    expect(page.get_by_text("The preview is being made.")).to_have_count(0)
+    return {"attachments": revision["url"], "attachments and no draft": first["url"]}
+
+
 def add_long_names(page, demo):
     """The first pages to visit, so that each kind is seen with its longest names."""
     service = service_of(demo)
@@ -161,7 +182,7 @@ def faults_of(page, kind):
 def test_no_page_fails_axe_or_is_wider_than_the_screen(demo, open_page):
     page = sign_in(open_page(), demo, "admin-1")
     waiting = deque([*add_long_names(page, demo), f"{demo.url}/admin/start/"])
-    uses, seen, found = add_uses(page, demo), set(), {}
+    uses, seen, found = add_uses(page, demo) | add_attachments(page, demo), set(), {}
 
     while waiting:
         url = waiting.popleft()

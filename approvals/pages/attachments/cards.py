@@ -25,6 +25,8 @@ from approvals.pages.rendering.images import Image
 # Each is megapixels large, so the other pages are only links. A file always gets one.
 MOST_PICTURES = 6
 MOST_PICTURES_OF_A_FILE = 4
+# Any more cards would push "Who decides" out of reach, so they go under the draft.
+MOST_BESIDE = 6
 
 
 class State(StrEnum):
@@ -146,6 +148,10 @@ class Attachments:
         return [card for card in self.cards if not card.is_text]
 
     @property
+    def fit_beside(self) -> bool:
+        return 0 < len(self.others) <= MOST_BESIDE and self.approval.draft is not None
+
+    @property
     def lost(self) -> list[Card]:
         return [card for card in self.cards if card.state is State.LOST]
 
@@ -154,7 +160,7 @@ class Attachments:
         files = File.objects.filter(pk__in=[card.file["id"] for card in self.cards])
         found = files.annotate(is_awaited=Q(preview__isnull=False, preview__result__isnull=True))
         rows = found.values_list("pk", "missing_since", "is_awaited", "preview__failures")
-        return {id.hex: _state(bool(lost), *preview) for id, lost, *preview in rows}
+        return {id.hex: _state(bool(lost), awaited, tries) for id, lost, awaited, tries in rows}
 
     @cached_property
     def results(self) -> dict[str, dict[str, object] | None]:

@@ -50,6 +50,7 @@ def test_each_kind_of_file_is_shown_in_its_own_way_or_says_why_not(shop, tab):
     ]
     assert (images[0]["width"], images[0]["height"], images[0]["loading"]) == ("120", "80", "lazy")
     assert {tab.get(each["src"])["Content-Type"] for each in images} == {"image/webp"}
+    assert "6 attachments" in re.search('<p class="byline">.*?</p>', html, re.DOTALL)[0]
     assert "No preview. The file is encrypted" in said
     assert f"logo.png SVG drawing · {len(SVG)} bytes Download" in said
     assert "Its name ends in .png, but its content is something else: SVG drawing." in said
