@@ -13,7 +13,7 @@ from django.db.models import prefetch_related_objects
 
 from approvals.access.addresses import former_holders
 from approvals.access.members import active_people
-from approvals.models import Approval, Status
+from approvals.models import Approval, Attachment, Status
 from approvals.policy.definition import OnDeadline
 from approvals.policy.names import Reviewer
 from approvals.policy.voters import Electorate
@@ -25,7 +25,7 @@ TIMERS = "timers"
 # The columns that a forecast reads, for a caller that loads only some.
 FIELDS = (
     *("status", "rules", "requester", "created_at", "deadline_at"),
-    *("stage", "stages_applying", "stage_opened_at", "level"),
+    *("stage", "stages_applying", "stage_opened_at", "level", "attachments"),
 )
 
 _OUTCOMES = {
@@ -88,7 +88,7 @@ def forecast(approval: Approval, now: datetime) -> Forecast:
 def forecasts(approvals: Iterable[Approval], now: datetime) -> dict[UUID, Forecast]:
     """By id, for those that are pending. Call it under their locks, or in their snapshot.
 
-    It takes at most six queries for any number, and none unless a policy approves by silence.
+    It takes at most seven queries for any number, and none unless a policy approves by silence.
     """
     pending = [each for each in approvals if each.is_pending]
     found = {each.pk: Forecast(_OUTCOMES[each.policy.on_deadline]) for each in pending}
@@ -116,6 +116,7 @@ class _Facts:
         self._unattended = heartbeats.down_at(TIMERS, passed, now) if passed else set()
         start = min(map(last_minutes_begin, approvals))
         self._history = History.since(start, now) if start < now else History([], now)
+        self._lack_a_file = _lacking_a_file(approvals)
         former = former_holders(approvals)
         self._asked = {
             each.pk: [former.get((each.pk, name), name) for name in _asked_by_its_policy(each, now)]
@@ -138,6 +139,11 @@ class _Facts:
                 f"Waypost was down or could not take votes for {ceil(downtime.total_seconds())} "
                 "seconds near the deadline"
             )
+        if approval.pk in self._lack_a_file:
+            return Obstacle(
+                "one of its attachments cannot be opened",
+                "one of its attachments could not be opened",
+            )
         if later := approval.stages_ahead:
             return Obstacle(
                 f"only once it has reached stage {later[-1]}",
@@ -151,6 +157,15 @@ class _Facts:
                 "nobody whom its policy had asked could still vote",
             )
         return None
+
+
+def _lacking_a_file(approvals: Sequence[Approval]) -> set[UUID]:
+    """By the last look at each file, because storage is never asked under a lock."""
+    if not (ids := [each.pk for each in approvals if each.attachments]):
+        return set()
+    links = Attachment.objects.filter(approval__in=ids)
+    troubled = links.exclude(file__missing_since=None, file__failing_since=None)
+    return set(troubled.values_list("approval", flat=True))
 
 
 def _past(words: str) -> Obstacle:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from approvals import clock
 from approvals.forecasts import FIELDS, forecast, forecasts
-from approvals.models import Approval, GrantKind, Heartbeat, Person
+from approvals.models import Approval, File, GrantKind, Heartbeat, Person
 from approvals.uptime import failed_votes
 from approvals.uptime.spans import Recorder
 from tests.pages.reading import part, path, signed_in
@@ -204,3 +204,21 @@ def test_whatever_has_happened_the_deadline_does_what_was_predicted(
 
     reasons = {("expired", word) for word in ("somebody", "it", "nobody", "")}
     assert seen == {("approved", ""), ("cancelled", ""), *reasons}
+
+
+@pytest.mark.parametrize("trouble", ["missing_since", "failing_since", None])
+def test_silence_approves_nothing_whose_file_cannot_be_opened(
+    register, shop, reviewer_1, time_machine, drain, trouble
+):
+    approval = register(attachments=[shop.upload("a")["id"], shop.upload("b")["id"]])
+    if trouble:
+        File.objects.filter(name="b").update(**{trouble: clock.now()})
+    said = promised(reviewer_1, approval)
+
+    time_machine.shift(DEADLINE + 1)
+    drain()
+
+    decision = shop.read(approval)["decision"]
+    assert decision["outcome"] == ("expired" if trouble else "approved")
+    assert ("attachments cannot be opened" in said) == bool(trouble)
+    assert ("attachments could not be opened" in decision["comment"]) == bool(trouble)

@@ -32,7 +32,7 @@ _ORDERS = {
     Tab.CHECKS: "spot_check__lapses_at",
 }
 _ROW = (
-    *("title", "run", "status", "rules", "draft_hash", "attachments", "service__name", "claim_for"),
+    *("title", "run", "status", "rules", "draft_hash", "service__name", "claim_for"),
     *("stage", "stages_applying", "level", "assignee", "created_at", "deadline_at", "decided_at"),
     *forecasts.FIELDS,
 )
