@@ -302,3 +302,11 @@ def test_a_wrong_address_says_what_is_wrong(three, query, said):
     page = signed_in(cast.person("owner-1", "leads")).get(URL, query)
 
     assert (page.status_code, said in words(page)) == (400, True)
+
+
+def test_a_record_lists_the_files_of_an_approval_that_has_any(shop, reviewer):
+    file = shop.upload()
+    reviewer.vote(shop.register(attachments=[file["id"]]))
+
+    assert [record["attachments"] for record in records()] == [[file]]
+    assert len(rows()) == 1

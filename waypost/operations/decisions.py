@@ -109,6 +109,7 @@ def _record(row: Any, now: datetime) -> Record:
         and {"status": SpotCheck(status=status, lapses_at=lapses_at).status_at(now)},
         "decided_by": decision["decided_by"],
         "seconds": (row["decided_at"] - row["created_at"]).total_seconds(),
+        **({"attachments": files} if (files := decision.get("attachments")) else {}),
     }
 
 
