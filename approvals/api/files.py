@@ -51,7 +51,7 @@ class Files(Route):
                 return self._store(name, content)
         if transfer.content:
             return self._store(name, transfer.content)
-        uploads.admit(service, name, transfer.stated_size or 0)
+        uploads.admit(service, name, transfer.stated_size)
         transfer.service_id = service.pk
         return Response(status=HTTPStatus.NO_CONTENT)
 

@@ -21,11 +21,12 @@ MOST_UNATTACHED = 10_000
 FileName = Annotated[str, AfterValidator(read_file_name)]
 
 
-def admit(service: Service, name: str, size: int) -> None:
-    """Refuse, before its bytes are read, what `upload` is sure to refuse."""
-    check_size(size)
+def admit(service: Service, name: str, size: int | None) -> None:
+    """Refuse, before its bytes are read, what `upload` is sure to refuse. `size` may be unknown."""
+    check_size(size or 0)
     # One that may turn out to be a repeat needs no room.
-    if (full := _lack_of_room(service, size)) and not _kept(service, name=name, size=size).exists():
+    alike = _kept(service, name=name, size=size) if size else _kept(service, name=name)
+    if (full := _lack_of_room(service, size or 0)) and not alike.exists():
         raise full
 
 

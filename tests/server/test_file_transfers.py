@@ -8,7 +8,7 @@ import pytest
 import requests
 
 from approvals.access import grants
-from approvals.files import storage
+from approvals.files import storage, uploads
 from approvals.models import File
 from tests.support import cast
 from tests.support.api import Api, refusal
@@ -83,6 +83,18 @@ def test_a_chunked_upload_is_refused_as_it_passes_the_limit(server, shop):
 
     assert json.load(server.answer_on(caller))["code"] == "too_large"
     assert not File.objects.exists()
+
+
+def test_a_chunked_repeat_is_answered_when_its_service_has_no_room(server, shop, monkeypatch):
+    def status_of(name, content):
+        caller = begin(server, shop.token, None, name)
+        caller.sendall(b"1\r\n%s\r\n0\r\n\r\n" % content)
+        return server.answer_on(caller).status
+
+    monkeypatch.setattr(uploads, "MOST_UNATTACHED", 1)
+
+    assert [status_of("a", b"A"), status_of("a", b"A"), status_of("a", b"B")] == [201, 200, 413]
+    assert server.answer_on(begin(server, shop.token, None, "b")).status == 413
 
 
 def test_stalled_uploads_hold_up_no_vote_and_leave_nothing(server, shop, reviewer):
