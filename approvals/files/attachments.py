@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from approvals import audit, clock
 from approvals.access.eligibility import confirm_access
@@ -27,8 +27,10 @@ def attach(approval: Approval) -> None:
     """In the transaction that stores the approval."""
     files = _attachable(approval.service, ids := _ids(approval), _locked())
     Attachment.objects.bulk_create(Attachment(approval=approval, file_id=id) for id in ids)
-    first_look = {**RETIRED, "due_at": approval.created_at + queues.SHORTEST_PAUSE}
-    File.objects.filter(pk__in=files).update(**first_look, is_attached=True)
+    soon = approval.created_at + queues.SHORTEST_PAUSE
+    # No look is put off, or a file that is attached all the time would never get one.
+    unwatched = File.objects.filter(pk__in=files).exclude(is_attached=True, due_at__lte=soon)
+    unwatched.update(**{**RETIRED, "due_at": soon}, is_attached=True)
 
 
 def detach(approval_ids: Collection[UUID]) -> None:
@@ -37,11 +39,9 @@ def detach(approval_ids: Collection[UUID]) -> None:
     if not (files := list(_locked().filter(pk__in=links.values("file")))):
         return
     links.delete()
-    named = set(Attachment.objects.filter(file__in=files).values_list("file", flat=True).distinct())
-    now = clock.now()
+    now, is_named = clock.now(), Exists(Attachment.objects.filter(file=OuterRef("pk")))
     for file in files:
-        if file.pk not in named:
-            File.objects.filter(pk=file.pk).update(**queues.expiry(file, now))
+        File.objects.filter(~is_named, pk=file.pk).update(**queues.expiry(file, now))
 
 
 def files_of(approval: Approval) -> list[File]:

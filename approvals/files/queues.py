@@ -12,7 +12,7 @@ from approvals import clock
 from approvals.files import presence, previews, storage
 from approvals.models import Attachment, File, Preview, Status
 from approvals.problems import Unavailable
-from approvals.work import backoff, leases
+from approvals.work import leases
 from approvals.work.models import RETIRED
 from approvals.work.queues import SERVICE, Queue
 from approvals.work.wakeups import wake
@@ -23,7 +23,7 @@ SHORTEST_PAUSE, LONGEST_PAUSE = timedelta(minutes=1), timedelta(hours=6)
 _FIRST_RETRY, LONGEST_RETRY = timedelta(seconds=5), timedelta(minutes=5)
 # By then it is likelier to be the file that kills the process than a deploy.
 _MOST_CRASHES = 3
-# Over about an hour and a half.
+# Of the decoder, over about twenty minutes.
 _MOST_FAILURES = 10
 _GAVE_UP = previews.Preview(problem="Each try at making the preview was cut short.")
 
@@ -31,6 +31,8 @@ _GAVE_UP = previews.Preview(problem="Each try at making the preview was cut shor
 @dataclass(frozen=True)
 class Failed:
     """Storage or the machine failed, and the file is not to blame."""
+
+    was_the_decoder: bool = False
 
 
 class Previews(Queue[Preview, previews.Preview | Failed | None]):
@@ -64,13 +66,15 @@ class Previews(Queue[Preview, previews.Preview | Failed | None]):
 
     def outcome_of_fault(self, row: Preview, error: BaseException) -> previews.Preview | Failed:
         """An outage of storage is waited out, however long it lasts."""
-        is_hopeless = isinstance(error, previews.DecoderFailed) and row.failures >= _MOST_FAILURES
-        return _GAVE_UP if is_hopeless else Failed()
+        if not isinstance(error, previews.DecoderFailed):
+            return Failed()
+        return _GAVE_UP if row.failures >= _MOST_FAILURES else Failed(was_the_decoder=True)
 
     def settle(self, row: Preview, outcome: previews.Preview | Failed | None) -> None:
         if isinstance(outcome, Failed):
-            pause = backoff.delay(row.failures + 1, first=_FIRST_RETRY, longest=LONGEST_RETRY)
-            leases.held(row).update(**_retry(row, pause), failures=row.failures + 1)
+            # An outage counts as one, so that it does not use up the decoder's tries.
+            failures = row.failures + 1 if outcome.was_the_decoder else max(row.failures, 1)
+            leases.held(row).update(**_retry(row), failures=failures)
         else:
             leases.held(row).update(**RETIRED, result=outcome.as_json() if outcome else None)
 
@@ -84,7 +88,7 @@ class Previews(Queue[Preview, previews.Preview | Failed | None]):
 class Files(Queue[File, bool | Failed]):
     """The outcome is whether storage has the file.
 
-    An upload, a registration and pruning all take a row's lease away when they change its future.
+    An upload, a registration and pruning take a row's lease away when they change its future.
     """
 
     name = "files"
@@ -111,13 +115,15 @@ class Files(Queue[File, bool | Failed]):
     def settle(self, row: File, outcome: bool | Failed) -> None:
         now, held = clock.now(), leases.held(row)
         if isinstance(outcome, Failed):
-            held.update(**_retry(row, LONGEST_RETRY))
+            held.update(**_retry(row))
         elif row.is_discarded:
             held.delete()
         elif not row.is_attached:
             held.update(**expiry(row, now))
             wake(self.name)
-        elif held.update(**{**RETIRED, "due_at": _next_look(row, now)}, failing_since=None):
+        # Locked first, so that `_next_look` sees an approval that is being registered with it.
+        elif held.select_for_update(no_key=True).first():
+            held.update(**{**RETIRED, "due_at": _next_look(row, now)}, failing_since=None)
             presence.note(row, outcome)
 
 
@@ -127,9 +133,12 @@ def expiry(file: File, now: datetime) -> dict[str, object]:
     return {**RETIRED, "due_at": due_at, "is_attached": False, "is_discarded": due_at == now}
 
 
-def _retry(row: File | Preview, pause: timedelta) -> dict[str, object]:
+def _retry(row: File | Preview) -> dict[str, object]:
+    """After as long again as it has been failing."""
     now = clock.now()
-    return {**RETIRED, "due_at": now + pause, "failing_since": row.failing_since or now}
+    since = row.failing_since or now
+    pause = min(max(now - since, _FIRST_RETRY), LONGEST_RETRY)
+    return {**RETIRED, "due_at": now + pause, "failing_since": since}
 
 
 def _next_look(file: File, now: datetime) -> datetime | None:

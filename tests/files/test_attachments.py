@@ -1,18 +1,25 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import timedelta
 from uuid import uuid4
 
 import pytest
+from django.db import connections, transaction
 
-from approvals import jsontext
+from approvals import clock, jsontext
 from approvals.access import grants
 from approvals.files import storage
+from approvals.files.queues import Files
 from approvals.models import Approval, File
+from approvals.work import leases
 from tests.support import cast
 from tests.support.api import refusal
 from tests.support.files import photo
 from tests.support.rules import small
 from tests.support.storage import drain_files, original_of
+from tests.support.transactions import committing_late, someone_waits_for_a_lock
+from tests.support.waiting import until
 
 SVG = b'<svg xmlns="http://www.w3.org/2000/svg"><script>alert(1)</script></svg>'
 
@@ -179,3 +186,58 @@ def test_a_lost_file_is_noticed_for_as_long_as_its_approval_waits(shop, reviewer
     assert after(minutes=2).missing_since is None
     reviewer.vote(approval)
     assert after(hours=7).due_at is None
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_lost_file_is_noticed_however_often_it_is_attached(shop, time_machine):
+    time_machine.move_to("2030-01-07T09:00:00Z")
+    [terms] = shop.register_with({"terms.txt": b"Terms"})["attachments"]
+    original_of(terms).unlink()
+    for _ in range(2):
+        time_machine.shift(timedelta(seconds=40))
+        shop.register(attachments=[terms["id"]])
+
+    [leased] = leases.acquire(queue := Files(), clock.now(), []).rows
+    outcome = queue.perform(leased)
+    shop.register(attachments=[terms["id"]])
+    with transaction.atomic():
+        queue.settle(leased, outcome)
+
+    assert File.objects.get().missing_since
+
+
+@pytest.mark.postgres
+@pytest.mark.django_db(transaction=True)
+def test_the_looks_go_on_for_a_file_that_is_attached_during_its_last(shop, reviewer, time_machine):
+    def settle():
+        with closing(connections["default"]), transaction.atomic():
+            queue.settle(leased, True)
+
+    time_machine.move_to("2030-01-07T09:00:00Z")
+    reviewer.vote(ended := shop.register_with({"terms.txt": b"Terms"}))
+    time_machine.shift(timedelta(minutes=2))
+    [leased] = leases.acquire(queue := Files(), clock.now(), []).rows
+
+    with ThreadPoolExecutor() as pool:
+        with committing_late(lambda: shop.register(attachments=[ended["attachments"][0]["id"]])):
+            settled = pool.submit(settle)
+            until(someone_waits_for_a_lock)
+        settled.result()
+
+    assert File.objects.get().due_at
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_look_that_storage_failed_is_repeated_within_seconds(shop, monkeypatch, time_machine):
+    time_machine.move_to("2030-01-07T09:00:00Z")
+    shop.register_with({"a": b"\0"})
+    time_machine.shift(timedelta(minutes=2))
+    with monkeypatch.context() as outage:
+        outage.setattr(storage.Folder, "size", lambda *_: 1 / 0)
+        drain_files()
+    assert File.objects.get().failing_since
+
+    time_machine.shift(timedelta(seconds=6))
+    drain_files()
+
+    assert File.objects.get().failing_since is None

@@ -4,18 +4,19 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 
 from approvals import clock
-from approvals.files import uploads
+from approvals.files import attachments, uploads
 from approvals.files.queues import Files
 from approvals.models import File, Preview
 from approvals.work import leases
 from approvals.work.drainer import Drainer
+from tests.pages.test_list_costs import work_of
 from tests.support.api import refusal
 from tests.support.files import photo
 from tests.support.storage import drain_files, folder_of, original_of
-from tests.support.transactions import committing_late
+from tests.support.transactions import committing_late, someone_waits_for_a_lock
 from tests.support.waiting import until
 from waypost.operations import pruning
 from waypost.operations.metrics.counting import Counting
@@ -50,15 +51,6 @@ def in_threads(*calls):
     return futures
 
 
-def is_anyone_waiting_for_a_lock():
-    with connection.cursor() as cursor:
-        cursor.execute("""
-            SELECT 1 FROM pg_stat_activity
-            WHERE datname = current_database() AND wait_event_type = 'Lock'
-        """)
-        return cursor.fetchone()
-
-
 def test_pruning_deletes_files_but_for_those_still_in_use(a_month_later, shop, reviewer):
     old = shop.register_with({"own.jpg": photo(), "shared.txt": b"A", "again.txt": b"B"})
     own, shared, again = old["attachments"]
@@ -79,6 +71,18 @@ def test_pruning_deletes_files_but_for_those_still_in_use(a_month_later, shop, r
     drain_files()
     assert [file.name for file in File.objects.all()] == ["shared.txt"]
     assert original_of(shared).exists()
+
+
+@pytest.mark.sqlite
+def test_letting_go_of_a_file_costs_the_same_however_many_approvals_name_it(shop):
+    def work_among(others):
+        first, *_ = (shop.register(attachments=[terms["id"]]) for _ in range(1 + others))
+        with transaction.atomic():
+            return work_of(lambda: attachments.detach([first["id"]]))
+
+    terms = shop.upload("terms.txt")
+
+    assert work_among(1) * 1.2 > work_among(60)
 
 
 @pytest.mark.parametrize("use", ["attach", "upload"])
@@ -104,7 +108,7 @@ def test_pruning_waits_for_a_registration_that_names_the_file(a_month_later, sho
 
     with committing_late(lambda: shop.register(attachments=[file["id"]])):
         [pruned] = in_threads(prune)
-        until(is_anyone_waiting_for_a_lock)
+        until(someone_waits_for_a_lock)
 
     assert pruned.result() == 1
     drain_files()

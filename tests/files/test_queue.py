@@ -9,7 +9,7 @@ from approvals import clock
 from approvals.files import downloads, previews
 from approvals.files.queues import Previews
 from approvals.models import File, Preview
-from approvals.problems import NotFound
+from approvals.problems import NotFound, Unavailable
 from approvals.work import leases
 from tests.support.files import pdf, photo
 from tests.support.storage import drain_files, folder_of, original_of
@@ -63,6 +63,18 @@ def test_a_decoder_that_is_always_killed_is_given_up(shop, monkeypatch, time_mac
         time_machine.shift(timedelta(hours=1))
 
     assert "cut short" in preview_of(file).problem
+
+
+def test_an_outage_of_storage_uses_up_none_of_the_decoders_tries(shop, monkeypatch, time_machine):
+    file = shop.upload()
+    faults = [*[Unavailable("Storage is down.")] * 12, previews.DecoderFailed]
+    monkeypatch.setattr(previews, "render", Mock(side_effect=[*faults, previews.Preview(text="A")]))
+
+    for _ in range(len(faults) + 1):
+        drain_files()
+        time_machine.shift(timedelta(minutes=6))
+
+    assert preview_of(file).text == "A"
 
 
 def test_a_file_that_keeps_killing_the_process_is_given_up(shop, time_machine):
