@@ -17,7 +17,6 @@ from approvals.problems import quoted
 from approvals.work.threads import in_thread
 from runs import stopwatch
 from runs.attachments import StorageOutage
-from runs.definition.artifacts import agents_context
 from runs.definition.attachments import FIELD, Attachment, CannotAttach, read_attachments
 from runs.definition.context import Context
 from runs.definition.flows import Flow
@@ -160,7 +159,6 @@ def _call(attempt: Attempt, watch: Stopwatch, seconds: float) -> Outcome:
             return Succeeded(as_result(value_of(function)))
         case Agent() as agent:
             message = attempt.ctx.input if agent.input is None else value_of(agent.input)
-            agents_context.set(attempt.ctx)
             outcome = finished(attempt.run_agent(agent, message, values_of(agent.fields)))
             return with_files(_storable(outcome), agent.fields)
         case Approval(name=name, fields=fields):

@@ -1,6 +1,5 @@
 """The names with which flows are written. Importing them loads neither Django nor ADK."""
 
-from runs.definition.artifacts import save_artifact
 from runs.definition.compiling import FlowError
 from runs.definition.context import Context
 from runs.definition.flows import Endpoint, Flow
@@ -34,5 +33,4 @@ __all__ = [
     "Signal",
     "Sleep",
     "Step",
-    "save_artifact",
 ]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from runs.agents.leases import Lease
+from runs.definition.context import Context
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class AgentCall:
     user_id: str
     session_id: str
     lease: Lease
+    # Stores and reads its artifacts.
+    ctx: Context
     # Every decision that has reached the step so far, by gate.
     decisions: Mapping[str, Mapping[str, Any]]
     # The author's fields for the approvals that the agent asks for, such as `policy`.

@@ -4,6 +4,7 @@ from waypost_client.adk.asking import registration
 from waypost_client.adk.failures import CannotContinue, ModelUnavailable, NoAnswer
 from waypost_client.adk.resuming import AgentSession, Finished, Stopped, Waiting
 
+from runs.agents.artifacts import RunArtifacts
 from runs.agents.calls import AgentCall
 from runs.agents.leases import LeaseLost
 from runs.agents.sessions import DjangoSessionService, named
@@ -30,6 +31,7 @@ async def run_agent(call: AgentCall) -> Outcome:
         call.session_id,
         tokens=call.tokens,
         fatal=(Fatal, LeaseLost),
+        artifacts=RunArtifacts(call.ctx, call.lease, stored),
     )
     try:
         reached = await session.advance(call.message, call.decisions)

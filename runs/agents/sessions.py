@@ -19,6 +19,7 @@ from waypost_client.adk import internals
 from runs.agents.leases import Lease
 from runs.agents.storing import read, write
 from runs.models import SessionEvent, SharedState, StoredSession
+from runs.models.sessions import ARTIFACTS
 
 
 class DjangoSessionService(BaseSessionService):
@@ -148,10 +149,13 @@ def _shared_state(app_name: str, user_id: str) -> dict[str, Any]:
 
 
 def _as_session(row: StoredSession) -> Session:
+    own = json.loads(row.state)
+    # An agent that wrote back a stale copy would lose those that were saved since.
+    own.pop(ARTIFACTS, None)
     return Session(
         id=row.session_id,
         app_name=row.app_name,
         user_id=row.user_id,
-        state={**json.loads(row.state), **_shared_state(row.app_name, row.user_id)},
+        state={**own, **_shared_state(row.app_name, row.user_id)},
         last_update_time=row.updated_at.timestamp(),
     )

@@ -12,6 +12,7 @@ from runs.agents.calls import AgentCall
 from runs.agents.leases import Lease
 from runs.connections import in_database
 from runs.contexts import key_of
+from runs.definition.context import Context
 from runs.definition.steps import Agent
 from runs.engine import catalog
 from runs.models import Run, StoredCheckpoint
@@ -21,6 +22,7 @@ from runs.results import as_fields, as_plain
 
 async def call_agent(
     row: StoredCheckpoint,
+    ctx: Context,
     tokens: Counter[str],
     step: Agent,
     message: Any,
@@ -39,6 +41,7 @@ async def call_agent(
         user_id=service,
         session_id=key_of(row.run_id.hex, row.path),
         lease=Lease(row.pk, row.lease_token),
+        ctx=ctx,
         decisions=decisions,
         fields=fields,
         tokens=tokens,

@@ -83,11 +83,12 @@ class Steps(Queue[StoredCheckpoint, Report]):
         flow, step, tokens = catalog.flow(row.flow_id), row.as_planned(), Counter[str]()
         step.attempts += 1
         source = StoredSource(row.run_id)
+        ctx = StepContext(row.run_id.hex, flow.outline, step, source)
         attempt = Attempt(
             flow,
             step,
-            StepContext(row.run_id.hex, flow.outline, step, source),
-            run_agent=partial(call_agent, row, tokens),
+            ctx,
+            run_agent=partial(call_agent, row, ctx, tokens),
             attach=partial(attachments.store, row.run_id.hex, source),
             grace_seconds=leases.length().total_seconds(),
             # For a step that used the ORM.

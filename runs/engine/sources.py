@@ -1,6 +1,5 @@
 """Where a step's `ctx` reads from, and where its files go."""
 
-import json
 from typing import IO, Any
 from uuid import UUID
 
@@ -14,9 +13,9 @@ from approvals.problems import Unavailable
 from approvals.work.faults import is_passing
 from runs import connections
 from runs.attachments import StorageOutage
-from runs.definition import artifacts
 from runs.definition.outline import Kind
 from runs.models import Run, StoredCheckpoint, StoredSession
+from runs.models.sessions import artifacts_in
 from runs.planner.checkpoints import Checkpoint
 
 
@@ -51,9 +50,9 @@ class StoredSource:
 
     def saved_by(self, agent: Checkpoint) -> list[dict[str, Any]]:
         of_the_step = self._checkpoints.filter(path=agent.path)
-        states = StoredSession.objects.filter(checkpoint__in=of_the_step).values_list("state")
-        found = connections.read(states.first)
-        return artifacts.noted_in(json.loads(found[0])) if found else []
+        session = StoredSession.objects.filter(checkpoint__in=of_the_step)
+        notes = connections.read(lambda: artifacts_in(session))
+        return [notes[name][-1]["reference"] for name in sorted(notes)]
 
     def upload(self, name: str, content: IO[bytes]) -> str:
         # In the step's own thread: storage may be slow, and all steps share the database's threads.

@@ -1,9 +1,15 @@
 """The ADK sessions of agent steps. ADK's objects are kept as JSON, so this needs no ADK."""
 
+import json
+from typing import Any
+
 from django.db import models
 
 from approvals.models.fields import JSONTextField
 from runs.models.checkpoints import StoredCheckpoint
+
+# The key in a session's state under which its artifacts are noted.
+ARTIFACTS = "waypost_artifacts"
 
 
 class StoredSession(models.Model):
@@ -82,3 +88,9 @@ class ToolResult(models.Model):
 
     def __str__(self) -> str:
         return self.call_id
+
+
+def artifacts_in(session: models.QuerySet[StoredSession]) -> dict[str, list[dict[str, Any]]]:
+    """By name, a note of each version, oldest first."""
+    state = session.values_list("state", flat=True).first()
+    return dict(json.loads(state or "{}").get(ARTIFACTS, {}))

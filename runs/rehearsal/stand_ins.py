@@ -136,7 +136,7 @@ class MemorySource:
         return io.BytesIO(self._files[name])
 
     def note_saved(self, step: Checkpoint, references: Mapping[str, dict[str, Any]]) -> None:
-        self._saved[step.path] = list(references.values())
+        self._saved[step.path] = [references[name] for name in sorted(references)]
 
     def saved_by(self, agent: Checkpoint) -> list[dict[str, Any]]:
         return [dict(each) for each in self._saved.get(agent.path, [])]

@@ -29,6 +29,7 @@ class AgentStep:
             user_id="shop",
             session_id=self.session_id,
             lease=self.lease,
+            ctx=None,
             decisions=dict(self.decisions),
             fields=self.fields,
             tokens=self.tokens,

@@ -14,6 +14,7 @@ from typing import Any
 from google.adk.agents import LlmAgent
 from google.adk.agents.run_config import RunConfig, ToolThreadPoolConfig
 from google.adk.apps import App, ResumabilityConfig
+from google.adk.artifacts import BaseArtifactService
 from google.adk.events import Event
 from google.adk.runners import Runner
 from google.adk.sessions import BaseSessionService, Session
@@ -73,6 +74,7 @@ class AgentSession:
     fatal: tuple[type[Exception], ...] = ()
     # With these, an approved tool runs at most once.
     uses: Uses | None = None
+    artifacts: BaseArtifactService | None = None
 
     async def send(self, message: str, invocation_id: str) -> None:
         """Only stores it. To `advance`, that is a run which stopped after its first event."""
@@ -182,7 +184,12 @@ class AgentSession:
             resumability_config=ResumabilityConfig(is_resumable=True),
         )
         # The runner is not closed: that would close toolsets which other sessions are using.
-        runner = Runner(app=app, app_name=self.app_name, session_service=self.sessions)
+        runner = Runner(
+            app=app,
+            app_name=self.app_name,
+            session_service=self.sessions,
+            artifact_service=self.artifacts,
+        )
         events = runner.run_async(
             user_id=self.user_id,
             session_id=self.session_id,
