@@ -38,6 +38,7 @@ class Context(ABC):
     def read_artifact(self, reference: Mapping[str, Any]) -> bytes:
         """The content behind a reference that a step of this run made."""
 
-    @abstractmethod
+    # Not abstract, because tests of flows have contexts of their own that are older than this.
     def artifacts_of(self, agent: str) -> list[dict[str, Any]]:
         """References to what this agent step saved, in the iteration that `state` has."""
+        raise NotImplementedError

@@ -17,7 +17,7 @@ from runs.engine import loading, sources
 from runs.engine.queues import Steps
 from tests.support import files
 from tests.support.storage import original_of
-from waypost.flow import Approval, Each, Flow, Loop, Step
+from waypost.flow import Approval, Context, Each, Flow, Loop, Step
 from waypost.testing import Rehearsal
 
 PHOTO = files.photo()
@@ -116,6 +116,14 @@ def test_a_bad_file_fails_the_step_and_nothing_is_stored(flows, given, why):
     assert (run["status"], flows.pending(run), File.objects.count()) == ("failed", [], 0)
     assert why in run["error"]
     assert Rehearsal(flow).error == run["error"]
+
+
+def test_a_context_that_was_written_for_the_last_release_can_still_be_made():
+    released = ("input", "state", "item", "save_artifact", "read_artifact")
+    ctx = type("Double", (Context,), dict.fromkeys(released))()
+
+    with pytest.raises(NotImplementedError):
+        ctx.artifacts_of("draft")
 
 
 def test_twenty_files_are_the_most():
