@@ -131,7 +131,11 @@ def as_stored(given: Any) -> list[Json]:
 def _send(file: LocalFile | Attachment) -> Call[Attachment]:
     if isinstance(file, Attachment):
         return file
-    stored = Attachment.from_json((yield Request("POST", "files", {"name": file.name}, file=file)))
+    try:
+        answer = yield Request("POST", "files", {"name": file.name}, file=file)
+    except Invalid as error:
+        raise _invalid(f"{file.name!r} was refused. {error}", error.status, error.code) from None
+    stored = Attachment.from_json(answer)
     if stored.sha256 != file.sha256:
         raise file.changed()
     return stored

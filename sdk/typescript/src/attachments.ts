@@ -76,6 +76,12 @@ export function changed({ name }: LocalFile): Invalid {
   return invalid(`${quoted(name)} changed while it was being sent.`);
 }
 
+/** Waypost's refusal of an upload, as one that names the file. */
+export function refused({ name }: LocalFile, error: unknown): unknown {
+  if (!(error instanceof Invalid)) return error;
+  return invalid(`${quoted(name)} was refused. ${error.message}`, error.status, error.code);
+}
+
 function listed(given: unknown): unknown[] {
   return Array.isArray(given) ? given : given === undefined || given === null ? [] : [given];
 }

@@ -7,6 +7,7 @@ import {
   checked,
   type LocalFile,
   localFile,
+  refused,
   type Uploadable,
 } from "./attachments.ts";
 import { type ClientOptions, Connection, type Logger, now, seconds } from "./connection.ts";
@@ -236,7 +237,10 @@ export class Client {
 
   async #upload(file: LocalFile, signal: AbortSignal | undefined): Promise<Attachment> {
     const request = { query: { name: file.name }, file, signal };
-    const stored = readAttachment(await this.#connection.send("POST", "files", request));
+    const answer = await this.#connection.send("POST", "files", request).catch((error) => {
+      throw refused(file, error);
+    });
+    const stored = readAttachment(answer);
     if (stored.sha256 !== file.sha256) throw changed(file);
     return stored;
   }

@@ -165,4 +165,4 @@ def _placed(text: str | None, id: str | None, before: dict[str, str]) -> tuple[d
 def _is_about_the_arguments(error: Invalid) -> bool:
     """Then the model can mend it, and no later attempt with this state could."""
     in_draft = [pointer.startswith("/draft") for pointer in error.errors]
-    return error.status == 413 or (bool(in_draft) and all(in_draft))
+    return all(in_draft) if in_draft else error.status == 413

@@ -132,5 +132,5 @@ async function register(client: Client, asked: Registration, options: CallOption
 function isAboutTheArguments(error: unknown): boolean {
   if (!(error instanceof Invalid)) return false;
   const inData = Object.keys(error.errors).map((pointer) => pointer.startsWith("/draft/data"));
-  return error.status === 413 || (inData.length > 0 && inData.every(Boolean));
+  return inData.length ? inData.every(Boolean) : error.status === 413;
 }

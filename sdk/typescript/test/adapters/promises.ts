@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
-import { rmSync, writeFileSync } from "node:fs";
+import { rmSync, truncateSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, it } from "node:test";
@@ -371,6 +371,8 @@ function guardsTheRun(agentWith: Agents): void {
 
     await assert.rejects(agent.advance({ client, waitSeconds: Infinity }), { name: "KeyReused" });
     await assert.rejects(agent.advance(), /is new or has changed/);
+    truncateSync(receipt, 26 * 2 ** 20);
+    await assert.rejects(agent.advance(), /25 MB/);
     assert.deepEqual(agent.ran, []);
     rmSync(receipt);
 

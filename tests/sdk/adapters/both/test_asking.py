@@ -1,7 +1,10 @@
 """What the reviewer is asked, and when nobody is."""
 
+import os
+
 import pytest
-from waypost_client import AsyncClient, Client, KeyReused, Refused, exact
+from waypost_client import AsyncClient, Client, Invalid, KeyReused, Refused, exact
+from waypost_client.attachments import LARGEST_FILE
 from waypost_client.openai_agents import ReviewedAgent as ReviewedOpenAI
 from waypost_client.pydantic_ai import ReviewedAgent as ReviewedPydantic
 
@@ -65,6 +68,18 @@ def test_a_call_that_waypost_cannot_store_is_refused_and_the_run_goes_on(start, 
 
     assert "could not be approved" in run.advance("Go.").result
     assert ran == []
+
+
+def test_a_file_that_is_too_large_is_raised_and_the_call_is_kept(start, refund, tmp_path):
+    (receipt := tmp_path / "receipt.txt").touch()
+    os.truncate(receipt, LARGEST_FILE + 1)
+    run = start(refund, attachments=[receipt])
+
+    with pytest.raises(Invalid, match="25 MB"):
+        run.advance("Go.")
+    receipt.write_text("120")
+
+    assert len(run.advance().pending) == 1
 
 
 def test_a_mistake_in_the_fields_is_raised_and_not_told_to_the_model(start, refund):
