@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+# How the error of a step begins while it waits for storage.
+CANNOT_STORE = "Its attachments cannot be stored, so it runs again."
+
 
 @dataclass(frozen=True)
 class Succeeded:

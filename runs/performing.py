@@ -21,7 +21,7 @@ from runs.definition.attachments import FIELD, Attachment, CannotAttach, read_at
 from runs.definition.context import Context
 from runs.definition.flows import Flow
 from runs.definition.steps import MOST_ITEMS, Agent, Approval, Choice, Each, Fatal, Loop, Step
-from runs.outcomes import Failed, Outcome, Paused, Succeeded
+from runs.outcomes import CANNOT_STORE, Failed, Outcome, Paused, Succeeded
 from runs.planner.advancing import LARGEST_GATHERED
 from runs.planner.attempts import allowance_ms
 from runs.planner.checkpoints import Checkpoint
@@ -115,7 +115,7 @@ def _outcome_of(attempt: Attempt, watch: Stopwatch, seconds: float) -> Outcome:
     except CannotAttach as error:
         outcome = Failed(str(error), fatal=True)
     except StorageOutage as error:
-        outcome = Failed(f"{error}, so it runs again.", excused=True)
+        outcome = Failed(f"{CANNOT_STORE} {error}.", excused=True)
     # Also SystemExit and its like, which must end this step and nothing else.
     except BaseException as error:
         is_fatal = isinstance(error, Fatal)

@@ -3,21 +3,31 @@
 It is what the stuck page lists of that run, or of an approval that the run waits for.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from approvals.delivery.kinds import is_own
 from approvals.models import Approval, Heartbeat
 from approvals.work import leases
 from runs.engine.ledger import STEPS
 from runs.models import FlowVersion, Run, StoredCheckpoint
+from runs.outcomes import CANNOT_STORE
 from runs.planner.checkpoints import Checkpoint, StepStatus
-from runs.planner.readings import stuck_cause
+from runs.planner.readings import ATTEMPTS_WITHOUT_STORAGE, stuck_cause
 
 Diagnosis = Callable[[QuerySet[Approval], datetime], Mapping[UUID, str]]
+
+# `waits_for_storage` has the last word.
+MAY_WAIT_FOR_STORAGE = Q(
+    status=StepStatus.DUE,
+    due_at__isnull=False,
+    attempts__gte=ATTEMPTS_WITHOUT_STORAGE,
+    error__startswith=CANNOT_STORE,
+)
 
 _diagnosis: Diagnosis
 
@@ -38,13 +48,14 @@ def of_approvals(approvals: QuerySet[Approval], now: datetime) -> dict[Approval,
 def of_runs(runs: Collection[Run], now: datetime) -> dict[UUID, str]:
     """Those that are stuck. Each must come with its `flow`."""
     unended = [run for run in runs if not run.ended_at]
-    steps = StoredCheckpoint.objects.filter(run__in=unended, status=StepStatus.STUCK)
-    set_aside = {row.run_id: [row.as_planned()] for row in steps.order_by("-stuck_at", "-id")}
+    may_be_stuck = Q(status=StepStatus.STUCK) | MAY_WAIT_FOR_STORAGE
+    steps = defaultdict(list)
+    for row in StoredCheckpoint.objects.filter(may_be_stuck, run__in=unended).order_by("id"):
+        steps[row.run_id].append(row.as_planned())
     missing = missing_versions({run.flow for run in unended}, now)
     at_gates = _at_gates(unended, now)
     reasons = {
-        run.id: _of_itself(run, set_aside.get(run.id, []), missing, now) or at_gates.get(run.id)
-        for run in runs
+        run.id: _of_itself(run, steps[run.id], missing, now) or at_gates.get(run.id) for run in runs
     }
     return {id: reason for id, reason in reasons.items() if reason}
 
@@ -53,8 +64,7 @@ def of_run(run: Run, steps: Collection[Checkpoint], now: datetime) -> str | None
     """`of_runs` for a run whose steps have been read. As a rule, only a gate costs queries."""
     missing = missing_versions([] if run.ended_at else [run.flow], now)
     gated = [run] if any(step.gates for step in steps) else []
-    longest_first = sorted(steps, key=lambda step: step.stuck_at or now)
-    return _of_itself(run, longest_first, missing, now) or _at_gates(gated, now).get(run.id)
+    return _of_itself(run, steps, missing, now) or _at_gates(gated, now).get(run.id)
 
 
 def missing_versions(versions: Iterable[FlowVersion], now: datetime) -> list[FlowVersion]:
@@ -70,8 +80,9 @@ def _are_apart(moment: datetime, seen_at: datetime) -> bool:
 
 
 def _of_itself(
-    run: Run, longest_first: list[Checkpoint], missing: list[FlowVersion], now: datetime
+    run: Run, steps: Iterable[Checkpoint], missing: list[FlowVersion], now: datetime
 ) -> str | None:
+    longest_first = sorted(steps, key=lambda step: step.stuck_at or now)
     cause = stuck_cause(longest_first) or run.not_undone
     if cause or run.ended_at or not _are_apart(now, run.flow.seen_at):
         return cause

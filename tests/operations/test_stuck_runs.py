@@ -2,12 +2,15 @@ import pytest
 
 from approvals import clock
 from approvals.access import people
+from approvals.files import storage
 from approvals.models import Event
-from approvals.problems import Invalid, NotEligible
+from approvals.problems import Invalid, NotEligible, Unavailable
 from approvals.work import leases
-from runs.engine import catalog, mending
+from runs.engine import catalog, mending, troubles
 from runs.engine.queues import CRASH_BUDGET, Steps
+from runs.models import Run
 from waypost.flow import Approval, Each, Fatal, Flow, Loop, Parallel, Retry, Signal, Step
+from waypost.operations.diagnosis import CAUSES
 
 
 class Shop:
@@ -284,3 +287,33 @@ def test_cancelling_an_approval_never_takes_its_run_on(
         operator.presses("too_few_reviewers", "Cancel the approval")
 
     assert (flows.settle(run)["status"], store.names) == (ending, [])
+
+
+def test_a_run_is_listed_while_it_waits_long_for_storage(operator, flows, work, monkeypatch):
+    def fail(*_):
+        raise Unavailable("No space.")
+
+    def said():
+        stored = Run.objects.get(pk=run["id"])
+        in_lists = troubles.of_runs([stored], clock.now()).get(stored.pk)
+        assert flows.read(run)["stuck"] == in_lists
+        return in_lists, operator.sees()
+
+    flows.deploy(flow := Flow("refund", [Approval("review", attachments=("a.doc", b"\0"))]))
+    run, other = flows.start(flow), flows.start(flow)
+    with monkeypatch.context() as outage:
+        outage.setattr(storage, "save", fail)
+        for _ in range(10):
+            work(31)
+        assert said() == (None, {})
+        work(31)
+        why, listed = said()
+        assert "'review' waits for storage" in why
+        assert sorted(listed.pop("step_without_storage")) == sorted([run["id"], other["id"]])
+        [_, row] = CAUSES["step_without_storage"].find(clock.now())
+        query = {"cause": "step_without_storage", "fix": "cancel_run", "row": row.key}
+        assert "done for 1." in operator.confirms(operator.get("/admin/stuck/mend/", query)).text
+    work(31)
+
+    assert said() == (None, {})
+    assert [flows.read(each)["status"] for each in (run, other)] == ["waiting", "cancelled"]

@@ -11,10 +11,12 @@ from runs.engine.mending import HANDLINGS
 from runs.engine.queues import KEEPS_CRASHING
 from runs.models import FlowVersion, Run, StoredCheckpoint
 from runs.planner.checkpoints import RunStatus, StepStatus
+from runs.planner.readings import waits_for_storage
 from waypost.operations.diagnosis.causes import MOST, Cause, Finding, Remedy
 
 FAILURES_SHOWN_FOR = timedelta(days=1)
 
+_OF_A_STEP = ("path", "status", "error", "stuck_at", "attempt_endings")
 _UNFINISHED = (RunStatus.RUNNING, RunStatus.WAITING)
 _COMPENSATIONS = StoredCheckpoint.objects.filter(run=OuterRef("pk"), kind=Kind.COMPENSATION)
 _SET_ASIDE = StoredCheckpoint.objects.filter(status=StepStatus.STUCK).exclude(
@@ -35,6 +37,13 @@ def _findings_of(steps: QuerySet[StoredCheckpoint]) -> Iterator[Finding]:
         yield _finding(step.run, f"{step.path}: {step.error}", step.stuck_at, step.path)
 
 
+def _without_storage(now: datetime) -> Iterator[Finding]:
+    steps = StoredCheckpoint.objects.filter(troubles.MAY_WAIT_FOR_STORAGE)
+    for step in _with_their_runs(steps):
+        if waits_for_storage(step.status, step.attempt_endings):
+            yield _finding(step.run, f"{step.path}: {step.error}", None, step.path)
+
+
 def _hanging(now: datetime) -> Iterator[Finding]:
     for each in abandoned.reported(now).filter(count__gte=abandoned.MOST)[:MOST]:
         detail = f"It has {each.count} such threads. The oldest is in the step {each.step!r}."
@@ -51,8 +60,8 @@ def _failing_to_undo(now: datetime) -> Iterator[Finding]:
 
 def _with_their_runs(steps: QuerySet[StoredCheckpoint]) -> QuerySet[StoredCheckpoint]:
     run = ("run__key", "run__flow__name", "run__flow__version", "run__flow__is_endpoint")
-    lean = steps.select_related("run__flow").only("path", "error", "stuck_at", *run)
-    return lean.order_by("stuck_at")[:MOST]
+    lean = steps.select_related("run__flow").only(*_OF_A_STEP, *run)
+    return lean.order_by("stuck_at", "id")[:MOST]
 
 
 def _without_code(now: datetime) -> QuerySet[Run]:
@@ -110,6 +119,13 @@ CAUSES = [
         "It was set aside, and may have had its effect. Retry runs it again, under the same key.",
         _unrecorded,
         (Remedy.RETRY_STEP, Remedy.CANCEL_RUN),
+    ),
+    Cause(
+        "step_without_storage",
+        "A step cannot store its attachments",
+        "Nobody is asked until it can. Mend the storage, and the run goes on by itself.",
+        _without_storage,
+        (Remedy.CANCEL_RUN,),
     ),
     Cause(
         "steps_hanging",
