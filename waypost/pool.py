@@ -80,9 +80,15 @@ def encoded(headers: Iterable[tuple[str, str]]) -> list[tuple[bytes, bytes]]:
 class Pool:
     """a2wsgi's own adapter crosses between the thread and the loop five times for a request."""
 
-    def __init__(self, django: Any, threads: int = THREADS, name: str = "request") -> None:
+    def __init__(
+        self,
+        django: Any,
+        threads: int = THREADS,
+        name: str = "request",
+        in_storage: int = _THREADS_IN_STORAGE,
+    ) -> None:
         self._django = django
-        self._threads = ThreadPoolExecutor(threads, name, Slots(_THREADS_IN_STORAGE).bind_thread)
+        self._threads = ThreadPoolExecutor(threads, name, Slots(in_storage).bind_thread)
 
     async def run(self, work: Callable[[], T], patience: float) -> T:
         """`patience` is for the wait until it begins. Work that has begun is always finished."""

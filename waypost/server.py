@@ -23,7 +23,7 @@ from approvals.problems import Problem, Unavailable
 from approvals.telemetry.subjects import NOBODY, about
 from approvals.uptime import disk, failed_votes
 from approvals.work.long_polls import SCOPE_KEY, Hold
-from waypost import file_transfers, flow_modules, health, refusals, vote_requests
+from waypost import file_downloads, file_transfers, flow_modules, health, refusals, vote_requests
 from waypost.drivers import embedded
 from waypost.heartbeat import Heartbeat
 from waypost.pool import Answer, Message, Pool, Stream
@@ -46,6 +46,7 @@ class Server:
         django = about(NOBODY)(django)
         self._pool = Pool(django)
         self._file_transfers = file_transfers.FileTransfers(django, self._pool)
+        self._file_downloads = file_downloads.FileDownloads(django)
         self._uploads = Uploads()
         self._closing = asyncio.Event()
 
@@ -121,7 +122,8 @@ class Server:
         size, status = body.tell(), int(HTTPStatus.INTERNAL_SERVER_ERROR)
         with failed_votes.under_way() if is_vote else nullcontext():
             try:
-                run = partial(self._pool.answer, _environ(scope, body))
+                threads = self._file_downloads if file_downloads.is_one(scope) else self._pool
+                run = partial(threads.answer, _environ(scope, body))
                 answer = await _or_refusal(self._uploads.in_turn(size, run), scope, body)
                 status = answer.status
             finally:

@@ -44,7 +44,8 @@ class Running:
     def _stop(self):
         self._uvicorn.should_exit = True
         self._thread.join()
-        for each in (self.application._pool, self.application._file_transfers._stores):
+        server = self.application
+        for each in (server._pool, server._file_transfers._stores, server._file_downloads._pool):
             with each._threads as threads:
                 all_threads = threading.Barrier(threads._max_workers)
                 for _ in range(all_threads.parties):
