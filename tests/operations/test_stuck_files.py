@@ -101,7 +101,7 @@ def test_work_that_storage_keeps_failing_is_listed_and_goes_on_by_itself(
     for _ in range(12):
         work(300)
     assert listed() == 3
-    for said in ("Making previews", "Deleting old files", "Checking attachments", "Files: 1."):
+    for said in ("Making previews", "Deleting old files", "Checking attachments", "for 1 file."):
         assert said in operator.reads("storage_failing")
 
     monkeypatch.undo()

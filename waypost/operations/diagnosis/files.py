@@ -7,6 +7,7 @@ from datetime import datetime
 from django.conf import settings
 from django.db import connection
 from django.db.models import Exists, OuterRef
+from django.template.defaultfilters import pluralize
 
 from approvals.files import storage
 from approvals.files.queues import LONGEST_RETRY, Files, Previews
@@ -72,7 +73,8 @@ def _failing(now: datetime) -> Iterator[Finding]:
         failing = soon.filter(failing_since__lte=now - _FAILING_FOR)
         if times := list(failing.values_list("failing_since", flat=True)[:MOST]):
             count = f"{MOST:,} or more" if len(times) == MOST else len(times)
-            yield Finding("queue", queue, title, f"Files: {count}.", min(filter(None, times)))
+            detail = f"This keeps failing for {count} file{pluralize(len(times))}."
+            yield Finding("queue", queue, title, detail, min(filter(None, times)))
 
 
 def _probed(now: datetime) -> Iterator[Finding]:
