@@ -121,6 +121,15 @@ class Card:
             return f"Only the first of its {count:,} {parts} is shown."
         return f"Only the first {shown} of its {count:,} {parts} are shown."
 
+    @property
+    def extent(self) -> str:
+        """How long the file is, if the preview has all of it."""
+        if self.limit:
+            return ""
+        if self.excerpt:
+            return self.excerpt.extent
+        return f"{len(self.pictures)} pages" if len(self.pictures) > 1 else ""
+
     def _description(self, number: int) -> str:
         name, count = spell_out(self.file["name"]), self.preview.page_count
         if self.file["type"] == kinds.PDF:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from django.template.defaultfilters import pluralize
 from django.utils.html import escape
 from django.utils.safestring import SafeString
 
@@ -19,6 +20,8 @@ class Excerpt:
     is_table: bool
     # Empty if the whole file is shown.
     limit: str
+    # Its box scrolls, and a phone shows no scroll bar.
+    extent: str
 
 
 def excerpt(preview: previews.Preview, one_of: int) -> Excerpt | None:
@@ -31,7 +34,8 @@ def excerpt(preview: previews.Preview, one_of: int) -> Excerpt | None:
     is_cut = preview.is_cut or len(preview.text) > characters
     # The mark keeps half a number from passing for the whole.
     text = preview.text[:characters] + " […]" * is_cut
-    return Excerpt(hidden.visible(text), False, "Only the beginning is shown." * is_cut)
+    extent = _count(text.rstrip("\n").count("\n") + 1, "line")
+    return Excerpt(hidden.visible(text), False, "Only the beginning is shown." * is_cut, extent)
 
 
 def _of_table(rows: list[list[str]], is_cut: bool, characters: int, cells: int) -> Excerpt:
@@ -45,11 +49,16 @@ def _of_table(rows: list[list[str]], is_cut: bool, characters: int, cells: int) 
     html = f"<thead>{_row(heading, 'th')}</thead><tbody>{''.join(map(_row, body))}</tbody>"
     limit = ""
     if is_cut or len(shown) < len(rows):
-        extent = "row" if len(shown) == 1 else f"{len(shown)} rows"
+        part = "row" if len(shown) == 1 else f"{len(shown)} rows"
         if is_cut and len(heading) == previews.MAX_COLUMNS:
-            extent += f" and {len(heading)} columns"
-        limit = f"Only part of the table is shown: its first {extent}."
-    return Excerpt(hidden.highlight(html), True, limit)
+            part += f" and {len(heading)} columns"
+        limit = f"Only part of the table is shown: its first {part}."
+    extent = f"{_count(len(shown), 'row')}, {_count(len(heading), 'column')}"
+    return Excerpt(hidden.highlight(html), True, limit, extent)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{pluralize(number)}"
 
 
 def _row(cells: list[str], tag: str = "td") -> str:

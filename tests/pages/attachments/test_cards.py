@@ -196,3 +196,19 @@ def test_an_approval_without_files_has_nothing_about_them(shop, tab):
     page = tab.get(path(approval))
 
     assert not re.search("attach|zoom|lost-files", page.content.decode(), re.IGNORECASE)
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        (b"Pay 10" + b"\n" * 60 + b"and 5000 more\n", "bytes · 61 lines Download"),
+        (b"Pay 10\n", "bytes · 1 line Download"),
+        (b"sku,name,price\n1,Mug,5000\n", "bytes · 2 rows, 3 columns Download"),
+    ],
+    ids=["lines", "line", "table"],
+)
+def test_a_card_says_how_much_there_is_to_scroll_through(shop, tab, content, said):
+    approval = shop.register_with({"a": content})
+    make_previews()
+
+    assert said in words(tab.get(path(approval)))
