@@ -8,7 +8,7 @@ _QUEUED = models.Q(("take_by__isnull", False))
 class Migration(migrations.Migration):
     atomic = False
 
-    dependencies = [("approvals", "0030_claims")]
+    dependencies = [("approvals", "0030_asks_to_take")]
 
     operations = [
         AddIndexWithoutLock(

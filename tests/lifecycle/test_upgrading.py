@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 
 from approvals import clock
 from approvals.models import Approval
@@ -40,3 +41,11 @@ def test_an_approval_from_before_stages_keeps_its_level_and_is_decided(
     assert Approval.objects.get().level == 1
     assert shop.read(approval) == before
     assert reviewer.vote(approval).json()["status"] == "approved"
+
+
+def test_no_new_migration_locks_both_approvals_and_asks():
+    """A vote reads them in one order and an inbox in the other, so one of those would deadlock."""
+    for (app, name), migration in MigrationLoader(None).disk_migrations.items():
+        if app == "approvals" and name >= "0030" and migration.atomic:
+            altered = {getattr(each, "model_name", None) for each in migration.operations}
+            assert not {"approval", "ask"} <= altered, name

@@ -4,7 +4,7 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    dependencies = [("approvals", "0029_runs_by_age")]
+    dependencies = [("approvals", "0032_files")]
 
     operations = [
         migrations.CreateModel(
@@ -61,11 +61,5 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="approval", name="claim_for", field=models.DurationField(null=True)
-        ),
-        migrations.AddField(
-            model_name="ask", name="take_by", field=models.DateTimeField(null=True)
-        ),
-        migrations.AddField(
-            model_name="ask", name="policy_name", field=models.CharField(max_length=150, null=True)
         ),
     ]
