@@ -73,7 +73,8 @@ def deactivate(person: Person, *, by: Actor = SYSTEM) -> None:
         person.deactivated_at = now
         _record(EventType.PERSON_DEACTIVATED, person, by)
     tokens.revoke(person.tokens.all(), by=by)
-    person.claims.all().delete()
+    # This has no approval's lock, so waiting could deadlock. One that is skipped no longer counts.
+    person.claims.filter(pk__in=person.claims.select_for_update(skip_locked=True)).delete()
     delegating.end(person.absences.all() | person.delegations.all(), by=by)
 
 

@@ -9,8 +9,9 @@ from uuid import UUID
 import pytest
 from django.db import connection, transaction
 
+from approvals.access import people
 from approvals.lifecycle import claims, locks, voting
-from approvals.models import Claim, Event
+from approvals.models import Approval, Claim, Event
 from approvals.problems import Claimed
 from tests.support.cast import person, stage
 from tests.support.transactions import someone_waits_for_a_lock
@@ -38,15 +39,15 @@ def on_its_own_connection(work, *arguments):
         connection.close()
 
 
-def at_once(work, people):
-    start = threading.Barrier(len(people))
+def at_once(work, crowd):
+    start = threading.Barrier(len(crowd))
 
     def run(each):
         start.wait()
         return work(each)
 
-    with ThreadPoolExecutor(len(people)) as pool:
-        return list(pool.map(partial(on_its_own_connection, run), people))
+    with ThreadPoolExecutor(len(crowd)) as pool:
+        return list(pool.map(partial(on_its_own_connection, run), crowd))
 
 
 def test_each_place_is_taken_exactly_once_whether_or_not_its_holder_votes(crowd, add, monkeypatch):
@@ -95,3 +96,20 @@ def test_one_that_is_locked_is_passed_over_but_is_waited_for_if_it_is_the_last(c
         until(someone_waits_for_a_lock)
 
     assert last.result().id == locked
+
+
+@pytest.mark.postgres
+def test_deactivating_two_holders_cannot_deadlock_with_their_approvals_end(crowd, add):
+    id = add(quorum=2)
+    for holder in crowd[:2]:
+        claims.claim(holder, id, {})
+
+    with ThreadPoolExecutor() as pool, transaction.atomic():
+        people.deactivate(crowd[1])
+        ballot = {"action": "reject", "draft_hash": Approval.objects.get().draft_hash}
+        vote = pool.submit(on_its_own_connection, voting.vote, crowd[2], id, ballot)
+        until(someone_waits_for_a_lock)
+        people.deactivate(crowd[0])
+
+    assert vote.result().status == "rejected"
+    assert not Claim.objects.exists()
