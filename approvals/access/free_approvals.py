@@ -4,31 +4,43 @@ Under a policy with claims, the open stage's asks carry the deadline. So each re
 queue in an index, with nothing in it that has ended, has no claims or is another team's.
 """
 
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, Value, When
 
 from approvals import sql
+from approvals.access import hand_overs
 from approvals.access.claims import is_free_for
 from approvals.access.visibility import Reach
 from approvals.models import Approval, Ask, Claim, Person
 from approvals.policy.names import Reviewer
 
 # The order keeps PostgreSQL to the index.
-_FIRST_IN_QUEUE = sql.Statement(
-    "SELECT 1 FROM approvals_ask WHERE reviewer = $1 AND take_by > $2 ORDER BY take_by LIMIT 1"
-)
+_FIRST_IN_QUEUE = sql.Statement("""
+    SELECT 1 FROM approvals_ask WHERE reviewer IN ($1) AND take_by > $2
+    ORDER BY reviewer, take_by LIMIT 1
+""")
+
+
+def any_is_queued(names: list[str], now: datetime) -> bool:
+    """Whether an open approval with claims asks for any of these. It is one look at an index."""
+    return bool(_FIRST_IN_QUEUE.run(names, now))
 
 
 def most_urgent(
     count: int, reach: Reach, candidates: QuerySet[Approval], policy: str | None
 ) -> list[UUID]:
-    """The first that wait for the person, have a free place, and have no claim of theirs."""
-    names = [name for name in reach.every_name if _FIRST_IN_QUEUE.run(name, reach.now)]
+    """The first that the person may vote on and that have a free place.
+
+    It leaves out those that they hold, and those that were handed to someone else.
+    """
+    names = [name for name in reach.every_name if any_is_queued([name], reach.now)]
     if not names:
         return []
-    theirs = candidates.filter(reach.is_asked_to_vote())
+    is_anothers = hand_overs.given_to_another_than(reach.person, reach.now)
+    theirs = candidates.filter(reach.may_vote() & ~is_anothers)
     free = theirs.filter(is_free_for(reach.person, reach.now), pk=OuterRef("approval"))
     # Not `Exists`, for which PostgreSQL may judge every approval before it reads the first ask.
     is_free = Subquery(free.order_by().values_list(Value(True))[:1])

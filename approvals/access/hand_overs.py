@@ -62,6 +62,11 @@ def given_away_by(person: Person, now: datetime) -> Q:
     return Q(Exists(givers), _Holds(now), assignee__isnull=False)
 
 
+def given_to_another_than(person: Person, now: datetime) -> Q:
+    """For an open approval: it is in the inbox of an assignee who is someone else."""
+    return Q(~Q(assignee=person), _Holds(now), assignee__isnull=False)
+
+
 def holding(approvals: Iterable[Approval], now: datetime) -> set[UUID]:
     """The ids of those whose hand-over holds. It takes no query unless one was handed over."""
     handed = [each.pk for each in approvals if each.is_pending and each.assignee_id]

@@ -14,7 +14,7 @@ from django.db.models import QuerySet
 from pydantic import AfterValidator
 
 from approvals import audit, clock
-from approvals.access import eligibility
+from approvals.access import eligibility, hand_overs
 from approvals.access.claims import is_free_for, live_on, others_hold_all
 from approvals.access.eligibility import Voter
 from approvals.access.free_approvals import most_urgent
@@ -85,6 +85,8 @@ def _try_to_take(person: Person, approval_id: UUID) -> Approval | None:
         return None
     if _own(person, claims) or in_the_way(voter, approval, claims):
         return None
+    if approval.assignee_id != person.pk and hand_overs.holding([approval], now):
+        return None
     _hold(voter, approval, claims, now)
     return approval
 
@@ -122,7 +124,9 @@ def release(person: Person, approval_id: UUID) -> Approval:
     with acting_as(person, approval_id) as (approval, now):
         if own := _own(person, live_on(approval, now)):
             _release(own, person, now)
-        _forget_lapsed(person, approval)
+        else:
+            # Or a page that they have left open could renew one that has lapsed.
+            approval.claims.filter(person=person).delete()
     return approval
 
 
@@ -144,11 +148,14 @@ def end_with_vote(voter: Voter, approval: Approval, now: datetime) -> None:
 
 def end_with_hand_over(giver: Person, recipient: Voter, approval: Approval, now: datetime) -> None:
     """The giver's claim ends. So does one more, if the recipient would find no place."""
+    if not approval.claim_for:
+        return
     claims = live_on(approval, now)
+    # Or a page that was left open could renew one that has lapsed, in the recipient's way.
+    _keep_only(approval, claims)
     if own := _own(giver, claims):
         claims.remove(own)
         _release(own, giver, now, handed_to=recipient.person.actor.as_json())
-    _forget_lapsed(giver, approval)
     if rival := _closest_to_lapsing(in_the_way(recipient, approval, claims)):
         _release(rival, giver, now, handed_to=recipient.person.actor.as_json())
 
@@ -228,12 +235,6 @@ def _hold(
 def _keep_only(approval: Approval, claims: Sequence[Claim]) -> None:
     """Whatever uses a place calls this, or someone who rejoins a group could hold one too many."""
     approval.claims.exclude(pk__in=[each.pk for each in claims]).delete()
-
-
-def _forget_lapsed(person: Person, approval: Approval) -> None:
-    """Or a page that they have left open could renew what they have given up."""
-    if approval.claim_for:
-        approval.claims.filter(person=person).delete()
 
 
 def _release(held: Claim, by: Person, now: datetime, **more: Any) -> None:

@@ -3,10 +3,13 @@
 Those buttons belong to the vote's form, so that without JavaScript all the typing comes back.
 """
 
+import logging
 from http import HTTPStatus
 from uuid import UUID
 
 from django.contrib import messages
+from django.db import Error
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
 from django.shortcuts import get_object_or_404
 from django.template.loader import render_to_string
@@ -23,11 +26,13 @@ from approvals.pages.standing import readable
 from approvals.problems import Claimed, Invalid, Problem
 from approvals.snapshots import snapshot
 
+logger = logging.getLogger(__name__)
+
 _RENEW = "renew"
 # The session keeps the ids of this many that the person released last.
 _RELEASED, _MOST_RELEASED = "released_claims", 50
 _ALREADY_HELD = "You have already claimed this one. Decide or release it, then take the next."
-_NONE_FREE = "Nothing{} is free to take. Others have claimed it all, or it has been decided."
+_NONE_FREE = "Nothing{} is free to take. It has all been claimed, handed to others or decided."
 
 
 def is_wanted(request: HttpRequest) -> bool:
@@ -41,7 +46,7 @@ def is_renewal(request: HttpRequest) -> bool:
 
 def take_next(request: HttpRequest, person: Person, place: Place) -> HttpResponse:
     reach, place = Reach.of(person, clock.now()), place.on(Tab.WAITING)
-    if approval := next(iter(_held(reach)), None):
+    if approval := _first_held(reach):
         messages.info(request, _ALREADY_HELD)
     elif not (approval := _take(request, reach, place)):
         messages.warning(request, _NONE_FREE.format(" that matches" if place.filters else ""))
@@ -57,21 +62,25 @@ def next_after(
     following, there = next_to_decide(reach, decided, place)
     if not (following and following.claim_for):
         return following, there
-    if taken := next(iter(_held(reach)), None) or _take(request, reach, there):
+    try:
+        taken = _first_held(reach) or _take(request, reach, there)
+    except Error:
+        # The vote has counted, and an error here would be recorded as a failed one.
+        logger.exception("The next approval could not be claimed.")
+        return following, there
+    if taken:
         return taken, there.start.after_voting_on(decided.id)
-    # Others were quicker.
-    return next_to_decide(Reach.of(person, clock.now()), decided, place)
+    # Those with claims were handed to others, or others were quicker.
+    return next_to_decide(reach, decided, place, Q(claim_for=None))
 
 
-def _held(reach: Reach) -> list[Approval]:
-    ids = held_by(reach.person, reach.now)
-    found = Approval.objects.only("pk").in_bulk(ids)
-    return [found[id] for id in ids]
+def _first_held(reach: Reach) -> Approval | None:
+    return Approval.objects.only("pk").filter(pk__in=held_by(reach.person, reach.now)[:1]).first()
 
 
 def _take(request: HttpRequest, reach: Reach, place: Place) -> Approval | None:
     """For a person who holds none. What they have released comes last, so that they can skip it."""
-    listed = place.filters.narrow(Approval.objects.all(), reach)
+    listed = place.on(Tab.WAITING).filters.narrow(Approval.objects.all(), reach)
     if place.tab is Tab.ESCALATED:
         listed = listed.filter(level__gt=0)
     released, policy = request.session.get(_RELEASED, []), place.filters.policy or None
@@ -81,10 +90,9 @@ def _take(request: HttpRequest, reach: Reach, place: Place) -> Approval | None:
     if not taken:
         return None
     # The other half of a double click, or a second tab, may have taken one at the same moment.
-    kept, *surplus = _held(reach) or [taken]
-    for approval in surplus:
-        claims.release(reach.person, approval.pk)
-    return kept
+    for surplus in held_by(reach.person, reach.now)[1:]:
+        claims.release(reach.person, surplus)
+    return _first_held(reach) or taken
 
 
 def press(

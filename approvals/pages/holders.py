@@ -70,16 +70,18 @@ def claims_on(
         claims.places(approval),
         stop_approving=claims.others_hold_all(reader, approval, live),
         must_take_over=bool(voter and in_the_way(voter, approval, live)),
-        loss=_loss(reader, events) if voter and not holders.own else None,
+        loss=_loss(reader, approval.stage, events) if voter and not holders.own else None,
         pause_seconds=min(approval.claim_for / _RENEWALS_PER_CLAIM, _LONGEST_PAUSE).total_seconds(),
     )
 
 
-def _loss(reader: Person, events: list[Event]) -> Loss | None:
+def _loss(reader: Person, stage: int, events: list[Event]) -> Loss | None:
     for event in reversed(events):
         is_own = event.actor["type"] == "user" and event.actor["id"] == reader.username
         match event.type:
             case EventType.STAGE_OPENED if not event.data["again"]:
+                return None
+            case EventType.STAGE_OPENED | EventType.CLAIMED if event.data["stage"] != stage:
                 return None
             case EventType.VOTED | EventType.RELEASED | EventType.REASSIGNED if is_own:
                 return None

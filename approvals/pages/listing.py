@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 from django.utils.functional import cached_property
 
 from approvals import forecasts
-from approvals.access import claims, hand_overs
+from approvals.access import claims, free_approvals, hand_overs
 from approvals.access.shortlists import Read, Shortlists
 from approvals.access.visibility import Reach, check_waits, still_open
 from approvals.models import Approval, Event, EventType
@@ -85,7 +85,14 @@ class _Lists:
         # Any small column would do.
         return len(self.first(LARGEST_COUNT + 1, place, lambda rows: rows.values_list("stage")))
 
+    @cached_property
+    def has_a_queue(self) -> bool:
+        """Where no policy has claims, this one look at an index is all that they cost."""
+        return free_approvals.any_is_queued(self._reach.every_name, self._reach.now)
+
     def others_hold_any(self, place: Place) -> bool:
+        if not self.has_a_queue:
+            return False
         held = Approval.objects.filter(self._reach.is_held_by_others())
         return place.filters.narrow(held, self._reach).exists()
 
@@ -150,7 +157,9 @@ class Listing:
 
     @property
     def has_claims(self) -> bool:
-        return any(row.claim_for for row in self.rows) or bool(self.claimed)
+        if any(row.claim_for for row in self.rows) or self.claimed:
+            return True
+        return bool(self.place.after or self.next_page) and self.lists.has_a_queue
 
     @cached_property
     def choices(self) -> dict[str, list[str]]:
@@ -214,24 +223,28 @@ def _lines(rows: list[Approval], reach: Reach) -> list[Line]:
     ]
 
 
-def next_to_decide(reach: Reach, decided: Approval, place: Place) -> tuple[Approval | None, Place]:
-    return _next_on(Tab.WAITING, reach, decided, place.after_voting_on(decided.id))
+def next_to_decide(
+    reach: Reach, decided: Approval, place: Place, *wanted: Q
+) -> tuple[Approval | None, Place]:
+    return _next_on(Tab.WAITING, reach, decided, place.after_voting_on(decided.id), *wanted)
 
 
 def next_to_check(reach: Reach, checked: Approval, place: Place) -> tuple[Approval | None, Place]:
     return _next_on(Tab.CHECKS, reach, checked, place.after_checking(checked.id))
 
 
-def _next_on(tab: Tab, reach: Reach, done: Approval, place: Place) -> tuple[Approval | None, Place]:
+def _next_on(
+    tab: Tab, reach: Reach, done: Approval, place: Place, *wanted: Q
+) -> tuple[Approval | None, Place]:
     """The one below it in the list, so that those skipped on purpose come round last.
 
     With it comes the place to show it at, which is the same page unless it is on an earlier one.
     """
     lists, start = _Lists(reach), place.on(tab)
-    least_level = 1 if place.tab is Tab.ESCALATED else 0
+    is_wanted = Q(*wanted, level__gte=1 if place.tab is Tab.ESCALATED else 0)
     for where in (replace(start, after=_cursor_at(done, tab)), start):
         found: list[Approval] = lists.first(
-            1, where, lambda rows: _only(rows.filter(level__gte=least_level), tab, "claim_for")
+            1, where, lambda rows: _only(rows.filter(is_wanted), tab, "claim_for")
         )
         if found and place.after and place.after < _cursor_at(found[0], tab):
             return found[0], place

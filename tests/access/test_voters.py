@@ -121,7 +121,8 @@ def check_who_may_vote(approval, seen):
         waits = person in voters and not has_handed_over and not is_full
         assert reach.waiting().exists() == waits
         if live and person in voters:
-            is_free = waits and person not in [claim.person for claim in live]
+            is_anothers = holds and person != approval.assignee
+            is_free = waits and not is_anothers and person not in [claim.person for claim in live]
             assert most_urgent(2, reach, Approval.objects.all(), None) == [approval.id] * is_free
             seen.update(["no place"] * is_full)
         seen.update(["hand-over"] * (has_handed_over and person in voters))

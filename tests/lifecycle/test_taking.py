@@ -4,11 +4,13 @@ from uuid import UUID
 import pytest
 
 from approvals import clock
+from approvals.access import people
+from approvals.access.free_approvals import most_urgent
 from approvals.access.visibility import Reach
-from approvals.lifecycle import claims, extending
+from approvals.lifecycle import claims, extending, reassigning
 from approvals.models import Approval, Ask, Person
 from tests.support.api import refusal
-from tests.support.cast import away, person, policy, stage
+from tests.support.cast import api_of, away, person, policy, stage
 
 QUEUE = policy("group:finance", claim_for="10m")
 
@@ -47,6 +49,53 @@ def test_it_gives_only_what_has_claims_and_waits_for_the_caller(shop, add, team)
 
     assert taken(team.finance_1, team.finance_1) == [7, None]
     assert taken(*[team.finance_2] * 4) == [3, 5, 6, None]
+
+
+def test_what_was_handed_to_someone_is_left_to_them_while_that_holds(add, team):
+    for hours in (1, 2):
+        team.finance_1.post(f"/approvals/{add(hours)['id']}/reassign", {"to": "finance-2"})
+
+    assert taken(team.finance_3, team.finance_2) == [None, 1]
+    away(Person.objects.get(username="finance-2"), person("deputy-1"))
+    assert taken(team.finance_3) == [2]
+
+
+def test_one_that_is_handed_over_after_the_search_is_left_too(add, team, monkeypatch):
+    handed, _ = add(1), add(2)
+
+    def then_hand_over(*arguments):
+        found = most_urgent(*arguments)
+        team.finance_1.post(f"/approvals/{handed['id']}/reassign", {"to": "finance-2"})
+        return found
+
+    monkeypatch.setattr(claims, "most_urgent", then_hand_over)
+
+    assert taken(team.finance_3) == [2]
+
+
+def test_those_whom_an_escalation_or_an_operator_adds_can_take_it(add, team, time_machine, drain):
+    rules = policy("group:finance", escalation=[("2m", "group:support")], claim_for="10m")
+    approval = add(1, rules)
+    operator, lawyer = person("operator-1", role="operator"), api_of(person("legal-1", "legal"))
+    assert taken(team.support_1, lawyer) == [None, None]
+
+    time_machine.move_to(clock.now() + timedelta(minutes=2))
+    drain()
+    reassigning.add_reviewers(operator, UUID(approval["id"]), "group:legal", "Busy")
+
+    for api in (team.support_1, lawyer):
+        assert taken(api) == [1]
+        api.release(approval)
+
+
+def test_someone_who_was_asked_by_an_address_can_take_it_after_that_changes(add, team):
+    add(1, policy("user:finance-1@example.com", claim_for="10m"))
+    moved = Person.objects.get(username="finance-1")
+    moved.email = "refunds-1@example.com"
+
+    people.save_details(moved, ["email"], by=moved.actor)
+
+    assert taken(team.finance_1) == [1]
 
 
 def test_one_with_two_places_is_given_to_two_people_once_each(add, team):

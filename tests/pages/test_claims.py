@@ -1,12 +1,13 @@
 from datetime import timedelta
 
 import pytest
-from django.db import connection
+from django.db import OperationalError, connection
 from django.test.utils import CaptureQueriesContext
 
 from approvals import clock
 from approvals.lifecycle import claims, reassigning
-from approvals.models import Claim, Event, Submission
+from approvals.models import Approval, Claim, Event, Submission
+from approvals.pages import listing
 from tests.pages.reading import (
     badge,
     elements,
@@ -91,6 +92,24 @@ def test_take_next_is_offered_only_where_something_has_claims(shop, tab):
     assert part(tab.get("/?q=plain"), "take") == ""
 
 
+def test_take_next_is_offered_when_all_that_has_claims_is_on_another_page(shop, tab, monkeypatch):
+    monkeypatch.setattr(listing, "PAGE_SIZE", 1)
+    for _ in range(2):
+        shop.register(policy=cast.policy(deadline="1h"))
+    assert part(tab.get("/"), "take") == ""
+
+    shop.register(policy=CLAIMS)
+
+    assert "Take next" in part(tab.get("/"), "take")
+
+
+def test_an_empty_list_reads_no_claims_where_nothing_has_them(tab):
+    with CaptureQueriesContext(connection) as queries:
+        tab.get("/")
+
+    assert not [each for each in queries if 'FROM "approvals_claim"' in each["sql"]]
+
+
 def test_take_next_keeps_to_the_filters_and_says_when_nothing_is_free(queue, tab, reviewer_2):
     assert tab.post("/take?q=%22refund+3%22").url == f"{path(queue[2])}?q=%22refund+3%22"
 
@@ -164,6 +183,32 @@ def test_moving_on_passes_over_one_that_a_colleague_took_meanwhile(
     assert submit(tab, queue[0]).url == f"/?decided={queue[0]['id']}"
 
 
+def test_moving_on_passes_over_what_was_handed_to_a_colleague(queue, shop, tab, reviewer_2):
+    cast.person("reviewer-3", "reviewers", password=None)
+    plain = shop.register(policy=cast.policy(deadline="4h"))
+    for approval in queue[1:]:
+        reassigning.reassign(reviewer_2, approval["id"], {"to": "reviewer-3"})
+
+    assert submit(tab, queue[0]).url.startswith(path(plain))
+
+
+def test_moving_on_from_what_colleagues_hold_claims_a_free_one(queue, tab, reviewer_1):
+    Approval.objects.update(level=1)
+
+    submit(tab, queue[0], "reject", query="?tab=escalated&claimed=true")
+
+    assert held_by(reviewer_1) == [queue[1]["id"]]
+
+
+def test_a_vote_is_confirmed_even_if_the_next_cannot_be_claimed(queue, tab, monkeypatch):
+    def fail(*arguments, **options):
+        raise OperationalError("database is locked")
+
+    monkeypatch.setattr(claims, "take_from", fail)
+
+    assert submit(tab, queue[0]).url == f"{path(queue[1])}?decided={queue[0]['id']}"
+
+
 def test_opening_a_page_claims_nothing_and_its_buttons_do(queue, tab, reviewer_1):
     page = tab.get(path(queue[0]))
     assert (part(page, "claim"), held_by(reviewer_1)) == ("Nobody has claimed this.", [])
@@ -235,6 +280,18 @@ def test_a_holder_is_told_that_a_hand_over_ended_their_claim(queue, tab, reviewe
     assert "reviewer-2 handed this to someone else" in part(tab.get(path(queue[0])), "claim")
 
 
+def test_a_claim_that_ended_with_its_stage_is_not_said_to_have_lapsed(shop, tab, reviewer_2):
+    lead = cast.api_of(cast.person("lead-1", "leads", password=None))
+    stages = [cast.stage("group:reviewers"), cast.stage("group:reviewers", "group:leads", quorum=2)]
+    approval = shop.register(policy=CLAIMS | {"stages": stages}, draft="Old", editable=True)
+    cast.api_of(reviewer_2).vote(approval)
+    assert press(tab, approval, "claim", HTMX).json()["is_held"]
+
+    assert lead.vote(approval, draft="New").status_code == 200
+
+    assert part(tab.get(path(approval)), "claim") == "Nobody has claimed this."
+
+
 @pytest.mark.parametrize("headers", [HTMX, None])
 def test_a_renewal_moves_only_the_time_and_stores_nothing_else(queue, tab, wait, headers):
     page = tab.post("/take", follow=True)
@@ -257,7 +314,9 @@ def test_a_renewal_brings_back_a_lapsed_claim_that_is_still_free(queue, tab, rev
     assert held_by(reviewer_1) == [queue[0]["id"]]
 
 
-@pytest.mark.parametrize("end", ["released", "released after a lapse", "taken over"])
+@pytest.mark.parametrize(
+    "end", ["released", "released after a lapse", "taken over", "handed over after a lapse"]
+)
 def test_a_renewal_never_takes_back_a_claim_that_was_ended(
     queue, tab, reviewer_1, reviewer_2, wait, end
 ):
@@ -265,6 +324,10 @@ def test_a_renewal_never_takes_back_a_claim_that_was_ended(
     if end == "taken over":
         claims.claim(reviewer_2, queue[0]["id"], {"take_over": True})
         claims.release(reviewer_2, queue[0]["id"])
+    elif "handed over" in end:
+        wait(11)
+        cast.person("reviewer-3", "reviewers", password=None)
+        reassigning.reassign(reviewer_2, queue[0]["id"], {"to": "reviewer-3"})
     else:
         wait(11 if "lapse" in end else 0)
         press(signed_in(reviewer_1), queue[0], "release")

@@ -236,12 +236,13 @@ def test_a_vote_that_failed_before_its_sender_was_known_expires_only_that_approv
     assert verdict(other) == "approved"
 
 
-def test_neither_a_refused_vote_nor_a_failed_comment_counts(
-    approval, reviewer, reviewer_1, at, verdict
+@pytest.mark.parametrize("button", [{"send": "comment"}, {"claim": "claim"}, {"claim": "renew"}])
+def test_neither_a_refused_vote_nor_a_failed_comment_or_claim_counts(
+    approval, reviewer, reviewer_1, at, verdict, button
 ):
-    comment = by_page(approval, reviewer_1, send="comment")
+    press = by_page(approval, reviewer_1, **button)
     with failing():
-        assert comment().status_code >= 500
+        assert press().status_code >= 500
     assert reviewer.vote(approval, draft_hash="another").status_code == 409
     at(DEADLINE)
     assert verdict(approval) == "approved"
