@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from tempfile import TemporaryFile
 from typing import IO
+from urllib.parse import unquote
 from uuid import UUID
 
 from django.conf import settings
@@ -40,6 +41,10 @@ class Files(Route):
     @schema.UPLOAD
     def post(self, request: Request) -> Response:
         service, name = self.service, UploadQuery.read(request.GET).name
+        try:
+            unquote(request.META["QUERY_STRING"], errors="strict")
+        except UnicodeDecodeError:
+            raise Invalid.at("/name", "Must be percent-encoded as UTF-8.") from None
         if request.content_type.lower().startswith("multipart/form-data"):
             raise Invalid("Send the file's bytes as the body, not in a form: use `--data-binary`.")
         transfer: Transfer | None = request.META.get("asgi.scope", {}).get(SCOPE_KEY)

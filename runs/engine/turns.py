@@ -8,6 +8,9 @@ Every transaction, here or elsewhere, takes the locks that it waits for in this 
 4. Approvals, in the order of their ids, each followed by its delivery and its probe.
 
 So a batch of turns withdraws its approvals together, at its end. Leasing and renewing never wait.
+
+A gate with attachments also locks its files, before any rule. Two batches that share files can
+deadlock over them. PostgreSQL then ends one, whose turns are taken again one by one.
 """
 
 from collections.abc import Iterable, Iterator, Sequence

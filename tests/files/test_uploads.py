@@ -68,6 +68,7 @@ def test_mistakes_with_curl_are_named(shop):
     form = {"Content-Type": "multipart/form-data; boundary=x"}
 
     assert refusal(shop.post("/files", b"A note.")) == (400, "invalid", "/name")
+    assert "UTF-8" in shop.post("/files?name=re%E7u.jpg", b"A note.").json()["detail"]
     assert "empty" in shop.try_upload(content=b"").json()["detail"]
     assert "not in a form" in shop.post("/files?name=a", b"--x", **form).json()["detail"]
     assert not File.objects.exists()
