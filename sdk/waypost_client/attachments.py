@@ -164,6 +164,16 @@ def _checked(items: list[Any]) -> list[LocalFile | Attachment]:
     return list(files.values())
 
 
+def _how_to_get_bytes(content: object) -> str:
+    if isinstance(content, str):
+        return " For text, use .encode()."
+    if isinstance(content, os.PathLike):
+        return " Use .read_bytes(), or give the path alone."
+    if hasattr(content, "getvalue"):
+        return " Give the bytes in it, from .getvalue()."
+    return " Give the bytes in it, from .read()." if hasattr(content, "read") else ""
+
+
 def _as_file(item: Any) -> LocalFile | Attachment:
     match item:
         case Attachment():
@@ -172,6 +182,11 @@ def _as_file(item: Any) -> LocalFile | Attachment:
             return Attachment.from_json(item)
         case [str(name), bytes() | bytearray() | memoryview() as content]:
             return LocalFile(content, name)
+        case [str(name), content]:
+            raise _invalid(
+                f"The second item of the pair for {_quoted(name)} is a {type(content).__name__}, "
+                f"not bytes.{_how_to_get_bytes(content)}"
+            )
     if isinstance(item, str | os.PathLike | Bytes):
         return LocalFile(item)
     raise _invalid(

@@ -1,6 +1,7 @@
 """What the clients and the command do with files before Waypost has them, and when it fails."""
 
 import asyncio
+import io
 import os
 import threading
 import tracemalloc
@@ -86,7 +87,10 @@ def unavailable(request):
         ([("a/..", b"1")], "cannot name a file"),
         ([("a\nb", b"1")], "cannot name a file"),
         ([("a" * 256, b"1")], "cannot name a file"),
-        ([("a.txt", "text")], "This tuple is none of those"),
+        ([("a.txt", "text")], r"'a.txt' is a str, not bytes. For text, use .encode\(\)"),
+        ([("a", io.BytesIO(b"1"))], "is a BytesIO, not bytes.*getvalue"),
+        ([("a", Path("good"))], "Path, not bytes. Use .read_bytes"),
+        ([("a", b"1", "text/csv")], "This tuple is none of those"),
         ([None], "This NoneType is none of those"),
         ([b"%d" % each for each in range(20)], "at most 20 files, not 21"),
     ],

@@ -8,6 +8,7 @@ const LARGEST_FILE = 25 * 2 ** 20;
 const MOST_FILES = 20;
 const LONGEST_NAME = 255;
 const DEFAULT_NAME = "attachment";
+const TEXT_HINT = " A string is a path. To attach text, use Buffer.from(text).";
 
 /** A string is always a path, and so is a `file:` URL. A `File` brings its name. */
 export type Content = string | URL | Uint8Array | ArrayBuffer | Blob;
@@ -39,7 +40,8 @@ export async function localFile(item: unknown): Promise<LocalFile> {
   const named = Object(item);
   const content: unknown = "content" in named ? named.content : item;
   const path = await pathOf(content);
-  const blob = path === undefined ? blobOf(content) : await opened(path);
+  const hint = typeof named.content === "string" ? TEXT_HINT : "";
+  const blob = path === undefined ? blobOf(content) : await opened(path, hint);
   const name = lastPart(String(named.name ?? path ?? DEFAULT_NAME));
   const label = quoted(path ?? name);
   if (!blob.size) throw invalid(`${label} is empty.`);
@@ -109,9 +111,9 @@ function blobOf(content: unknown): Blob {
   );
 }
 
-async function opened(path: string): Promise<Blob> {
+async function opened(path: string, hint: string): Promise<Blob> {
   const { openAsBlob, promises: files } = await import("node:fs");
-  if (!(await reading(quoted(path), () => files.stat(path))).isFile()) {
+  if (!(await reading(quoted(path), () => files.stat(path), hint)).isFile()) {
     throw invalid(`${quoted(path)} is a folder, a pipe or a device, and not a file.`);
   }
   return reading(quoted(path), async () => {
@@ -126,12 +128,13 @@ async function isGone(item: unknown): Promise<boolean> {
   return path !== undefined && !(await import("node:fs")).existsSync(path);
 }
 
-async function reading<T>(label: string, read: () => T | Promise<T>): Promise<T> {
+async function reading<T>(label: string, read: () => T | Promise<T>, hint = ""): Promise<T> {
   try {
     return await read();
   } catch (error) {
     // After a comma, Node repeats the path.
-    throw invalid(`${label} cannot be read: ${String(Object(error).message).split(",")[0]}.`);
+    const cause = String(Object(error).message).split(",")[0];
+    throw invalid(`${label} cannot be read: ${cause}.${hint}`);
   }
 }
 

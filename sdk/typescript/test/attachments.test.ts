@@ -62,6 +62,7 @@ test("one bad file keeps all from being sent", async (t) => {
   const content = Buffer.from("1");
   const cases: [unknown[], RegExp][] = [
     [["missing"], /^"missing" cannot be read: ENOENT: no such file or directory\.$/],
+    [[{ name: "a.csv", content: "a,b\n1,2" }], /ENOENT.*A string is a path.*Buffer\.from/],
     [[written("empty", "")], /empty" is empty/],
     [[written("huge", "", LARGEST + 1)], /huge" has 26,214,401 bytes/],
     [[folder], /is a folder/],
