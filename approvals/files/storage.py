@@ -7,11 +7,11 @@ import hashlib
 import logging
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
-from uuid import UUID, uuid4
+from uuid import uuid4
 
 from django.core import files
 from django.core.files.base import ContentFile
@@ -25,6 +25,8 @@ from approvals.problems import Unavailable
 logger = logging.getLogger(__name__)
 
 ORIGINAL = "original"
+# What can be wrong with one, as operators read it.
+ABSENT, ALTERED = "is not there", "is there, but with other bytes"
 # The most of a file that is in memory at once.
 PIECE_BYTES = 1024 * 1024
 # A bucket that has said nothing for this long has failed.
@@ -94,10 +96,15 @@ def open_part(file: File, part: str) -> IO[bytes] | None:
 
 def has(file: File) -> bool:
     """By the original's size, without reading it."""
+    return size_of(file) == file.size
+
+
+def size_of(file: File) -> int | None:
+    """Of whatever is in the original's place."""
     size = None
     with _storage() as storage, _unless_absent(storage, file, ORIGINAL):
         size = storage.size(_path(file, ORIGINAL))
-    return size == file.size
+    return size
 
 
 def delete(file: File) -> None:
@@ -122,17 +129,35 @@ def probe() -> None:
             storage.delete(name)
 
 
-def copy(ids: Iterable[UUID], source: Folder, target: Folder) -> list[UUID]:
-    """Add what `target` lacks of these files. Gives the ids of those that it then still lacks."""
-    lacking = []
-    for file in (File(id=id) for id in ids):
-        for part in set(_parts(source, file)) - set(_parts(target, file)):
-            # It may be deleted meanwhile.
-            with _unless_absent(source, file, part), source.open(_path(file, part)) as content:
-                target.save(_path(file, part), content)
-        if ORIGINAL not in _parts(target, file):
-            lacking.append(file.id)
-    return lacking
+def copy(file: File, source: Folder, target: Folder) -> tuple[str | None, bool]:
+    """Gives what is wrong with its original in `source`, and whether `target` now has a good one.
+
+    Only bytes that have the file's digest are written, or left, in `target`.
+    """
+    path = _path(file, ORIGINAL)
+    if not (is_copied := isinstance(_read_checked(target, file), bytes)):
+        target.delete(path)
+    if isinstance(original := _read_checked(source, file), str):
+        return original, is_copied
+    if not is_copied:
+        target.save(path, ContentFile(original))
+    for part in set(_parts(source, file)) - set(_parts(target, file)):
+        # It may be deleted meanwhile.
+        with _unless_absent(source, file, part), source.open(_path(file, part)) as content:
+            target.save(_path(file, part), content)
+    return None, True
+
+
+def _read_checked(folder: Folder, file: File) -> bytes | str:
+    """The original, or what is wrong with it."""
+    try:
+        with folder.open(_path(file, ORIGINAL)) as opened:
+            content: bytes = opened.read(file.size + 1)
+    except FileNotFoundError:
+        return ABSENT
+    except OSError as error:
+        return f"cannot be read ({error.strerror})"
+    return content if hashlib.sha256(content).hexdigest() == file.sha256 else ALTERED
 
 
 def own_folder() -> Path | None:

@@ -10,7 +10,7 @@ from uuid import UUID
 from django.core.management.base import BaseCommand, CommandError
 from django.db import connection
 
-from approvals.files import storage
+from approvals.files import presence, storage
 from approvals.models import File
 
 
@@ -23,6 +23,14 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path)
+        parser.add_argument(
+            "--skip",
+            type=UUID,
+            action="append",
+            default=[],
+            metavar="ID",
+            help="Leave out an attachment that is lost for good. May be repeated.",
+        )
 
     def handle(self, *args: Any, **options: Any) -> None:
         if connection.vendor != "sqlite":
@@ -35,21 +43,44 @@ class Command(BaseCommand):
         ids = _copy_database(file)
         self.stdout.write(f"Backed up to {file}.")
         if ids:
-            self._copy_files(ids, Path(f"{file}.files"))
+            self._copy_files(set(ids) - set(options["skip"]), Path(f"{file}.files"))
 
-    def _copy_files(self, ids: list[UUID], target: Path) -> None:
+    def _copy_files(self, ids: set[UUID], target: Path) -> None:
         if not (source := storage.own_folder()):
             self.stdout.write("The attachments are in a bucket, which this does not copy.")
             return
-        try:
-            lacking = storage.copy(ids, storage.Folder(source), storage.Folder(target))
-        except OSError as error:
-            raise CommandError(f"Cannot copy the attachments to {target}: {error}.") from None
-        self.stdout.write(f"Attachments in {target}: {len(ids) - len(lacking):,}.")
-        for id in lacking:
-            # Otherwise it has expired or been pruned meanwhile, and will be again after a restore.
-            if lost := File.objects.filter(pk=id, is_discarded=False).only("pk").first():
-                self.stderr.write(f"Missing from {source}: {storage.path_of_original(lost)}")
+        folders = storage.Folder(source), storage.Folder(target)
+        kept = File.objects.filter(is_discarded=False).only(
+            "name", "size", "sha256", "uploaded_at", "missing_since"
+        )
+        copied = lacking = 0
+        for id in sorted(ids):
+            # One that expires or is pruned meanwhile is not lost, and goes again after a restore.
+            if not (file := kept.filter(pk=id).first()):
+                continue
+            try:
+                fault, is_copied = storage.copy(file, *folders)
+            except OSError as error:
+                raise CommandError(f"Cannot copy the attachments to {target}: {error}.") from None
+            copied += is_copied
+            if fault and kept.filter(pk=id).exists():
+                lacking += not is_copied
+                self._report(file, source, fault, is_copied)
+        self.stdout.write(f"Attachments in {target}: {copied:,}.")
+        if lacking:
+            raise CommandError(
+                f"Attachments that the backup lacks: {lacking:,}. The rest of it is complete. "
+                "Restore them, or give --skip ID for each that is lost for good."
+            )
+
+    def _report(self, file: File, source: Path, fault: str, is_copied: bool) -> None:
+        verdict = "Kept the earlier, good copy of" if is_copied else "Not backed up:"
+        path = source / storage.path_of_original(file)
+        self.stderr.write(f"{verdict} {file.name!r}, id {file.id.hex}. {path} {fault}.")
+        # A vote would not notice this. It does notice an absence, which may also be no more than
+        # a wrong WAYPOST_FILES_URL in a cron job.
+        if fault == storage.ALTERED:
+            presence.note(file, is_there=False)
 
 
 def _copy_database(file: Path) -> list[UUID]:
