@@ -47,7 +47,7 @@ def note(file: File, is_there: bool) -> None:
 def note_found(file: File) -> None:
     """Its preview is made anew, because whatever lost the original may have lost that too."""
     file.missing_since = None
-    if File.objects.filter(pk=file.pk).update(missing_since=None):
+    if File.objects.filter(pk=file.pk).update(missing_since=None, has_other_bytes=None):
         order_preview(file)
 
 

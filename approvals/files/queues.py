@@ -4,12 +4,11 @@ import shutil
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from django.db.models import QuerySet
 
 from approvals import clock
-from approvals.files import presence, previews, storage
+from approvals.files import presence, previews, scratch, storage
 from approvals.models import Attachment, File, Preview, Status
 from approvals.problems import Unavailable
 from approvals.work import leases
@@ -25,6 +24,8 @@ _FIRST_RETRY, LONGEST_RETRY = timedelta(seconds=5), timedelta(minutes=5)
 _MOST_CRASHES = 3
 # Of the decoder, over about twenty minutes.
 _MOST_FAILURES = 10
+# Between two searches for the folders of previews whose process was killed.
+_CLEANUP_PAUSE = timedelta(minutes=15)
 _GAVE_UP = previews.Preview(problem="Each try at making the preview was cut short.")
 
 
@@ -33,6 +34,13 @@ class Failed:
     """Storage or the machine failed, and the file is not to blame."""
 
     was_the_decoder: bool = False
+
+
+@dataclass(frozen=True)
+class Look:
+    is_there: bool
+    # None unless it is missing.
+    has_other_bytes: bool | None = None
 
 
 class Previews(Queue[Preview, previews.Preview | Failed | None]):
@@ -44,6 +52,14 @@ class Previews(Queue[Preview, previews.Preview | Failed | None]):
     line_fields = (SERVICE,)
     slack_seconds = 5
 
+    _cleaned_at: datetime | None = None
+
+    def on_duty(self, now: datetime) -> None:
+        # The clock may have been set back.
+        if not self._cleaned_at or abs(now - self._cleaned_at) >= _CLEANUP_PAUSE:
+            self._cleaned_at = now
+            scratch.remove_abandoned()
+
     def rows(self) -> QuerySet[Preview]:
         return Preview.objects.select_related("file").defer("result")
 
@@ -51,7 +67,7 @@ class Previews(Queue[Preview, previews.Preview | Failed | None]):
         file = row.file
         if file.is_discarded or not (content := presence.open_original(file)):
             return None
-        with content, TemporaryDirectory(prefix="waypost-preview-") as name:
+        with content, scratch.folder() as name:
             folder = Path(name)
             with (original := folder / storage.ORIGINAL).open("wb") as copy:
                 shutil.copyfileobj(content, copy)
@@ -85,8 +101,8 @@ class Previews(Queue[Preview, previews.Preview | Failed | None]):
         return True
 
 
-class Files(Queue[File, bool | Failed]):
-    """The outcome is whether storage has the file.
+class Files(Queue[File, Look | Failed]):
+    """Deletes files, and looks whether storage has those that are attached.
 
     An upload, a registration and pruning take a row's lease away when they change its future.
     """
@@ -101,18 +117,20 @@ class Files(Queue[File, bool | Failed]):
     def paced_rows(self) -> QuerySet[File]:
         return File.objects.none()
 
-    def perform(self, row: File) -> bool | Failed:
+    def perform(self, row: File) -> Look | Failed:
         try:
             if row.is_discarded:
                 storage.delete(row)
-            return row.is_attached and presence.is_there(row)
+            if not row.is_attached or presence.is_there(row):
+                return Look(is_there=row.is_attached)
+            return Look(is_there=False, has_other_bytes=storage.size_of(row) is not None)
         except Unavailable:
             return Failed()
 
     def outcome_of_fault(self, row: File, error: BaseException) -> Failed:
         return Failed()
 
-    def settle(self, row: File, outcome: bool | Failed) -> None:
+    def settle(self, row: File, outcome: Look | Failed) -> None:
         now, held = clock.now(), leases.held(row)
         if isinstance(outcome, Failed):
             held.update(**_retry(row))
@@ -123,8 +141,9 @@ class Files(Queue[File, bool | Failed]):
             wake(self.name)
         # Locked first, so that `_next_look` sees an approval that is being registered with it.
         elif held.select_for_update(no_key=True).first():
-            held.update(**{**RETIRED, "due_at": _next_look(row, now)}, failing_since=None)
-            presence.note(row, outcome)
+            later = {**RETIRED, "due_at": _next_look(row, now)}
+            held.update(**later, failing_since=None, has_other_bytes=outcome.has_other_bytes)
+            presence.note(row, outcome.is_there)
 
 
 def expiry(file: File, now: datetime) -> dict[str, object]:

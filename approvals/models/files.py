@@ -46,6 +46,8 @@ class File(Leased):
     is_discarded = models.BooleanField(default=False)
     # Since when storage has been known to lack these bytes.
     missing_since = models.DateTimeField(null=True)
+    # What the queue's last check of a missing file found: other bytes, or nothing at all.
+    has_other_bytes = models.BooleanField(null=True)
     # Since when each try to check or delete it has failed.
     failing_since = models.DateTimeField(null=True)
 

@@ -1,5 +1,8 @@
 """Previews as background work: what happens when storage, the machine or the process fails."""
 
+import os
+import tempfile
+import time
 from datetime import timedelta
 from unittest.mock import Mock
 
@@ -11,6 +14,7 @@ from approvals.files.queues import Previews
 from approvals.models import File, Preview
 from approvals.problems import NotFound, Unavailable
 from approvals.work import leases
+from approvals.work.drainer import Drainer
 from tests.support.files import pdf, photo
 from tests.support.storage import drain_files, folder_of, original_of
 
@@ -39,6 +43,33 @@ def test_each_file_that_can_be_shown_gets_a_preview_and_a_damaged_one_a_reason(s
     assert "damaged" in preview_of(damaged).problem
     assert shop.download(damaged).getvalue() == files["c.jpg"]
     assert not Preview.objects.filter(pk=other["id"]).exists()
+
+
+def test_an_idle_queue_removes_the_folders_of_killed_previews_now_and_then(
+    tmp_path, monkeypatch, time_machine
+):
+    def left(name, minutes_ago):
+        (folder := tmp_path / name).mkdir()
+        (folder / "original").write_text("A customer's receipt.")
+        os.utime(folder, (time.time() - 60 * minutes_ago,) * 2)
+        return folder
+
+    def remaining_after(minutes):
+        time_machine.shift(timedelta(minutes=minutes))
+        Drainer(queue).drain()
+        return {each.parent for each in tmp_path.glob("*/original")}
+
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    queue = Previews()
+    left("waypost-preview-old", 61)
+    young, other = left("waypost-preview-young", 59), left("other", 600)
+
+    assert remaining_after(0) == {young, other}
+    assert remaining_after(5) == {young, other}
+    with monkeypatch.context() as as_someone_else:
+        as_someone_else.setattr(os, "geteuid", lambda: young.stat().st_uid + 1)
+        assert remaining_after(15) == {young, other}
+    assert remaining_after(15) == {other}
 
 
 def test_a_failure_of_the_machine_is_tried_again(shop, monkeypatch, time_machine):

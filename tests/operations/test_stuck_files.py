@@ -46,8 +46,12 @@ def test_a_missing_file_is_listed_under_each_pending_approval_until_it_is_found(
     assert f"Storage has lost “<b>invoice.txt” ({place})." in operator.reads("file_missing")
 
     original.write_bytes(b"Pay 99")
-    operator.presses("file_missing", "Check again")
+    assert "“<b>invoice.txt” is not there." in operator.reads("file_missing")
+    assert "Reload this page" in operator.presses("file_missing", "Check again").text
+    assert "is being checked: reload" in operator.reads("file_missing")
     work(1)
+    assert "is there, but with other bytes." in operator.reads("file_missing")
+    assert "is being checked" not in operator.reads("file_missing")
     assert list(operator.sees()) == ["file_missing"]
 
     original.write_bytes(b"Pay 10")

@@ -41,25 +41,40 @@ def _missing(now: datetime, among: list[Approval] | None = None) -> list[Finding
         checked_at = dict(checks.order_by("id").values_list("approval", "at"))
         approvals = Approval.objects.filter(pk__in=ids).select_related("service")
         findings = [
-            _finding(each, lost[each.pk], checked_at.get(each.pk))
+            _finding(each, lost[each.pk], checked_at.get(each.pk), now)
             for each in approvals.only("title", "key", "service__name").order_by("created_at")
         ]
     return sorted(findings, key=lambda each: each.since or now)
 
 
-def _finding(approval: Approval, lost: list[File], checked_at: datetime | None) -> Finding:
+def _finding(
+    approval: Approval, lost: list[File], checked_at: datetime | None, now: datetime
+) -> Finding:
     names = ", ".join(f"“{file.name}” ({storage.path_of_original(file)})" for file in lost)
     return Finding(
         "approval",
         approval.id.hex,
         approval.title,
-        f"Storage has lost {names}.",
+        " ".join(
+            [f"Storage has lost {names}.", *filter(None, (_news(each, now) for each in lost))]
+        ),
         min(file.missing_since for file in lost if file.missing_since),
         approval.service.name,
         approval.get_absolute_url(),
         label=approval.key,
         retried_at=checked_at,
     )
+
+
+def _news(file: File, now: datetime) -> str | None:
+    if file.failing_since:
+        return f"Storage failed when “{file.name}” was last checked."
+    if file.lease_token or (file.due_at and file.due_at <= now):
+        return f"“{file.name}” is being checked: reload in a few seconds."
+    if file.has_other_bytes is None:
+        return None
+    found = storage.ALTERED if file.has_other_bytes else storage.ABSENT
+    return f"The last check found that “{file.name}” {found}."
 
 
 def _failing(now: datetime) -> Iterator[Finding]:

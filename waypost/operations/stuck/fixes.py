@@ -185,6 +185,7 @@ FIXES = {
         "Check again",
         "Waypost looks for the missing files now. Each must have exactly the bytes that it had.",
         _by_id(attachments.check_again),
-        sequel="An approval stays listed until all of its files are found.",
+        sequel="The check takes a few seconds. Reload this page: an approval stays listed, with "
+        "what the check found, until all of its files are back.",
     ),
 }
