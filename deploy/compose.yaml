@@ -3,7 +3,7 @@
 x-waypost: &waypost
   build: ..
   restart: unless-stopped
-  # Any other setting goes there too.
+  # Any other setting goes there too, and so do a bucket's credentials, such as AWS_ACCESS_KEY_ID.
   env_file: .env
   environment:
     WAYPOST_SECRET_KEY: ${WAYPOST_SECRET_KEY:?Make one with openssl rand -hex 32}
