@@ -47,7 +47,8 @@ def is_renewal(request: HttpRequest) -> bool:
 def take_next(request: HttpRequest, person: Person, place: Place) -> HttpResponse:
     reach, place = Reach.of(person, clock.now()), place.on(Tab.WAITING)
     if approval := _first_held(reach):
-        messages.info(request, _ALREADY_HELD)
+        # By this tag, the page's script removes the message when the claim ends.
+        messages.info(request, _ALREADY_HELD, extra_tags="while-claimed")
     elif not (approval := _take(request, reach, place)):
         messages.warning(request, _NONE_FREE.format(" that matches" if place.filters else ""))
     url = (approval.get_absolute_url() if approval else "/") + place.query

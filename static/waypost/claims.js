@@ -20,6 +20,7 @@ let hasWorked = false;
 function noticeClaim() {
   const own = box.querySelector("[data-renew-after]");
   if (own) pause = own.dataset.renewAfter * 1000;
+  else for (const message of document.querySelectorAll(".while-claimed")) message.remove();
 }
 
 async function renew() {

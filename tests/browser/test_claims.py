@@ -43,6 +43,8 @@ def test_two_reviewers_work_through_one_queue_and_one_has_no_scripts(
     first.keyboard.press("Enter")
     expect(first.locator("h1")).to_have_text("Refund 1")
     expect(button(first, "Keep the claim")).to_have_count(0)
+    button(first, "Take next").click()
+    expect(first.get_by_text("You have already claimed this one")).to_be_visible()
     button(second, "Take next").dblclick()
     expect(second.locator("h1")).to_have_text("Refund 2")
     second.get_by_label("Comment").fill("A duplicate")
@@ -59,6 +61,7 @@ def test_two_reviewers_work_through_one_queue_and_one_has_no_scripts(
     button(second, "Take over").click()
 
     expect(first.locator("#claim")).to_contain_text(f"{colleague.username} took this over from you")
+    expect(first.get_by_text("You have already claimed this one")).to_have_count(0)
     expect(button(first, "Approve")).to_be_disabled()
     expect(first.get_by_label("Comment")).to_be_focused()
     expect(first.locator("#rows")).to_contain_text("Colleagues have claimed the rest")

@@ -266,7 +266,7 @@ def test_a_take_over_reaches_the_holders_page_and_replaces_no_input(queue, tab, 
     press(signed_in(reviewer_2), queue[0], "take-over")
 
     changes = poll(tab, page)
-    assert "reviewer-2 took this over from you." in part(changes, "claim")
+    assert part(changes, "claim") == "reviewer-2 took this over from you. It is theirs"
     assert buttons(changes) == ["reject", "take-over"]
     assert not elements(changes, "textarea")
 
