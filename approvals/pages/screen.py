@@ -80,13 +80,14 @@ class Screen:
         self._reach = reach = Reach.of(person, clock.now())
         self._person, self._approval, self._now = person, approval, reach.now
         self.standing = standing(person, approval, reach.now) if approval else None
+        self._files = Attachments(approval) if approval else None
         self._context: dict[str, Any] = {
             "person": person,
             "place": place,
             # A preview needs no list.
             "listing": SimpleLazyObject(lambda: listing(reach, place)),
             "approval": approval,
-            "files": Attachments(approval) if approval else None,
+            "files": self._files,
             "standing": self.standing,
             "confirmation": confirmation(reach, place.decided) if place.decided else None,
         }
@@ -123,8 +124,8 @@ class Screen:
         else:
             effect = previewing.effect_shown(approval, sent) if approval and not is_behind else None
             following = {"progress": self._progress(effect)}
-        if approval:
-            contents |= Attachments(approval).changes(sent.getlist("file"))
+        if self._files:
+            contents |= self._files.changes(sent.getlist("file"))
         parts = self._parts(is_behind=is_behind, is_read_only=shown.is_read_only, **following)
         return replacements(contents | {p.name: p.html for p in parts if p.fingerprint not in seen})
 

@@ -15,10 +15,16 @@ const view = byId("view");
 const links = () => [...document.querySelectorAll(".file [data-zoom]")];
 const place = () => links().findIndex(({ href }) => href === image.src);
 let image, size, opener, drag;
-// Against the size at which it fits whole.
+// Against the size at which it fits.
 let times = 1;
 
-const fittingScale = () => Math.min(view.offsetWidth / size.width, view.offsetHeight / size.height, 1);
+// A very long picture fits with its short side, and scrolls along the other.
+function fittingScale() {
+  if (size.shape === "tall") return Math.min(view.clientWidth / size.width, 1);
+  if (size.shape === "broad") return Math.min(view.clientHeight / size.height, 1);
+  return Math.min(view.offsetWidth / size.width, view.offsetHeight / size.height, 1);
+}
+
 const middle = () => {
   const { x, y, width, height } = view.getBoundingClientRect();
   return { x: x + width / 2, y: y + height / 2 };
@@ -54,10 +60,10 @@ function show(link) {
   image = Object.assign(new Image(1, 1), { src: link.href, alt: link.dataset.zoom, draggable: false });
   image.addEventListener("error", ({ target }) => target === image && (byId("note").textContent = NOT_LOADED));
   view.replaceChildren(image);
+  view.dataset.shape = size.shape ?? "";
   byId("title").firstChild.textContent = link.dataset.zoom;
   byId("note").textContent = limit;
   byId("download").href = download;
-  byId("place").textContent = `${place() + 1} of ${links().length}`;
   setAvailable("previous", place() > 0);
   setAvailable("next", place() < links().length - 1);
   if (!dialog.open) {
@@ -65,6 +71,7 @@ function show(link) {
     view.focus();
   }
   zoomTo(1);
+  view.scrollTo(0, 0);
 }
 
 function step(by) {
@@ -112,7 +119,10 @@ view.addEventListener("pointermove", ({ x, y, buttons, pointerType }) => {
   view.scrollTo(drag.left + drag.x - x, drag.top + drag.y - y);
 });
 view.addEventListener("click", (event) => {
-  if (event.target === image && !drag?.hasMoved) zoomTo(times > 1 ? 1 : readable(), event);
+  if (event.target !== image || drag?.hasMoved) return;
+  zoomTo(times > 1 ? 1 : readable(), event);
+  // It is most likely text, so the start of each line stays in view.
+  if (size.shape === "tall") view.scrollLeft = 0;
 });
 new ResizeObserver(() => dialog.open && zoomTo(times)).observe(view, { box: "border-box" });
 

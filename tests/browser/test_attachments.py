@@ -81,6 +81,7 @@ def test_zoom_works_by_keyboard_and_mouse_and_neither_decides_nor_loses_anything
     page.get_by_role("button", name="Approve", exact=True).click()
     expect(page.locator("#refusal")).to_contain_text("Storage has lost 'receipt.jpg'")
     expect(page.locator("#lost-files")).to_contain_text("This cannot be approved")
+    expect(page.get_by_role("button", name="Approve", exact=True)).to_be_disabled()
     expect(page.locator("#comment")).to_have_value("Half a thought")
     assert violations(page) == {}
 
@@ -128,3 +129,23 @@ def test_on_a_phone_a_preview_arrives_during_typing_and_a_tap_enlarges_it(
             without_scripts.get_by_role("link", name="The till").click()
         expect(opened.value).to_have_url(re.compile("/pages/1$"))
         expect(opened.value.locator("img")).to_have_js_property("naturalWidth", 1500)
+
+
+def test_a_very_long_picture_shows_its_start_and_scrolls_along_its_length(desk, open_page):
+    page = open_page(**PHONE)
+    files = {"tall.jpg": photo((600, 8000)), "broad.jpg": photo((8000, 900))}
+    desk.sign_in(page, register(desk, files)["url"])
+    tall, image = page.get_by_role("link", name="Only the top."), page.locator("#zoom img")
+    expect(page.get_by_role("link", name="Only the left end.")).to_be_visible()
+    expect(tall.locator("img")).to_have_css("object-fit", "cover")
+
+    tall.tap()
+    assert (image.bounding_box()["width"], scrolled(page)) == (390, [0, 0])
+    page.touchscreen.tap(300, 400)
+    expect(image).to_have_js_property("width", 2 * 390)
+    assert scrolled(page)[0] == 0
+
+    page.get_by_role("button", name="Next picture").tap()
+    room = page.locator("#zoom-view").bounding_box()["height"]
+    assert image.bounding_box()["height"] == pytest.approx(room, abs=2)
+    assert scrolled(page) == [0, 0]

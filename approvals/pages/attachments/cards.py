@@ -45,6 +45,13 @@ class Picture:
     height: int
     description: str
 
+    @property
+    def shape(self) -> str:
+        """Empty unless it would be too thin to read if it were shown whole."""
+        if self.height > max(3 * self.width, 1000):
+            return "tall"
+        return "broad" if self.width > max(5 * self.height, 2000) else ""
+
 
 @dataclass(frozen=True)
 class Card:
@@ -178,7 +185,8 @@ class Attachments:
 
     def place(self, image: Image) -> SafeString | None:
         """What stands for an image in the approval's Markdown."""
-        if not (found := names.meant_by(image.name, self.approval.attachments)):
+        found = names.meant_by(image.name, self.approval.attachments)
+        if not found and names.is_an_address(image.name):
             return None
         is_a_photo = len(found) == 1 and found[0]["type"] in kinds.PHOTOS
         card = next(card for card in self.cards if card.file in found) if is_a_photo else None

@@ -12,6 +12,7 @@ from approvals.pages.rendering import hidden
 # For all of an approval's files together. One file's whole preview fits.
 MOST_CHARACTERS = 130_000
 MOST_CELLS = previews.MAX_ROWS * previews.MAX_COLUMNS
+_MOST_TITLES = 3
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,11 @@ def _of_table(rows: list[list[str]], is_cut: bool, characters: int, cells: int) 
         if shown and min(characters, cells) < 0:
             break
         shown.append(row)
-    heading, *body = shown
-    html = f"<thead>{_row(heading, 'th')}</thead><tbody>{''.join(map(_row, body))}</tbody>"
+    titles = _titles(shown)
+    heading, *body = shown[len(titles) :]
+    caption = _cell("\n".join(titles), "caption") if titles else ""
+    head = f"{caption}<thead>{_row(heading, 'th')}</thead>"
+    html = f"{head}<tbody>{''.join(map(_row, body))}</tbody>"
     limit = ""
     if is_cut or len(shown) < len(rows):
         part = "row" if len(shown) == 1 else f"{len(shown)} rows"
@@ -55,6 +59,14 @@ def _of_table(rows: list[list[str]], is_cut: bool, characters: int, cells: int) 
         limit = f"Only part of the table is shown: its first {part}."
     extent = f"{_count(len(shown), 'row')}, {_count(len(heading), 'column')}"
     return Excerpt(hidden.highlight(html), True, limit, extent)
+
+
+def _titles(rows: list[list[str]]) -> list[str]:
+    """The rows above the header in which only the first cell is filled."""
+    for count, row in enumerate(rows[:-1][: _MOST_TITLES + 1]):
+        if any(cell.strip() for cell in row[1:]):
+            return [title[0] for title in rows[:count]]
+    return []
 
 
 def _count(number: int, noun: str) -> str:

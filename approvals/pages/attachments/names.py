@@ -10,6 +10,7 @@ from approvals.pages.rendering.hidden import spell_out
 from approvals.search import plainest
 
 _PREFIX = re.compile(r"\A(?:attachment:(?://| *))?(?:\./)?", re.IGNORECASE)
+_ADDRESS = re.compile(r"(?:[a-z]+:)?//|data:", re.IGNORECASE)
 # The strictest first, so that `a.jpg` and `A.jpg` can each be named.
 _SPELLINGS: tuple[Callable[[str], str], ...] = (
     lambda name: normalize("NFC", name),
@@ -28,3 +29,7 @@ def meant_by(written: str, files: list[FileBody]) -> list[FileBody]:
             if found:
                 return found
     return []
+
+
+def is_an_address(written: str) -> bool:
+    return bool(_ADDRESS.match(_PREFIX.sub("", written)))

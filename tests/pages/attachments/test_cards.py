@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from approvals.files import previews
 from approvals.models import File, Preview
 from approvals.pages.attachments import labels
-from tests.pages.reading import elements, path, submit, words
+from tests.pages.reading import elements, part, path, submit, words
 from tests.support.files import encrypted_pdf, pdf, photo
 from tests.support.rules import small
 from tests.support.storage import make_previews, original_of
@@ -22,6 +22,10 @@ def stamps(page):
 def poll(tab, approval, page):
     seen = [each["value"] for each in elements(page, "input") if each.get("name") == "seen"]
     return tab.get(f"{path(approval)}/live", {"seen": seen, "file": stamps(page)})
+
+
+def approve_button(page):
+    return next(each for each in elements(page, "button") if each.get("id") == "approve")
 
 
 def store_previews(**preview):
@@ -166,6 +170,8 @@ def test_a_lost_file_is_announced_until_it_is_back(shop, tab):
     for page in (lost, poll(tab, approval, ready)):
         assert "Storage has lost a.txt. This cannot be approved until" in words(page)
         assert "First words" not in words(page)
+        assert "disabled" in approve_button(page)
+        assert "lost a file, so this cannot be approved" in part(page, "actions")
 
     shop.upload("a.txt", b"First words")
     make_previews()
@@ -174,6 +180,7 @@ def test_a_lost_file_is_announced_until_it_is_back(shop, tab):
     assert "First words" in words(back)
     assert "lost-files" in [each.get("id") for each in elements(back)]
     assert "has lost" not in words(back)
+    assert "disabled" not in approve_button(back)
 
 
 def test_files_are_shown_with_no_draft_after_the_decision_and_for_a_spot_check(shop, refunds, tab):
@@ -193,8 +200,11 @@ def test_files_are_shown_with_no_draft_after_the_decision_and_for_a_spot_check(s
 def test_an_approval_without_files_has_nothing_about_them(shop, tab):
     approval = shop.register(draft="![a](a.jpg)")
 
-    page = tab.get(path(approval))
+    with CaptureQueriesContext(connection) as queries:
+        page = tab.get(path(approval))
+        poll(tab, approval, page)
 
+    assert not [each for each in queries if "approvals_file" in each["sql"]]
     assert not re.search("attach|zoom|lost-files", page.content.decode(), re.IGNORECASE)
 
 
@@ -212,3 +222,20 @@ def test_a_card_says_how_much_there_is_to_scroll_through(shop, tab, content, sai
     make_previews()
 
     assert said in words(tab.get(path(approval)))
+
+
+@pytest.mark.parametrize(
+    ("content", "start"),
+    [
+        (b"March <b>,,\nsku,n,sum\nA,1,5\n", "<caption>March &lt;b&gt;</caption><thead><tr><th>s"),
+        (b"March\nShop 1\n\nsku,n\nA,1\nB,2\nC,3\n", "<caption>March\nShop 1</caption><thead>"),
+        (b",sum\nA,1\nB,2\n", "<thead><tr><td></td><th>sum"),
+        (b"sep=,\nsku\nA\nB\n", "<thead><tr><th>sku"),
+    ],
+    ids=["title", "two titles", "empty corner", "one column"],
+)
+def test_a_title_above_a_tables_header_is_its_caption(shop, tab, content, start):
+    approval = shop.register_with({"a.csv": content})
+    make_previews()
+
+    assert f"<table>{start}" in tab.get(path(approval)).content.decode()

@@ -109,7 +109,7 @@ def test_the_draft_the_context_and_the_editors_preview_load_only_the_preview(sho
     typed = tab.post(path(approval), form, headers={"HX-Request": "true"})
 
     assert sources(page) == [(url, spell_out(alt)), (url, "r.jpg"), (url, "r.jpg")]
-    assert f"{spell_out(alt)} · r.jpg ![x]({other})" in words(page)
+    assert f"{spell_out(alt)} · r.jpg ![x]({other}) Not shown: no attachment" in words(page)
     # The comparison beside it shows the source.
     assert sources(typed) == [(url, "Typed")]
     assert "![Typed](R.jpg)" in words(typed)
@@ -125,3 +125,14 @@ def test_a_name_that_is_ambiguous_or_not_a_photos_places_nothing_and_says_so(sho
     assert "![a](r.jpg) Not shown: 2 attachments have this name" in words(page)
     assert "![b](logo.svg) Not shown: this attachment is not a photo" in words(page)
     assert not any("data-shows" in each for each in elements(page))
+
+
+def test_a_name_that_no_attachment_has_is_pointed_out_only_where_there_are_some(shop, tab):
+    draft = "![a](typo.jpg) ![b](attachment://typo.jpg) ![c](https://example.com/r.jpg)"
+    remark = "Not shown: no attachment has this name"
+
+    said = words(tab.get(path(shop.register_with({"r.jpg": photo()}, draft=draft))))
+
+    assert f"![a](typo.jpg) {remark} ![b](attachment://typo.jpg) {remark}" in said
+    assert said.count(remark) == 2
+    assert remark not in words(tab.get(path(shop.register(draft=draft))))
