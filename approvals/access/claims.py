@@ -10,12 +10,13 @@ from uuid import UUID
 
 from django.db.models import BooleanField, Exists, Func, OuterRef, Q, QuerySet, Value
 
+from approvals.access.hand_overs import VOTER_IS_ASKED
 from approvals.models import Approval, Claim, Person
 
-# Of a row `claim`, where `this` has the time and its approval's stage and requester. Votes play no
-# part, because a vote deletes the claims of those whom it uses up. In plain SQL for the same reason
-# as in `hand_overs`, and a test holds it equal to `approvals.policy.voters`.
-_IS_LIVE = """claim.until > this.now AND EXISTS (
+# Of a row `claim`, where `this` has the time and its approval, with that one's stage and requester.
+# Votes play no part, because a vote deletes the claims of those whom it uses up. In plain SQL for
+# the same reason as in `hand_overs`, and a test holds it equal to `approvals.policy.voters`.
+_IS_LIVE = f"""claim.until > this.now AND EXISTS (
     SELECT 1 FROM approvals_person holder
     JOIN approvals_person voter ON voter.id = COALESCE(claim.represented_id, claim.person_id)
     WHERE holder.id = claim.person_id AND holder.is_active AND voter.is_active
@@ -26,16 +27,7 @@ _IS_LIVE = """claim.until > this.now AND EXISTS (
         WHERE seat.person_id = voter.id AND seat.delegate_id = holder.id
         AND seat.starts_at <= this.now AND this.now < seat.ends_at
     ))
-    AND EXISTS (
-        SELECT 1 FROM approvals_ask ask
-        WHERE ask.approval_id = claim.approval_id AND ask.stage = this.stage AND ask.reviewer IN (
-            SELECT 'user:' || voter.username
-            UNION ALL SELECT 'user:' || voter.email
-            UNION ALL SELECT 'group:' || team.name FROM approvals_person_groups membership
-            JOIN approvals_group team ON team.id = membership.group_id
-            WHERE membership.person_id = voter.id
-        )
-    )
+    AND {VOTER_IS_ASKED}
 )"""
 
 
@@ -44,12 +36,12 @@ class _IsLive(Func):
 
     output_field = BooleanField()
     template = f"""EXISTS (
-        WITH this(id, stage, requester, now) AS (SELECT %(expressions)s)
+        WITH this(id, approval, stage, requester, now) AS (SELECT %(expressions)s)
         SELECT 1 FROM this JOIN approvals_claim claim ON claim.id = this.id WHERE {_IS_LIVE}
     )"""
 
     def __init__(self, now: datetime) -> None:
-        super().__init__("pk", "approval__stage", "approval__requester", Value(now))
+        super().__init__("pk", "approval", "approval__stage", "approval__requester", Value(now))
 
 
 class _OfAnApproval(Func):

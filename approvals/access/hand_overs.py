@@ -11,6 +11,18 @@ from django.db.models import BooleanField, Exists, Func, OuterRef, Q, Value
 
 from approvals.models import Approval, Person
 
+# Of a person `voter`, where `this` has an approval and its open stage.
+VOTER_IS_ASKED = """EXISTS (
+    SELECT 1 FROM approvals_ask ask
+    WHERE ask.approval_id = this.approval AND ask.stage = this.stage AND ask.reviewer IN (
+        SELECT 'user:' || voter.username
+        UNION ALL SELECT 'user:' || voter.email
+        UNION ALL SELECT 'group:' || team.name FROM approvals_person_groups membership
+        JOIN approvals_group team ON team.id = membership.group_id
+        WHERE membership.person_id = voter.id
+    )
+)"""
+
 
 class _Holds(Func):
     """`voter` is whose vote the assignee would cast: their own, or an absent person's.
@@ -20,7 +32,7 @@ class _Holds(Func):
     """
 
     output_field = BooleanField()
-    template = """EXISTS (
+    template = f"""EXISTS (
         WITH this(approval, stage, requester, assignee, now) AS (SELECT %(expressions)s)
         SELECT 1 FROM this
         JOIN approvals_person assignee ON assignee.id = this.assignee AND assignee.is_active
@@ -40,16 +52,7 @@ class _Holds(Func):
                 OR vote.represented_id IN (assignee.id, voter.id)
             )
         )
-        AND EXISTS (
-            SELECT 1 FROM approvals_ask ask
-            WHERE ask.approval_id = this.approval AND ask.stage = this.stage AND ask.reviewer IN (
-                SELECT 'user:' || voter.username
-                UNION ALL SELECT 'user:' || voter.email
-                UNION ALL SELECT 'group:' || team.name FROM approvals_person_groups membership
-                JOIN approvals_group team ON team.id = membership.group_id
-                WHERE membership.person_id = voter.id
-            )
-        )
+        AND {VOTER_IS_ASKED}
     )"""
 
     def __init__(self, now: datetime) -> None:
