@@ -16,6 +16,7 @@ from approvals.access import google_identity
 from approvals.delivery import cloud_workflows
 from approvals.delivery.google_credentials import AccessTokens
 from approvals.delivery.outbox import Outbox
+from approvals.files import scratch
 from approvals.lifecycle.timers import Timers
 from approvals.models import NamedPolicy
 from approvals.policy.definition import Policy
@@ -44,6 +45,8 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     Installation.may_fork = True
+    # A test that moves its clock on would take other processes' folders for abandoned.
+    scratch.PREFIX = f"waypost-test-{os.getpid()}-preview-"
     if config.getoption("--quick"):
         # Making it takes a process.
         databases.postgres_template() if ON_POSTGRES else databases.sqlite_template()

@@ -8,13 +8,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 from time import time
 
-_PREFIX = "waypost-preview-"
+PREFIX = "waypost-preview-"
 # The decoder has a minute, and then each page goes to storage, which may be slow.
 _ABANDONED_AFTER = timedelta(hours=1)
 
 
 def folder() -> TemporaryDirectory[str]:
-    return TemporaryDirectory(prefix=_PREFIX)
+    return TemporaryDirectory(prefix=PREFIX)
 
 
 def remove_abandoned() -> None:
@@ -23,7 +23,7 @@ def remove_abandoned() -> None:
     cutoff = time() - _ABANDONED_AFTER.total_seconds()
     # A machine may have no temporary folder at all.
     with suppress(OSError):
-        for path in Path(gettempdir()).glob(f"{_PREFIX}*"):
+        for path in Path(gettempdir()).glob(f"{PREFIX}*"):
             # Another process may remove it first.
             with suppress(OSError):
                 status = path.lstat()

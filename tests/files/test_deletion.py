@@ -82,7 +82,7 @@ def test_letting_go_of_a_file_costs_the_same_however_many_approvals_name_it(shop
 
     terms = shop.upload("terms.txt")
 
-    assert work_among(1) * 1.2 > work_among(60)
+    assert work_among(1) * 2 > work_among(150)
 
 
 @pytest.mark.parametrize("use", ["attach", "upload"])

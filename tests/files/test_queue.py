@@ -9,7 +9,7 @@ from unittest.mock import Mock
 import pytest
 
 from approvals import clock
-from approvals.files import downloads, previews
+from approvals.files import downloads, previews, scratch
 from approvals.files.queues import Previews
 from approvals.models import File, Preview
 from approvals.problems import NotFound, Unavailable
@@ -61,8 +61,8 @@ def test_an_idle_queue_removes_the_folders_of_killed_previews_now_and_then(
 
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     queue = Previews()
-    left("waypost-preview-old", 61)
-    young, other = left("waypost-preview-young", 59), left("other", 600)
+    left(f"{scratch.PREFIX}old", 61)
+    young, other = left(f"{scratch.PREFIX}young", 59), left("other", 600)
 
     assert remaining_after(0) == {young, other}
     assert remaining_after(5) == {young, other}

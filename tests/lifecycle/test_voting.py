@@ -41,6 +41,7 @@ def test_the_decision_records_who_when_and_what(shop, time_machine):
         "draft_hash": approval["draft_hash"],
         "rule": None,
         "reason": None,
+        "attachments": [],
     }
 
 
