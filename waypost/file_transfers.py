@@ -25,8 +25,11 @@ Run = Callable[[Pool, float], Awaitable[Answer]]
 ARRIVING, ARRIVING_FROM_A_SERVICE = 1024 * MB, 768 * MB
 # A small upload counts as this much, because each also takes a socket and its buffers.
 _LEAST = 4 * MB
-# More would only take the CPU from votes.
 _THREADS = 2
+# For all uploads together, and each byte counts when it is received and when it is stored. At a fast
+# network's speed, they would take the CPU and the disk from votes. All of `ARRIVING` must pass well
+# within `protocol.READ_SECONDS`, or a sender that is kept waiting would be taken for a silent one.
+BYTES_A_SECOND = 100 * MB
 _WAIT_SECONDS = 60.0
 
 _TOO_MANY = "Waypost is receiving too many files at once. It is safe to send this again."
@@ -44,6 +47,7 @@ class FileTransfers:
         # A write to a busy disk would stall the loop.
         self._writer = ThreadPoolExecutor(1, thread_name_prefix="upload-writer")
         self._arriving = Counter[int]()
+        self._busy_until = 0.0
 
     async def answer(self, scope: Message, receive: Receive, run: Run) -> Answer:
         headers = dict(scope["headers"])
@@ -59,6 +63,7 @@ class FileTransfers:
         try:
             with self._room(transfer.service_id, size), TemporaryFile() as transfer.content:
                 await self._receive(receive, transfer.content)
+                await self._keep_pace(transfer.content.tell())
                 return await run(self._stores, _WAIT_SECONDS)
         except OSError:
             raise Unavailable(_NO_ROOM) from None
@@ -83,4 +88,10 @@ class FileTransfers:
             piece, has_more = message.get("body", b""), message.get("more_body", False)
             check_size(size := size + len(piece))
             await loop.run_in_executor(self._writer, content.write, piece)
+            await self._keep_pace(len(piece))
         content.flush()
+
+    async def _keep_pace(self, size: int) -> None:
+        now = asyncio.get_running_loop().time()
+        self._busy_until = max(self._busy_until, now) + size / BYTES_A_SECOND
+        await asyncio.sleep(self._busy_until - now)
