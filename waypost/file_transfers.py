@@ -26,8 +26,8 @@ ARRIVING, ARRIVING_FROM_A_SERVICE = 1024 * MB, 768 * MB
 # A small upload counts as this much, because each also takes a socket and its buffers.
 _LEAST = 4 * MB
 _THREADS = 2
-# For all uploads together, and each byte counts when it is received and when it is stored. At a fast
-# network's speed, they would take the CPU and the disk from votes. All of `ARRIVING` must pass well
+# For all uploads together, which on a fast network would take the CPU and the disk from votes. Each
+# byte counts twice: when it is received, and when it is stored. All of `ARRIVING` must pass well
 # within `protocol.READ_SECONDS`, or a sender that is kept waiting would be taken for a silent one.
 BYTES_A_SECOND = 100 * MB
 _WAIT_SECONDS = 60.0
