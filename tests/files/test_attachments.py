@@ -211,12 +211,13 @@ def test_a_lost_file_is_noticed_however_often_it_is_attached(shop, time_machine)
 def test_the_looks_go_on_for_a_file_that_is_attached_during_its_last(shop, reviewer, time_machine):
     def settle():
         with closing(connections["default"]), transaction.atomic():
-            queue.settle(leased, True)
+            queue.settle(leased, outcome)
 
     time_machine.move_to("2030-01-07T09:00:00Z")
     reviewer.vote(ended := shop.register_with({"terms.txt": b"Terms"}))
     time_machine.shift(timedelta(minutes=2))
     [leased] = leases.acquire(queue := Files(), clock.now(), []).rows
+    outcome = queue.perform(leased)
 
     with ThreadPoolExecutor() as pool:
         with committing_late(lambda: shop.register(attachments=[ended["attachments"][0]["id"]])):
