@@ -5,6 +5,7 @@ from pathlib import Path
 
 TESTS = """
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from tests.support.installation import Installation
 
 def test_plain(db):
@@ -15,6 +16,10 @@ def test_with_a_site(site):
 
 def test_with_a_program(tmp_path):
     subprocess.run(["true"])
+
+def test_with_a_program_in_a_thread():
+    with ThreadPoolExecutor() as pool:
+        assert pool.submit(subprocess.run, ["true"]).exception() is None
 
 def test_with_a_command(tmp_path):
     Installation(tmp_path).run()
@@ -34,5 +39,6 @@ def test_a_quick_run_leaves_out_every_test_that_needs_a_process(tmp_path, monkey
     assert dict(re.findall(r"::test_(\S+) ([A-Z]+)", output)) == {
         "plain": "PASSED",
         "with_a_program": "SKIPPED",
+        "with_a_program_in_a_thread": "SKIPPED",
         "with_a_command": "SKIPPED",
     }

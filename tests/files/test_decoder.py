@@ -67,6 +67,7 @@ def decoder_of(parent):
 def running(render, **limits):
     with ThreadPoolExecutor() as pool:
         future = pool.submit(render, slow_pdf(), **limits)
+        until(lambda: future.result() if future.done() else psutil.Process().children())
         yield decoder_of(psutil.Process()), future
 
 

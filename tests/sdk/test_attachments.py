@@ -78,7 +78,7 @@ def unavailable(request):
         (["missing"], "'missing' cannot be read: No such file"),
         (["a" * 32], "cannot be read: No such file"),
         (["Dear customer, " * 1000], r"^'Dear.{,130}' cannot be read: File name too long"),
-        (["a\0b"], "cannot be read: embedded null"),
+        (["a\0b"], "cannot be read: .*embedded null"),
         (["empty"], "'empty' is empty"),
         ([("a.txt", b"")], "'a.txt' is empty"),
         (["huge"], "'huge' has 26,214,401 bytes"),

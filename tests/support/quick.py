@@ -16,12 +16,13 @@ _REASON = "It starts a process, so it is left to `make test`."
 
 class Quick:
     def __init__(self):
-        self._is_testing = False
+        self._is_testing = self._has_refused = False
         sys.addaudithook(self._refuse_processes)
         _keep_to_one_core()
 
     def _refuse_processes(self, event, arguments):
         if event in _STARTS and self._is_testing:
+            self._has_refused = True
             pytest.skip(_REASON)
 
     def pytest_collection_modifyitems(self, config, items):
@@ -30,11 +31,21 @@ class Quick:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self):
-        self._is_testing = True
+        self._is_testing, self._has_refused = True, False
         try:
             return (yield)
         finally:
             self._is_testing = False
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self):
+        """A skip in another thread ends only that thread's work, for lack of which a test fails."""
+        try:
+            return (yield)
+        except (Exception, pytest.fail.Exception):
+            if self._has_refused:
+                pytest.skip(_REASON)
+            raise
 
 
 def _keep_to_one_core():
