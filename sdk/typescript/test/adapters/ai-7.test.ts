@@ -3,8 +3,8 @@ import { it } from "node:test";
 import { generateText } from "ai";
 import { z } from "zod";
 import { reviewedTool, runReviewed } from "../../src/ai.ts";
+import { refund, Store } from "./agents.ts";
 import { scriptedModel } from "./ai-subject.ts";
-import { refund, Store } from "./promises.ts";
 import "./ai-cases.ts";
 
 it("does not let the SDK's own `toolApproval` approve a reviewed tool", async () => {

@@ -17,8 +17,9 @@ import {
 import { z } from "zod";
 import { reviewedTool, runReviewed } from "../../src/ai.ts";
 import { vote } from "../support/site.ts";
+import { edit, refund, Store } from "./agents.ts";
 import { scriptedModel, stopWhen, subjects } from "./ai-subject.ts";
-import { edit, keepsItsPromises, refund, Store } from "./promises.ts";
+import { keepsItsPromises } from "./promises/index.ts";
 import type { Script } from "./script.ts";
 
 keepsItsPromises(subjects);

@@ -5,8 +5,9 @@ import { assistantMessage, functionCall, ScriptedModel } from "@openai/agents/te
 import { z } from "zod";
 import { reviewedTool, runReviewed } from "../../src/openai-agents.ts";
 import { vote } from "../support/site.ts";
+import { edit, refund, Store } from "./agents.ts";
 import { scriptedModel, subjects } from "./openai-agents-subject.ts";
-import { edit, keepsItsPromises, refund, Store } from "./promises.ts";
+import { keepsItsPromises } from "./promises/index.ts";
 import type { Script } from "./script.ts";
 
 keepsItsPromises(subjects);
