@@ -65,7 +65,7 @@ export async function checkUnchanged(approval: Approval, given: unknown): Promis
   if (approval.decision?.approved === false || approval.use) return;
   const present = [];
   for (const item of listed(given)) if (!(await isGone(item))) present.push(item);
-  const seen = new Set(approval.attachments.map(identity));
+  const seen = new Set(approval.attachments?.map(identity));
   const other = (await checked(present)).find((file) => !seen.has(identity(file)));
   if (!other) return;
   const detail =

@@ -44,7 +44,8 @@ interface Decided {
   readonly comment: string;
   readonly edited: boolean;
   readonly answers: JsonObject;
-  readonly attachments: readonly Attachment[];
+  /** The client always sets it. One that you build, such as for a test, may leave it out. */
+  readonly attachments?: readonly Attachment[];
   readonly metadata: JsonObject;
   readonly raw: JsonObject;
 }
@@ -85,7 +86,8 @@ export interface Approval {
   readonly status: "pending" | Outcome;
   /** As it was asked. The one to act on is the decision's. */
   readonly draft: Draft;
-  readonly attachments: readonly Attachment[];
+  /** The client always sets it. One that you build, such as for a test, may leave it out. */
+  readonly attachments?: readonly Attachment[];
   readonly deadlineAt: Date;
   readonly warnings: readonly string[];
   /** Null while it is pending. */

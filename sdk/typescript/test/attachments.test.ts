@@ -33,6 +33,7 @@ test("paths, bytes, files and uploads reach the decision and come back", async (
   const approval = await approved({ attachments: [...attachments, pathToFileURL(path)] });
   const decision = await waypost.wait(approval.id);
 
+  assert(decision.attachments);
   assert.deepEqual(
     decision.attachments.map((each) => each.name),
     ["reçu  #1 & 2+%20.bin", "a.txt", "order.json", "attachment", "note.txt"],
@@ -95,6 +96,15 @@ test("without files the request is as released, and so may the answer be", async
 
   assert.deepEqual(new Set(requests.map((each) => each.body)), new Set([JSON.stringify(asked)]));
   assert.deepEqual([attachments, decision?.attachments], [[], []]);
+});
+
+test("an approval and a decision that a program builds need no attachments", async () => {
+  const { attachments: _, ...approval } = await approved();
+  const { attachments: __, ...decision } = await waypost.wait(approval);
+
+  for (const built of [approval, decision]) {
+    assert.equal((await waypost.get(built)).id, approval.id);
+  }
 });
 
 test("a retry sends the file from its start", async (t) => {
