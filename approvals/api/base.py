@@ -17,10 +17,11 @@ from approvals.access import google_identity, iap, tokens
 from approvals.access.tokens import Caller
 from approvals.api import errors, pacing, preferences
 from approvals.documents import Document
-from approvals.models import Service, Tombstone
+from approvals.models import Person, Service, Tombstone
 from approvals.problems import (
     Busy,
     Invalid,
+    NotEligible,
     NotFound,
     NotGranted,
     Problem,
@@ -88,6 +89,12 @@ class Route(APIView):
     def service(self) -> Service:
         if not isinstance(self.caller, Service):
             raise NotGranted("Only a service may do this, and this token is a person's.")
+        return self.caller
+
+    @property
+    def person(self) -> Person:
+        if isinstance(self.caller, Service):
+            raise NotEligible("Only a person can do this, and this token is a service's.")
         return self.caller
 
     def read_body(self, *, may_be_empty: bool = False) -> dict[str, Any]:

@@ -9,16 +9,12 @@ from rest_framework.response import Response
 from approvals.api import schema
 from approvals.api.views import ApprovalRoute
 from approvals.lifecycle import claims
-from approvals.models import Service
-from approvals.problems import NotEligible
 
 
 class Take(ApprovalRoute):
     @schema.TAKE
     def post(self, request: Request) -> Response:
-        if isinstance(self.caller, Service):
-            raise NotEligible("Only a person can do this, and this token is a service's.")
-        if approval := claims.take(self.caller, self.read_body(may_be_empty=True)):
+        if approval := claims.take(self.person, self.read_body(may_be_empty=True)):
             return Response(self.show(approval))
         return Response(status=HTTPStatus.NO_CONTENT)
 
