@@ -20,6 +20,10 @@ class Voter:
     person: Person
     on_behalf_of: Person | None = None
 
+    @property
+    def whose_vote(self) -> Person:
+        return self.on_behalf_of or self.person
+
 
 def as_voter(person: Person, approval: Approval, now: datetime) -> Voter:
     """Raises `NotFound` for a person who may not read it, and otherwise `NotEligible`.

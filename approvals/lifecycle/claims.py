@@ -141,7 +141,7 @@ def check_vote(person: Person, approval: Approval, now: datetime, *, in_bulk: bo
 def end_with_vote(voter: Voter, approval: Approval, now: datetime) -> None:
     """For a vote that leaves it pending. It ends the claims of those whom it uses up."""
     if approval.claim_for:
-        used_up = {voter.person.pk, _whose_vote(voter)}
+        used_up = {voter.person.pk, voter.whose_vote.pk}
         claims = live_on(approval, now)
         _keep_only(approval, [c for c in claims if not used_up & {c.person_id, c.voter_id}])
 
@@ -175,17 +175,13 @@ def _own(person: Person, claims: Sequence[Claim]) -> Claim | None:
     return next((each for each in claims if each.person_id == person.pk), None)
 
 
-def _whose_vote(voter: Voter) -> int:
-    return (voter.on_behalf_of or voter.person).pk
-
-
 def in_the_way(voter: Voter, approval: Approval, claims: Sequence[Claim]) -> list[Claim]:
     """The claims of which one must end before the voter can hold a place.
 
     An absent person and their stand-in have one vote between them, and so one place.
     """
     others = [each for each in claims if each.person_id != voter.person.pk]
-    same_vote = [each for each in others if each.voter_id == _whose_vote(voter)]
+    same_vote = [each for each in others if each.voter_id == voter.whose_vote.pk]
     return same_vote or (others if others_hold_all(voter.person, approval, claims) else [])
 
 

@@ -44,7 +44,7 @@ def _by_mail(occasion: Occasion) -> Iterator[Notice]:
     }
     for voter in _concerned(occasion):
         person, reason = voter.person, occasion.reason
-        voided = voided_at.get((voter.on_behalf_of or person).username)
+        voided = voided_at.get(voter.whose_vote.username)
         if reason == Reason.ASKED_AGAIN and voided != occasion.at:
             # The stage stayed open, so for the others nothing has changed.
             continue

@@ -81,7 +81,7 @@ def progress(standing: Standing, now: datetime, effect: Effect | None = None) ->
     tried, voters = prospect(approval, voter, now, effect), eligibility.voters(approval, now)
     more_will_be_asked = len(approval.levels) > approval.level + 1
     # A stand-in and the person who is away have one vote between them.
-    votes_left = len({each.on_behalf_of or each.person for each in voters})
+    votes_left = len({each.whose_vote for each in voters})
     is_short = votes_left < approval.still_needed[approval.stage] and not more_will_be_asked
     reminder = approval.remind_at
     return Progress(
