@@ -22,7 +22,7 @@ def original(file: File) -> FileResponse:
             f"Storage has lost {quoted(file.name)}. An operator can restore it from a backup, "
             "or the service can upload it again."
         )
-    type = file.type if kinds.has_preview(file.type) else "application/octet-stream"
+    type = file.type if kinds.has_preview(file.type) else kinds.UNKNOWN
     # A character that turns text around could disguise the name's ending.
     name = "".join(each if each.isprintable() else "_" for each in file.name)
     return _response(content, type, name, as_attachment=True)

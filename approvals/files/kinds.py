@@ -13,6 +13,8 @@ SVG = "image/svg+xml"
 HTML = "text/html"
 XML = "application/xml"
 UNKNOWN = "application/octet-stream"
+# By what their previews are.
+DRAWN, TEXTS = PHOTOS | {PDF}, frozenset({TEXT, CSV})
 
 # Documents that may be all ASCII, but are not meant to be read so.
 _SIGNATURES = {
@@ -30,7 +32,7 @@ _HTML_TAGS = re.compile(
 
 
 def has_preview(type: str) -> bool:
-    return type in PHOTOS or type in (PDF, TEXT, CSV)
+    return type in DRAWN or type in TEXTS
 
 
 def type_of(content: IO[bytes]) -> str:

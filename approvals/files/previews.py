@@ -97,7 +97,7 @@ def render(original: Path, type: str, folder: Path, limits: Limits = LIMITS) -> 
     """Writes any images into `folder`. It raises only for a fault of the machine."""
     if not kinds.has_preview(type):
         return Preview(problem=Problem.OTHER_TYPE.value)
-    if type in (kinds.TEXT, kinds.CSV):
+    if type in kinds.TEXTS:
         return _of_text(original, type)
     return _of_pictures(original, type, folder, limits)
 

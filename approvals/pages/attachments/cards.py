@@ -74,11 +74,11 @@ class Card:
 
     @property
     def is_text(self) -> bool:
-        return self.file["type"] in (kinds.TEXT, kinds.CSV)
+        return self.file["type"] in kinds.TEXTS
 
     @property
     def may_have_pictures(self) -> bool:
-        return kinds.has_preview(self.file["type"]) and not self.is_text
+        return self.file["type"] in kinds.DRAWN
 
     @property
     def type(self) -> str:

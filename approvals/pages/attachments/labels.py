@@ -25,7 +25,6 @@ _TYPES = {
     "application/vnd.openxmlformats-officedocument.presentationml.presentation": "PowerPoint file",
 }
 
-_TEXTS = {kinds.TEXT, kinds.CSV}
 _MARKUP = {kinds.SVG, kinds.HTML, kinds.XML}
 # What each ending can honestly be. Markup may lack what it is known by, and text may look like it.
 _FITTING = {
@@ -35,9 +34,9 @@ _FITTING = {
     ".gif": {"image/gif"},
     ".pdf": {kinds.PDF},
     ".svg": {kinds.SVG},
-    ".xml": _TEXTS | _MARKUP,
-    **dict.fromkeys((".html", ".htm", ".md"), _TEXTS | {kinds.HTML, kinds.XML}),
-    **dict.fromkeys((".txt", ".log", ".csv", ".tsv", ".json"), _TEXTS),
+    ".xml": kinds.TEXTS | _MARKUP,
+    **dict.fromkeys((".html", ".htm", ".md"), kinds.TEXTS | {kinds.HTML, kinds.XML}),
+    **dict.fromkeys((".txt", ".log", ".csv", ".tsv", ".json"), kinds.TEXTS),
 }
 # These have many signatures each, but none is of a type that an ending above names.
 _OTHER_ENDINGS = {
@@ -61,5 +60,5 @@ def false_ending(name: str, type: str) -> str:
     elif ending in _OTHER_ENDINGS:
         is_false = kinds.has_preview(type) or type in _MARKUP
     else:
-        is_false = ending in _SCRIPTS and (type in kinds.PHOTOS or type == kinds.PDF)
+        is_false = ending in _SCRIPTS and type in kinds.DRAWN
     return ending if is_false else ""
