@@ -208,7 +208,7 @@ class ApprovalAdmin(ReadOnlyAdmin[Approval]):
     def files(self, approval: Approval) -> str:
         rows = [
             (
-                f"{approval.get_absolute_url()}/files/{file.id.hex}",
+                reverse("attachment", args=[approval.id, file.id]),
                 file.name,
                 f"{file.type}, {filesizeformat(file.size)}, SHA-256 {file.sha256}",
                 f" Missing since {local(file.missing_since)}." if file.missing_since else "",
