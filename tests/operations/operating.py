@@ -6,9 +6,12 @@ import re
 from html import unescape
 
 from django.core.management import call_command
+from django.db import connection
 from django.test import Client
+from django.test.utils import CaptureQueriesContext
 from prometheus_client.parser import text_string_to_metric_families
 
+from approvals.uptime import disk
 from tests.admin.staff import Staff, fields_of
 from tests.support import cast
 
@@ -21,6 +24,12 @@ def doctor(*options):
     except SystemExit as ending:
         return out.getvalue(), ending.code
     return out.getvalue(), 0
+
+
+def counting_queries():
+    """Always with the check of the disk, which would otherwise come once in a real minute."""
+    disk.doubt()
+    return CaptureQueriesContext(connection)
 
 
 def samples(text):

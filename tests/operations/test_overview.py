@@ -2,10 +2,9 @@ import re
 from html import unescape
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from runs.engine import mending
+from tests.operations.operating import counting_queries
 from tests.support import cast, rules
 from tests.support.peers import status
 from waypost.flow import Fatal, Flow, Step
@@ -96,7 +95,7 @@ def test_runs_and_what_they_undid(flows, operator, work):
 def test_more_approvals_and_policies_cost_no_more_queries(operator, work, shop, named_policy):
     def queries():
         work(5)
-        with CaptureQueriesContext(connection) as made:
+        with counting_queries() as made:
             operator.get("/admin/overview/")
             operator.scrapes()
         return len(made)

@@ -1,12 +1,10 @@
 import re
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from approvals.access import people
 from approvals.models import Approval, Event
-from tests.operations.operating import Operator, doctor
+from tests.operations.operating import Operator, counting_queries, doctor
 from tests.support import cast
 from waypost.operations.diagnosis import CAUSES
 
@@ -123,7 +121,7 @@ def test_the_panel_s_queries_do_not_grow_with_what_it_lists(operator, strand):
     counts = []
     for hours in range(1, 4):
         strand(3, policy=cast.policy(deadline=f"{hours}h"))
-        with CaptureQueriesContext(connection) as queries:
+        with counting_queries() as queries:
             operator.get("/admin/stuck/")
         counts.append(len(queries))
 

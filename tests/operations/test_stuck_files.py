@@ -4,12 +4,11 @@ import json
 
 import pytest
 from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from approvals.files import storage
 from approvals.models import Approval, File
 from tests.admin.staff import url_of
-from tests.operations.operating import doctor
+from tests.operations.operating import counting_queries, doctor
 from tests.pages.reading import words
 from tests.support.storage import original_of
 
@@ -81,7 +80,7 @@ def test_the_panel_s_queries_do_not_grow_with_the_missing_files(operator, work, 
     for name in "abc":
         original_of(shop.register_with({name: b"A"})["attachments"][0]).unlink()
         work(60)
-        with CaptureQueriesContext(connection) as queries:
+        with counting_queries() as queries:
             operator.get("/admin/stuck/")
         counts.add(len(queries))
 
