@@ -58,9 +58,9 @@ def assert_nothing_leaked(site, collector, *secrets):
 
 
 def terminate(installation):
-    for process in installation.processes.values():
+    """A worker goes last, because Celery may hold it for 30 seconds if a task is under way."""
+    for _, process in sorted(installation.processes.items(), key=lambda each: "worker" in each[0]):
         process.send_signal(signal.SIGTERM)
-    for process in installation.processes.values():
         # Less than the SDK would wait for a collector that hangs.
         process.wait(25)
 
