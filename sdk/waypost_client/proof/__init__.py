@@ -1,0 +1,1 @@
+"""Checking what Waypost signs: seals, evidence and receipts. None of it calls the server."""
