@@ -122,6 +122,14 @@ class Pruned(Problem):
     status, code = 410, "pruned"
 
 
+class Erased(Problem):
+    status, code = 410, "erased"
+
+
+class RecordAltered(Problem):
+    status, code = 409, "record_altered"
+
+
 class TooLarge(Problem):
     status, code = 413, "too_large"
 

@@ -31,6 +31,7 @@ except ImproperlyConfigured as error:
     sys.exit(f"waypost: {error}")
 
 from approvals import clock
+from approvals.audit.sealer import Sealing
 from approvals.files.queues import Files, Previews
 from approvals.lifecycle.timers import Timers
 from approvals.work import heartbeats
@@ -118,7 +119,7 @@ def _start_draining(**_: Any) -> None:
     ours, publisher = set(app.amqp.queues.consume_from), Publisher(app)
     if Timers.name in ours:
         # So that a worker whose `-Q` was written before these queues existed needs no change.
-        ours |= {Cancellations.name, Previews.name, Files.name}
+        ours |= {Cancellations.name, Previews.name, Files.name, Sealing.name}
     # A run's next step need not wait for a round trip through the broker.
     wake_through(lambda queue: (_drainers if queue in ours else publisher).wake(queue))
     hand_to(_drainers.running)

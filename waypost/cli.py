@@ -20,10 +20,14 @@ _SERVERS = {"serve", "demo"}
 _NEED_TABLES = {
     *("adduser", "addtoken", "addservice", "grant", "loadpolicies", "doctor", "exportaudit"),
     *("createsuperuser", "changepassword", "loaddata", "exportdecisions", "replaypolicy"),
+    *("sealaudit", "verifyaudit", "erase"),
 }
 # These take the tables as they find them.
 _NEED_DATABASE = {"migrate", "showmigrations", "dumpdata", "backup"}
-_NEED_DATA = {"doctor", "exportaudit", "exportdecisions", "replaypolicy", "backup"}
+_NEED_DATA = {
+    *("doctor", "exportaudit", "exportdecisions", "replaypolicy", "backup"),
+    *("sealaudit", "verifyaudit", "erase"),
+}
 # What these print may be long, and `| head` should end them quietly.
 _PRINT_LISTS = {"doctor", "exportaudit", "exportdecisions", "replaypolicy"}
 
@@ -41,6 +45,9 @@ Waypost: where an AI agent's run waits for a person.
   waypost doctor           List what is stuck, and why
   waypost exportaudit      Write the audit trail as CSV or JSON lines
   waypost exportdecisions  Write what was decided, with drafts and edits
+  waypost sealaudit        Seal the audit trail, and print the seal
+  waypost verifyaudit      Check that the record has not been tampered with
+  waypost erase            Erase the content of approvals and runs
   waypost backup           Copy the SQLite database and the attachments
 
 `waypost COMMAND --help` gives a command's options. `waypost help` also lists Django's commands."""

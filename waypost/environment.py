@@ -127,6 +127,13 @@ def modules(text: str) -> list[str]:
     return names
 
 
+def secret_list(text: str) -> list[str]:
+    listed = [each.strip() for each in text.split(",")]
+    if not listed[0]:
+        raise ValueError("The first secret, which signs, is empty.")
+    return list(dict.fromkeys(filter(None, listed)))
+
+
 def base_urls(text: str) -> list[str]:
     return [origins.read_origin(url(each.strip())) for each in text.strip(",").split(",")]
 

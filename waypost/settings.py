@@ -57,6 +57,9 @@ elif not SECRET_KEY:
         "process. `openssl rand -hex 32` makes one."
     )
 
+# The first signs, and the rest are retired. With none, the secret key signs.
+WAYPOST_SIGNING_KEYS: list[str] = env.read("WAYPOST_SIGNING_KEYS", env.secret_list, [])
+
 _is_sqlite = "sqlite" in _database["ENGINE"]
 _SQLITE_OPTIONS = {
     # Taking the write lock at BEGIN is what stands in for row locks, which SQLite lacks.

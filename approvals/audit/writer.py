@@ -43,15 +43,21 @@ def record(
     """
     if any(getattr(each, "model", type(each)) is Event for each in along_with):
         raise TypeError("An event is given as an Entry, and is never changed.")
-    events = [
-        Event(
-            approval_id=entry.approval_id,
-            run_id=entry.run_id,
-            type=entry.type,
-            at=entry.at,
-            actor=entry.actor.as_json(),
-            data=dict(entry.data),
-        )
-        for entry in entries
-    ]
-    return sql.write(*along_with, *events, guarded=Event)
+    return sql.write(*along_with, *map(_event_of, entries), guarded=Event)
+
+
+def record_one(entry: Entry) -> int:
+    """Gives the event's id."""
+    sql.write(keyed=(event := _event_of(entry)), guarded=Event)
+    return event.pk
+
+
+def _event_of(entry: Entry) -> Event:
+    return Event(
+        approval_id=entry.approval_id,
+        run_id=entry.run_id,
+        type=entry.type,
+        at=entry.at,
+        actor=entry.actor.as_json(),
+        data=dict(entry.data),
+    )

@@ -11,6 +11,7 @@ from approvals.jsonvalues import same
 from approvals.lifecycle import editing
 from approvals.lifecycle.ballots import Ballot
 from approvals.models import Actor, Approval, EventType, Vote
+from approvals.models.approvals import with_answers
 from approvals.problems import pointer_to
 
 _MOST_CHANGES_NAMED = 100
@@ -61,11 +62,7 @@ class Amendment:
         changed = [
             name for name in given if name in earlier and not same(given[name], earlier[name])
         ]
-        answers = earlier | {name: given[name] for name in given if name not in earlier}
-        for name in changed:
-            answers[name] = given[name]
-            if given[name] is None:
-                del answers[name]
+        answers = with_answers(earlier, given)
         return cls(
             edited if changes_draft else approval.edited_draft, answers, changes_draft, changed
         )

@@ -7,6 +7,7 @@ from approvals.models.deliveries import Delivery, DeliveryStatus
 from approvals.models.events import Actor, Event, EventType
 from approvals.models.files import Attachment, File, Preview
 from approvals.models.limits import Cancellation, Usage
+from approvals.models.log import Leaf, Log
 from approvals.models.notices import (
     Channel,
     Mailbox,
@@ -51,6 +52,8 @@ __all__ = [
     "GrantKind",
     "Group",
     "Heartbeat",
+    "Leaf",
+    "Log",
     "Mailbox",
     "NamedPolicy",
     "Notice",

@@ -12,6 +12,7 @@ from django.db import models
 from django.utils.functional import cached_property
 
 from approvals import jsontext
+from approvals.jsonvalues import same
 from approvals.models.events import Actor
 from approvals.models.fields import JSONTextField, unparsed
 from approvals.models.people import Person
@@ -38,13 +39,38 @@ class Status(models.TextChoices):
 _PENDING = models.Q(status="pending")
 
 
+def hash_of_draft(
+    title: str,
+    context: str | None,
+    attachments: Any,
+    draft: Any,
+    answers: dict[str, Any],
+    after: str | None = None,
+) -> str:
+    seen = [title, context, draft, answers]
+    if attachments:
+        seen.append([[each["name"], each["sha256"]] for each in attachments])
+    return jsontext.digest([*seen, after] if after else seen)
+
+
+def with_answers(earlier: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    """The answers after a vote. Null takes an earlier answer away."""
+    answers = dict(earlier)
+    for name, value in given.items():
+        if name not in earlier or not same(value, earlier[name]):
+            answers[name] = value
+            if value is None and name in earlier:
+                del answers[name]
+    return answers
+
+
 class Approval(Leased):
     """Also its own timer: while it is pending, `due_at` is when it is next chased or ends."""
 
     id = models.UUIDField(primary_key=True, default=uuid4)
     service = models.ForeignKey(Service, models.PROTECT, related_name="approvals", db_index=False)
 
-    # What was registered. None of it ever changes.
+    # What was registered. Only erasure changes any of it.
     key = models.CharField(max_length=500)
     request_digest = models.CharField(max_length=71)
     run = models.CharField(max_length=500, null=True)
@@ -105,6 +131,7 @@ class Approval(Leased):
     rule = models.CharField(max_length=LONGEST_SHORT_NAME, null=True)
     # Written once, as the very bytes that every delivery sends.
     decision_text = models.TextField(null=True)
+    erased_at = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [
@@ -200,10 +227,8 @@ class Approval(Leased):
         return unparsed(self, "edited_draft") or unparsed(self, "draft")
 
     def hash_of_draft(self, after: str | None = None) -> str:
-        seen = [self.title, self.context, self.current_draft, self.answers]
-        if self.attachments:
-            seen.append([[each["name"], each["sha256"]] for each in self.attachments])
-        return jsontext.digest([*seen, after] if after else seen)
+        fixed = (self.title, self.context, self.attachments)
+        return hash_of_draft(*fixed, self.current_draft, self.answers, after)
 
     def end_claims(self) -> None:
         """Under its lock, when its open stage closes."""

@@ -39,6 +39,7 @@ class EventType(models.TextChoices):
     DECIDED = "approval.decided"
     CHECKED = "approval.checked"
     REDEEMED = "approval.redeemed"
+    ERASED = "approval.erased"
     USE_HANDLED = "approval.use_handled"
     FILES_CHECKED = "approval.files_checked"
     FAILED = "delivery.failed"
@@ -56,6 +57,9 @@ class EventType(models.TextChoices):
     RUN_CANCELLED = "run.cancelled"
     RUN_UNDONE_BY_HAND = "run.undone_by_hand"
     RUN_HANDLED = "run.handled"
+    RUN_ERASED = "run.erased"
+    PRUNED = "log.pruned"
+    LOG_RESTARTED = "log.restarted"
     PERSON_ADDED = "person.added"
     PERSON_CHANGED = "person.changed"
     PERSON_DEACTIVATED = "person.deactivated"
@@ -90,7 +94,10 @@ class EventQuerySet(models.QuerySet["Event"]):
 
 
 class Event(models.Model):
-    """Append-only, and committed with the change that it records. Only pruning deletes one."""
+    """Append-only, and committed with the change that it records.
+
+    Only `approvals.audit.removals` deletes one, or takes its content away.
+    """
 
     approval = models.ForeignKey("Approval", models.PROTECT, null=True, related_name="events")
     # In place of an approval, for what an operator did to a local run.

@@ -19,6 +19,9 @@ class Tombstone(models.Model):
     # A digest, because a key may itself be personal data.
     key_digest = models.CharField(max_length=71)
     pruned_at = models.DateTimeField(default=clock.now)
+    # The signed event of its pruning, or 0 if that was before there was a log. The column has no
+    # default, so that during an upgrade a server that cannot sign cannot prune either.
+    event_id = models.BigIntegerField(default=0)
 
     class Meta:
         indexes = [models.Index(fields=["key_digest"], name="tombstone_by_key")]

@@ -16,6 +16,8 @@ _FOR_SQLITE = {
     r"\bFOR NO KEY UPDATE( OF \w+)?( SKIP LOCKED)?": "",
     r"\bjson_agg\b": "json_group_array",
     r"\bjson_build_array\b": "json_array",
+    r"\boctet_length\b": "length",
+    r"\bto_char\(([\w.]+), '[^']*'\)": r"strftime('%Y-%m-%dT%H:%M:%fZ', \1)",
     r"%": "%%",
     r"\$(\d+)": r"%(p\1)s",
 }
@@ -24,6 +26,16 @@ _READ_TIME: Any = psycopg.adapters.get_loader(types["timestamptz"].oid, Format.T
 
 def database() -> Any:
     return connections[DEFAULT_DB_ALIAS]
+
+
+def stamp(column: str) -> str:
+    """SQL for a time as `clock.stamp` writes it."""
+    return f"""to_char({column}, 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')"""
+
+
+def hex_of(column: str) -> str:
+    """SQL for a UUID as the API writes it. A statement takes one in that form too."""
+    return f"replace(CAST({column} AS TEXT), '-', '')"
 
 
 class Statement:

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.conf import settings
 
+from approvals.audit.sealer import Sealing
 from approvals.delivery.outbox import Outbox
 from approvals.files.queues import Files, Previews
 from approvals.lifecycle.orphans import Probes
@@ -25,7 +26,7 @@ QUEUES: dict[str, Queue[Any, Any]] = {
     for queue in (
         *(Timers(), Outbox(), Waits(), Steps()),
         *(Occasions(), Mail(), Chat(), Probes(), Counting(), Cancellations()),
-        *(Previews(), Files()),
+        *(Previews(), Files(), Sealing()),
     )
 }
 if settings.WAYPOST_PRUNE_AFTER:

@@ -17,6 +17,7 @@ from django.db import close_old_connections, connection, connections, transactio
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from approvals import clock
+from approvals.audit import removals, sealer
 from approvals.delivery.kinds import is_own
 from approvals.files import attachments
 from approvals.lifecycle.spot_checks import LAPSES_AFTER
@@ -25,7 +26,6 @@ from approvals.models import (
     CheckStatus,
     Delivery,
     DeliveryStatus,
-    Event,
     Service,
     Spend,
     SpotCheck,
@@ -58,6 +58,7 @@ _UNFINISHED = Q(status=DeliveryStatus.PENDING) | (
 def prune(before: datetime) -> Counter[str]:
     """Runs go first, because they keep their approvals."""
     counts = Counter[str]()
+    sealer.catch_up()
     for ids in _batches(Run.objects.all(), "ended_at", before):
         counts["runs"] += _prune_runs(ids, before)
     for ids in _batches(Approval.objects.all(), "decided_at", before):
@@ -94,8 +95,11 @@ def _prune_runs(ids: list[UUID], before: datetime) -> int:
     under_way = _under_way({run.execution for run in runs})
     runs = [run for run in runs if (run.service_id, run.execution) not in under_way]
     runs = [run for run in runs if run.id.hex not in held and run.approval_id not in held]
-    _bury([Tombstone.of(run.id, run.service_id, run.keys, run.key) for run in runs])
-    Event.objects.filter(run_id__in=[run.id for run in runs]).delete()
+    unsealed = removals.unsealed_among(runs=[run.id for run in runs])
+    if not (runs := [run for run in runs if run.id not in unsealed]):
+        return 0
+    event_id = removals.prune(before, runs=[run.id for run in runs])
+    _bury([Tombstone.of(run.id, run.service_id, run.keys, run.key) for run in runs], event_id)
     Run.objects.filter(pk__in=[run.id for run in runs]).only("pk").delete()
     for run in runs:
         artifacts = Path(settings.MEDIA_ROOT) / run.id.hex
@@ -118,17 +122,20 @@ def _prune_approvals(ids: list[UUID], before: datetime) -> int:
     under_way = _under_way({each.run for each in approvals})
     kept |= {each.id for each in approvals if (each.service_id, each.run) in under_way}
     kept |= trail.uncounted_among(ids) | _kept_for_checks(ids) | _kept_for_uses(ids, before)
-    doomed = _without_revised({each.id for each in approvals} - kept)
+    kept |= removals.unsealed_among(approvals=ids)
+    if not (doomed := _without_revised({each.id for each in approvals} - kept)):
+        return 0
 
     _bury(
         [
             Tombstone.of(each.id, each.service_id, APPROVAL_KEYS, each.key)
             for each in approvals
             if each.id in doomed
-        ]
+        ],
+        removals.prune(before, approvals=doomed),
     )
     attachments.detach(doomed)
-    for model in (Event, Vote, Delivery):
+    for model in (Vote, Delivery):
         model.objects.filter(approval__in=doomed).delete()
     Approval.objects.filter(pk__in=doomed).update(revises=None)
     Approval.objects.filter(pk__in=doomed).only("pk").delete()
@@ -188,7 +195,9 @@ def _ids(rows: QuerySet[Any], field: str = "pk") -> set[UUID]:
     return set(rows.values_list(field, flat=True))
 
 
-def _bury(tombstones: list[Tombstone]) -> None:
+def _bury(tombstones: list[Tombstone], event_id: int) -> None:
+    for each in tombstones:
+        each.event_id = event_id
     Tombstone.objects.bulk_create(tombstones)
     owners = Service.objects.filter(pk__in={each.service_id for each in tombstones})
     owners.filter(has_been_pruned=False).update(has_been_pruned=True)

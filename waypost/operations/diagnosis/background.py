@@ -29,6 +29,7 @@ _WHAT_WAITS = {
     "cancellations": "What an operator has ordered cancelled stays pending.",
     "previews": "New attachments can be downloaded, but have no preview.",
     "files": "Old files are not deleted, and lost ones go unnoticed.",
+    "sealing": "New events are not sealed, so a change to them would not show.",
 }
 
 _Search = Callable[[datetime], Iterator[Finding]]

@@ -1,9 +1,8 @@
 """Ids that are missing from the audit trail, and whether an event can still arrive in them.
 
 On PostgreSQL an event may commit after one with a higher id, and a rollback leaves its ids unused
-for good. The two look the same. But a transaction that has taken an id holds a lock on the ids'
-sequence until it ends, so the server can say who might still fill a gap. A gap is kept only while
-such a writer is open, and is read again only when one has ended.
+for good. The two look the same, but the server can say who might still fill a gap. A gap is kept
+only while such a writer is open, and is read again only when one has ended.
 
 SQLite has one writer at a time, so its events commit in order.
 """
@@ -15,14 +14,8 @@ from typing import NamedTuple
 
 from django.db import connection
 
-from approvals.models import Event
+from approvals.audit.transactions import open_writers
 
-_WRITERS = """
-    SELECT concat(pid, ' ', virtualtransaction) FROM pg_locks
-    WHERE relation = pg_get_serial_sequence(%s, 'id')::regclass AND mode = 'RowExclusiveLock'
-    AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
-    AND pid IS DISTINCT FROM pg_backend_pid()
-"""
 _ARRIVED = """
     SELECT found.id FROM unnest(%s::bigint[], %s::bigint[]) AS gap(first, last), LATERAL (
         SELECT id FROM approvals_event WHERE id BETWEEN gap.first AND gap.last ORDER BY id LIMIT %s
@@ -59,7 +52,7 @@ def search(gaps: Sequence[Gap], last_event: int, before: Look, most: int) -> Sea
     if not gaps or connection.vendor != "postgresql":
         return Search([], [], before)
     # The writers first: all that an ended one committed is then visible to the next query.
-    writers = {name: before.writers.get(name, before.last_event) for name in _writers()}
+    writers = {name: before.writers.get(name, before.last_event) for name in open_writers()}
     ended = [floor for name, floor in before.writers.items() if name not in writers]
     arrived = _arrived_in(_above(min([before.last_event, *ended]), gaps), most)
     left = [part for gap in gaps for part in _without(gap, arrived)]
@@ -67,12 +60,6 @@ def search(gaps: Sequence[Gap], last_event: int, before: Look, most: int) -> Sea
         return Search(arrived, left, before)
     still_open = _above(min(writers.values(), default=last_event), left)
     return Search(arrived, still_open, Look(last_event, writers))
-
-
-def _writers() -> list[str]:
-    with connection.cursor() as cursor:
-        cursor.execute(_WRITERS, [Event._meta.db_table])
-        return [name for (name,) in cursor.fetchall()]
 
 
 def _arrived_in(gaps: Sequence[Gap], most: int) -> list[int]:
