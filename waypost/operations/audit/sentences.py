@@ -21,6 +21,9 @@ _WITHOUT_AN_APPROVAL: dict[str, str] = {
     EventType.RUN_CANCELLED: "cancelled the run",
     EventType.RUN_UNDONE_BY_HAND: "recorded that {step} was undone by hand",
     EventType.RUN_HANDLED: "marked the run as handled",
+    EventType.RUN_ERASED: "erased the content of the run",
+    EventType.PRUNED: "pruned old approvals and runs",
+    EventType.LOG_RESTARTED: "gave up the audit log, and began a new one",
     EventType.PERSON_ADDED: "added the person {person}",
     EventType.PERSON_CHANGED: "changed the person {person}",
     EventType.PERSON_DEACTIVATED: "deactivated {person}",
@@ -70,6 +73,15 @@ def sentence(event: Event, names: Mapping[str, str] | None = None) -> str:
 
 def details(event: Event) -> str:
     """What goes under the sentence."""
+    words = _details(event)
+    if altered := event.data.get("altered"):
+        # First, because the page cuts a long note short.
+        count = len(altered.split())
+        return f"Found tampered with before removal: {count:,}. Run waypost verifyaudit.\n{words}"
+    return words
+
+
+def _details(event: Event) -> str:
     data = event.data
     if "changes" in data:
         return " ".join(_change(name, change) for name, change in data["changes"].items())
@@ -83,6 +95,9 @@ def details(event: Event) -> str:
     if event.type == EventType.PENDING_CANCELLED:
         counts = f"Approvals: {data['approvals']:,}. Runs: {data['runs']:,}."
         return f"{counts}\nReason: {data['comment']}"
+    if event.type == EventType.PRUNED:
+        counts = f"Approvals: {data['approvals']:,}. Runs: {data['runs']:,}."
+        return f"{counts} All ended before {local(datetime.fromisoformat(data['ended_before']))}."
     if event.type in (EventType.RULE_PAUSED, EventType.RULE_RESUMED):
         return f"Spot checks that disagreed with it: {data['disagreements']:,}."
     if event.type == EventType.ABSENCE_ADDED:
