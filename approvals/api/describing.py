@@ -45,6 +45,8 @@ def _content(body: type) -> dict[str, dict[str, str]]:
     """Its schema, by media type."""
     if body is bytes:
         return {"*/*": {"type": "string", "format": "binary"}}
+    if body is str:
+        return {"text/plain": {"type": "string"}}
     return {"application/json": _reference(body)}
 
 

@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 from approvals.api.bodies import ApprovalBody, EventBody
 from approvals.api.describing import operation, parameters
 from approvals.api.queries import ListQuery, PageQuery, ReadQuery, UploadQuery
+from approvals.audit.evidence import Evidence
 from approvals.lifecycle.ballots import Ballot
 from approvals.lifecycle.cancelling import Withdrawal
 from approvals.lifecycle.claims import ClaimRequest, Take
@@ -186,4 +187,24 @@ DOWNLOAD = operation(
     body=bytes,
     answers={200: "The bytes that were uploaded"},
     refusals=[404, 409],
+)
+SEAL = operation(
+    "seal",
+    "Get the audit log's seal",
+    "For any token. It is a C2SP checkpoint. Keep it outside Waypost, for `waypost verifyaudit "
+    "--seal`. It may leave out the events of the last few seconds.",
+    tag="audit",
+    body=str,
+    answers={200: "The latest seal"},
+    refusals=[409],
+)
+EVIDENCE = operation(
+    "evidence",
+    "Get the evidence for an approval",
+    "For whoever may read the approval. It has each event so far, with its proof under one seal. "
+    "`waypost-verify` checks it offline.",
+    tag="audit",
+    body=Evidence,
+    answers={200: "The evidence"},
+    refusals=[404, 409, 413],
 )

@@ -47,6 +47,7 @@ API = {
     ),
     "api/v1/approvals/<hex:id>": Route({"owner", *tokens(READERS)}),
     "api/v1/approvals/<hex:id>/events": Route({"owner", *tokens(READERS)}),
+    "api/v1/approvals/<hex:id>/evidence": Route({"owner", *tokens(READERS)}),
     "api/v1/approvals/<hex:id>/votes": Route(changes=tokens({"reviewer"})),
     "api/v1/approvals/<hex:id>/comments": Route(
         changes=tokens(ASKED | STEERERS), body={"comment": "Is this the right order?"}
@@ -71,6 +72,7 @@ API = {
         {"owner", *READERS, *tokens(READERS)}, url="api/v1/approvals/{approval}/files/{file}"
     ),
     "api/v1/files": Route(changes=SERVICES, url="api/v1/files?name=vote.json"),
+    "api/v1/audit/seal": Route(SERVICES | tokens(PEOPLE)),
     "api/v1/schema": Route(EVERYONE),
     "api/v1/docs": Route(EVERYONE),
     "api/v1/runs": Route(SERVICES | tokens(PEOPLE), {"owner"}, {"flow": "order", "key": "new"}),

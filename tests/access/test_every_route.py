@@ -13,6 +13,7 @@ from google.adk.agents import LlmAgent
 
 from approvals import clock
 from approvals.access import grants, people, tokens
+from approvals.audit import sealer
 from approvals.models import Channel, Delivery, Mailbox
 from runs.api import views as run_views
 from runs.engine import catalog
@@ -106,7 +107,7 @@ def names(callers, shop, service, reviewer, reviewer_1, receiver, settings, tmp_
     make_previews()
     refunds = Refunds(service)
     refunds.save(small(sample="100%"))
-    yield {
+    names = {
         "sampled": refunds.register(requested_by="requester-1")["id"],
         "approval": approval["id"],
         "draft_hash": approval["draft_hash"],
@@ -121,6 +122,9 @@ def names(callers, shop, service, reviewer, reviewer_1, receiver, settings, tmp_
         "deputy": deputy.pk,
         "next_week": f"{now + timedelta(days=7):%Y-%m-%d %H:%M}",
     }
+    # Otherwise a request for evidence would do the sealer's work, which is a write.
+    sealer.catch_up()
+    yield names
     catalog.install([])
 
 

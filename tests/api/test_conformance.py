@@ -149,6 +149,18 @@ def test_the_file_routes_answer_as_the_schema_says(schema, probe, shop):
     assert served == {"upload": {"service"}, "download": {"person", "service"}}
 
 
+def test_the_audit_routes_answer_as_the_schema_says(schema, probe, shop, reviewer):
+    ended = reviewer.vote(shop.register()).json()
+    real = {"seal": request, "evidence": lambda: request(id=ended["id"])}
+
+    served = {
+        name: succeeded(probe(operation, real[name]))
+        for name, operation in operations(schema, "audit").items()
+    }
+
+    assert served == {name: {"person", "service"} for name in real}
+
+
 def test_the_run_routes_answer_as_the_schema_says(schema, probe, flows):
     ended = flows.settle(flows.start(SAVING))
     artifact = ended["state"]["save"]["$artifact"]

@@ -1,0 +1,35 @@
+"""The routes that give proof: the audit log's seal, and the evidence for one approval."""
+
+from uuid import UUID
+
+from django.http import HttpResponse
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from approvals.access import visibility
+from approvals.api import schema
+from approvals.api.base import Route
+from approvals.audit import evidence, sealer
+from approvals.audit.tree import BrokenLog
+from approvals.models import Service
+from approvals.problems import RecordAltered
+
+
+class Seal(Route):
+    @schema.SEAL
+    def get(self, request: Request) -> HttpResponse:
+        """Any token will do, because a witness needs no other right."""
+        try:
+            seal = sealer.current_seal()
+        except BrokenLog as error:
+            raise RecordAltered(
+                f"{error} An operator can see why with `waypost verifyaudit`."
+            ) from None
+        return HttpResponse(str(seal), content_type="text/plain; charset=utf-8")
+
+
+class Evidence(Route):
+    @schema.EVIDENCE
+    def get(self, request: Request, id: UUID) -> Response:
+        visibility.find(visibility.readable_by(self.caller).only("pk"), id)
+        return Response(evidence.of(id, with_spot_check=not isinstance(self.caller, Service)))
