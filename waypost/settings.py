@@ -37,7 +37,7 @@ SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if _behind_tls els
 SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _behind_tls else 0
 SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = SECURE_SSL_REDIRECT = _behind_tls
 # Programs may call from behind the proxy, and a token that was sent in the clear is past saving.
-SECURE_REDIRECT_EXEMPT = [r"^(api|steps|metrics)(/|$)"]
+SECURE_REDIRECT_EXEMPT = [r"^(api|steps|metrics|\.well-known)(/|$)"]
 ALLAUTH_TRUSTED_PROXY_COUNT = env.read(
     "WAYPOST_PROXY_COUNT", partial(env.whole_number, least=0, most=9), int(_behind_tls)
 )

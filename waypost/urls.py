@@ -8,6 +8,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import include, path, re_path
 
 from approvals.api import errors as api_errors
+from approvals.api.receipts import PublicKeys
 from approvals.pages import errors as error_pages
 from approvals.problems import Invalid
 
@@ -15,6 +16,7 @@ logger = logging.getLogger(__name__)
 
 urlpatterns = [
     path("api/v1/", include("approvals.api.urls")),
+    path(".well-known/jwks.json", PublicKeys.as_view()),
     path("", include("runs.api.urls")),
     re_path(r"^(?:api|steps)(?:/|$)", api_errors.no_such_route),
     # Before the admin, some of whose routes it takes over.

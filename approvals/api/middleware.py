@@ -15,7 +15,7 @@ def optional_trailing_slash(handle: Handler) -> Handler:
     """A redirect would lose a POST's body."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        if request.path_info.startswith(("/api/", "/steps/", "/metrics/")):
+        if request.path_info.startswith(("/api/", "/steps/", "/metrics/", "/.well-known/")):
             request.path_info = request.path_info.removesuffix("/")
         return handle(request)
 
@@ -38,7 +38,7 @@ def straight_to_the_api(handle: Handler) -> Handler:
 
 def _api_route(path: str) -> ResolverMatch | None:
     try:
-        route = resolve(path) if path.startswith("/api/") else None
+        route = resolve(path) if path.startswith(("/api/", "/.well-known/")) else None
     except Resolver404:
         return None
     return route if route and issubclass(getattr(route.func, "cls", object), Route) else None

@@ -2,13 +2,14 @@
 
 from functools import partial
 
-from drf_spectacular.utils import OpenApiExample, OpenApiParameter
+from drf_spectacular.utils import OpenApiExample, OpenApiParameter, extend_schema
 from typing_extensions import TypedDict
 
 from approvals.api.bodies import ApprovalBody, EventBody
 from approvals.api.describing import operation, parameters
 from approvals.api.queries import ListQuery, PageQuery, ReadQuery, UploadQuery
 from approvals.audit.evidence import Evidence
+from approvals.audit.receipts import ReceiptBody
 from approvals.lifecycle.ballots import Ballot
 from approvals.lifecycle.cancelling import Withdrawal
 from approvals.lifecycle.claims import ClaimRequest, Take
@@ -159,6 +160,18 @@ REDEEM = _operation(
     answers={200: "The approval"},
     refusals=[400, 404, 409, 413],
 )
+RECEIPT = _operation(
+    "receipt",
+    "Get the decision as a signed receipt",
+    "For whoever may read the approval, once it has ended in any way. `receipt` is a JWS, which "
+    "the keys at `/.well-known/jwks.json` check. A draft of over 64 KB comes beside it, as "
+    "`draft_json`.",
+    body=ReceiptBody,
+    answers={200: "The receipt"},
+    refusals=[404, 409],
+)
+# RFC 7517 describes it, and it has none of the refusals that every other route has.
+PUBLIC_KEYS = extend_schema(exclude=True)
 ACK = _operation(
     "acknowledge",
     "Say that the run has the decision, and report what it did",

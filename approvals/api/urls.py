@@ -6,7 +6,7 @@ from drf_spectacular.renderers import OpenApiJsonRenderer, OpenApiJsonRenderer2
 from drf_spectacular.views import SpectacularAPIView
 
 from approvals import converters  # noqa: F401
-from approvals.api import audit, claims, files, views
+from approvals.api import audit, claims, files, receipts, views
 
 _schema = SpectacularAPIView.as_view(renderer_classes=[OpenApiJsonRenderer2, OpenApiJsonRenderer])
 
@@ -23,6 +23,7 @@ urlpatterns = [
     path("approvals/<hex:id>/evidence", audit.Evidence.as_view()),
     path("approvals/<hex:id>/cancel", views.Cancel.as_view()),
     path("approvals/<hex:id>/redeem", views.Redeem.as_view()),
+    path("approvals/<hex:id>/receipt", receipts.Receipt.as_view()),
     path("approvals/<hex:id>/ack", views.Ack.as_view()),
     path("approvals/<hex:id>/files/<hex:file_id>", files.Original.as_view()),
     path("files", files.Files.as_view()),

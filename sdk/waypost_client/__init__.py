@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from waypost_client.errors import (
     AlreadyDone,
+    BadReceipt,
     BadSignature,
     Busy,
     Conflict,
@@ -30,8 +31,11 @@ _MODULES = {
     "AsyncClient": "clients",
     "Client": "clients",
     "Fields": "calls",
+    "Receipt": "proof.receipts",
     "ToolCall": "tools.calls",
     "gate": "gating",
+    "read_receipt": "proof.receipts",
+    "verify_receipt": "proof.receipts",
     "verify_webhook": "webhooks",
 }
 
@@ -39,6 +43,7 @@ if TYPE_CHECKING:
     from waypost_client.calls import Fields
     from waypost_client.clients import AsyncClient, Client
     from waypost_client.gating import gate
+    from waypost_client.proof.receipts import Receipt, read_receipt, verify_receipt
     from waypost_client.tools.calls import ToolCall
     from waypost_client.webhooks import verify_webhook
 else:
@@ -58,6 +63,7 @@ __all__ = [
     "Approval",
     "AsyncClient",
     "Attachment",
+    "BadReceipt",
     "BadSignature",
     "Busy",
     "Client",
@@ -74,6 +80,7 @@ __all__ = [
     "NotJson",
     "Progress",
     "Pruned",
+    "Receipt",
     "Refused",
     "Run",
     "StillWaiting",
@@ -83,5 +90,7 @@ __all__ = [
     "Use",
     "WaypostError",
     "gate",
+    "read_receipt",
+    "verify_receipt",
     "verify_webhook",
 ]

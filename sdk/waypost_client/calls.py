@@ -148,6 +148,20 @@ def redeem(approval: Approval | Decision | str, *, data: Any = None) -> Call[App
     return Approval.from_json((yield Request("POST", path, body=body)))
 
 
+def receipt(approval: Approval | Decision | str) -> Call[str]:
+    """Its decision, signed, for a receiver to check. Raises `Conflict` while it is pending."""
+    answer = yield Request("GET", f"{_path('approvals', approval)}/receipt")
+    signed: str = answer["receipt"]
+    return signed
+
+
+def draft_json(approval: Approval | Decision | str) -> Call[str | None]:
+    """The exact text of a draft that is too large for its receipt. None if the receipt has it."""
+    answer = yield Request("GET", f"{_path('approvals', approval)}/receipt")
+    text: str | None = answer.get("draft_json")
+    return text
+
+
 def ack(
     approval: Approval | Decision | str,
     *,

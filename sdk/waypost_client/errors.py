@@ -95,6 +95,14 @@ class BadSignature(WaypostError):
     pass
 
 
+class BadReceipt(WaypostError):
+    """A receipt does not allow this call. `code` says why, such as `expired` or `wrong_data`."""
+
+    def __init__(self, detail: str, code: str = "") -> None:
+        super().__init__(detail)
+        self.code = code
+
+
 _BY_STATUS: dict[int, type[Refused]] = {
     400: Invalid,
     401: Unauthenticated,

@@ -44,12 +44,17 @@ def dumps(value: Any, *, ensure_ascii: bool = True) -> str:
 
 def digest(value: Any) -> str:
     """A name for the value, the same in any order of keys, and for 1.5 as for 1.50."""
-    return sha256(_written(_canonical(value), sort_keys=True).encode()).hexdigest()[:32]
+    return sha256(_canonical_text(value).encode()).hexdigest()[:32]
 
 
 def same(one: Any, other: Any) -> bool:
     """By JSON's rules: 1 is 1.0, but is not true."""
-    return digest(one) == digest(other)
+    # Not by their digests, which are too short to stop someone who chooses both values.
+    return _canonical_text(one) == _canonical_text(other)
+
+
+def _canonical_text(value: Any) -> str:
+    return _written(_canonical(value), sort_keys=True)
 
 
 def _written(value: Any, **options: Any) -> str:

@@ -66,6 +66,9 @@ API = {
     "api/v1/approvals/<hex:id>/redeem": Route(
         changes={"owner"}, body={"by": "attempt"}, url="api/v1/approvals/{ended}/redeem"
     ),
+    "api/v1/approvals/<hex:id>/receipt": Route(
+        {"owner", *tokens(READERS)}, url="api/v1/approvals/{ended}/receipt"
+    ),
     "api/v1/approvals/<hex:id>/ack": Route(changes={"owner"}, url="api/v1/approvals/{ended}/ack"),
     # It sends a browser on to the page's own route.
     "api/v1/approvals/<hex:id>/files/<hex:file_id>": Route(
@@ -87,6 +90,7 @@ API = {
     "steps/<str:endpoint>": Route(
         changes={"owner"}, body={"executionId": "e", "step": "s", "input": "Hi"}, url="steps/draft"
     ),
+    ".well-known/jwks.json": Route(EVERYONE),
     "metrics": Route(tokens(ROLES)),
     "^(?:api|steps)(?:/|$)": Route(url="api/v2/approvals"),
 }

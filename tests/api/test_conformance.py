@@ -117,6 +117,7 @@ def test_the_approval_routes_answer_as_the_schema_says(
         "release": claimable,
         "cancel": lambda: pending(lambda _: {"comment": "No longer needed."}),
         "redeem": lambda: approved({"by": "attempt"}),
+        "receipt": lambda: request(id=ended["id"]),
         "acknowledge": lambda: approved({"result": "done"}),
         **dict.fromkeys(["read", "events"], lambda: request(id=ended["id"])),
     }
@@ -128,6 +129,7 @@ def test_the_approval_routes_answer_as_the_schema_says(
 
     assert served == {
         **{name: {"person", "service"} for name in ("list", "read", "events")},
+        "receipt": {"person", "service"},
         **{name: {"person"} for name in ("vote", "comment", "check", "reassign")},
         **{name: {"person"} for name in ("take", "claim", "release")},
         **{name: {"service"} for name in ("register", "cancel", "redeem", "acknowledge")},

@@ -25,7 +25,7 @@ def errors_in(client):
 def test_the_schema_is_valid_openapi_with_every_route():
     output = io.StringIO()
     call_command("spectacular", validate=True, fail_on_warn=True, stdout=output)
-    assert output.getvalue().count("operationId") == 25
+    assert output.getvalue().count("operationId") == 26
 
 
 def test_real_requests_and_answers_match_the_schema(shop, reviewer, receiver, drain, errors_in):
