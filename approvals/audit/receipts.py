@@ -1,6 +1,6 @@
 """A receipt: a decision and its final draft, signed, for a receiver that trusts only Waypost."""
 
-from typing import NotRequired
+from typing import NotRequired, cast
 
 from django.conf import settings
 from django.db.models import QuerySet
@@ -37,7 +37,7 @@ def of(approval: Approval) -> ReceiptBody:
         raise StillPending("This approval is still pending. It has a receipt once it has ended.")
     # Not the decision's copy, which is left out for some targets. Without a draft this is "null".
     draft_json = jsontext.dumps(approval.unparsed_draft)
-    receipt = signer.sign_receipt(
+    answer = signer.sign_receipt(
         approval.decision,
         draft_json,
         issuer=settings.WAYPOST_URL,
@@ -45,6 +45,4 @@ def of(approval: Approval) -> ReceiptBody:
         valid_for=approval.valid_for,
         key=keys.signing().for_receipts,
     )
-    if signer.is_too_large(draft_json):
-        return ReceiptBody(receipt=receipt, draft_json=draft_json)
-    return ReceiptBody(receipt=receipt)
+    return cast(ReceiptBody, answer)

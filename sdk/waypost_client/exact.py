@@ -37,9 +37,11 @@ def loads(text: str | bytes) -> Any:
         raise ValueError("It is nested too deeply, or has a number that is too large.") from None
 
 
-def dumps(value: Any, *, ensure_ascii: bool = True) -> str:
+def dumps(
+    value: Any, *, ensure_ascii: bool = True, separators: tuple[str, str] | None = None
+) -> str:
     """Raises `NotJson`."""
-    return _written(value, ensure_ascii=ensure_ascii)
+    return _written(value, ensure_ascii=ensure_ascii, separators=separators)
 
 
 def digest(value: Any) -> str:

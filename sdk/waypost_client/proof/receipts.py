@@ -45,7 +45,7 @@ class Receipt:
     decided_by: Actor
     decided_at: datetime
     expires_at: datetime | None
-    # Their usernames. There are none if a rule or the deadline approved.
+    # Their usernames. A rule or a deadline can approve with none.
     approvers: tuple[str, ...]
     rule: str | None
     draft: Draft

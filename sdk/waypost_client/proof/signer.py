@@ -14,10 +14,6 @@ from waypost_client.records import Json
 LARGEST_DRAFT = 64 * 1024
 
 
-def is_too_large(draft_json: str) -> bool:
-    return len(draft_json.encode()) > LARGEST_DRAFT
-
-
 def sign_receipt(
     decision: Json,
     draft_json: str,
@@ -26,7 +22,10 @@ def sign_receipt(
     service: str,
     valid_for: timedelta | None,
     key: ECKey,
-) -> str:
+) -> dict[str, str]:
+    """The API's answer: the `receipt` and, if that has no room for it, `draft_json`."""
+    content = draft_json.encode()
+    fits = len(content) <= LARGEST_DRAFT
     decided_at = datetime.fromisoformat(decision["decided_at"])
     # Both count from the decision, and are rounded down, so asking again extends nothing.
     times = {"iat": decided_at, **({"exp": decided_at + valid_for} if valid_for else {})}
@@ -44,9 +43,10 @@ def sign_receipt(
             {"name": each["name"], "sha256": each["sha256"]}
             for each in decision.get("attachments", [])
         ],
-        "draft_json": None if is_too_large(draft_json) else draft_json,
-        "draft_sha256": sha256(draft_json.encode()).hexdigest(),
+        "draft_json": draft_json if fits else None,
+        "draft_sha256": sha256(content).hexdigest(),
     }
     payload = json.dumps(claims, ensure_ascii=False, separators=(",", ":"))
     header = {"alg": "ES256", "typ": "JWT", "kid": key.kid}
-    return jws.serialize_compact(header, payload.encode(), key, algorithms=["ES256"])
+    receipt = jws.serialize_compact(header, payload.encode(), key, algorithms=["ES256"])
+    return {"receipt": receipt} if fits else {"receipt": receipt, "draft_json": draft_json}

@@ -15,7 +15,6 @@ from waypost_client.records import Json
 from waypost_client.values import below
 
 URL = "http://waypost.invalid"
-SERVICE = {"type": "service", "id": "service", "name": "service", "email": ""}
 
 _BLANK_DRAFT = {"text": None, "format": "markdown", "data": None}
 _DEFAULTS = {
@@ -39,7 +38,7 @@ def invalid(pointer: str, detail: str, code: str = "invalid") -> Invalid:
 
 
 class StoredApproval:
-    def __init__(self, request: Json, files: list[Json]) -> None:
+    def __init__(self, request: Json, files: list[Json], service: str) -> None:
         for name in sorted(request.keys() - {"key", "title", *_DEFAULTS}):
             raise invalid(f"/{name}", "Unknown field.")
         for name in ("key", "title"):
@@ -48,12 +47,13 @@ class StoredApproval:
             ):
                 raise invalid(f"/{name}", "Must be text of 1 to 500 characters.")
         self.request, self.files, self.id = request, files, uuid4().hex
+        self.service = {"type": "service", "id": service, "name": service, "email": ""}
         links = f"{URL}/api/v1/approvals/{self.id}/files"
         draft = _read_draft(request["draft"]) if "draft" in request else None
         self.body: dict[str, Any] = {
             **_DEFAULTS,
             **request,
-            **{"id": self.id, "url": f"{URL}/approvals/{self.id}", "service": SERVICE["id"]},
+            **{"id": self.id, "url": f"{URL}/approvals/{self.id}", "service": service},
             **{"status": "pending", "draft": draft, "current_draft": draft, "decision": None},
             **{"created_at": stamp(), "deadline_at": stamp(timedelta(days=1)), "warnings": []},
             **{"reasons": [], "valid_for": _valid_for(request), "use": None, "claims": []},
@@ -61,7 +61,7 @@ class StoredApproval:
         }
         self.is_acknowledged = False
         self.events: list[Json] = []
-        self.record("approval.registered", SERVICE)
+        self.record("approval.registered", self.service)
 
     @property
     def policy_name(self) -> str | None:

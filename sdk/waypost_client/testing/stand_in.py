@@ -15,8 +15,8 @@ from waypost_client import exact, values
 from waypost_client.clients import AsyncClient, Client
 from waypost_client.errors import Conflict, KeyReused, NotFound, Refused
 from waypost_client.records import Approval, Json
-from waypost_client.testing import approvals, filters, uses
-from waypost_client.testing.approvals import SERVICE, URL, StoredApproval
+from waypost_client.testing import approvals, filters, receipts, uses
+from waypost_client.testing.approvals import URL, StoredApproval
 from waypost_client.testing.files import Files
 
 # A poll is let go this soon, so that no thread outlives a test that cancels its wait.
@@ -28,13 +28,16 @@ class FakeWaypost:
 
     It knows approvals, not runs. It has no policies: one vote decides, a deadline passes only by
     `expire`, and a rule decides only when `approve` or `reject` names one. Done in `on_ask`, that
-    is in the answer to the registration, as on the server.
+    is in the answer to the registration, as on the server. `service` is the caller's name.
     """
 
-    def __init__(self, on_ask: Callable[[Approval], object] | None = None) -> None:
-        self.on_ask = on_ask
+    def __init__(
+        self, on_ask: Callable[[Approval], object] | None = None, *, service: str = "service"
+    ) -> None:
+        self.on_ask, self._service = on_ask, service
         self._by_id: dict[str, StoredApproval] = {}
         self._files = Files()
+        self._key = receipts.new_key()
         self._changed = threading.Condition()
 
     def client(self) -> Client:
@@ -51,6 +54,11 @@ class FakeWaypost:
         """Oldest first."""
         with self._changed:
             return [_copy_of(each) for each in self._by_id.values()]
+
+    @property
+    def keys(self) -> Json:
+        """For `verify_receipt`."""
+        return {"keys": [self._key.as_dict(private=False)]}
 
     def approve(
         self,
@@ -175,7 +183,8 @@ class FakeWaypost:
 
     def _register(self, body: Json) -> StoredApproval:
         request = {name: value for name, value in body.items() if value is not None}
-        new = StoredApproval(request, self._files.describe(request.get("attachments", [])))
+        files = self._files.describe(request.get("attachments", []))
+        new = StoredApproval(request, files, self._service)
         for earlier in self._matching({"key": request["key"]}):
             if not exact.same(earlier.request, request):
                 detail = "This key was registered with a different body."
@@ -205,13 +214,15 @@ class FakeWaypost:
     def _act(self, stored: StoredApproval, action: str, body: Json, wait: float) -> Json:
         if action == "events":
             return {"results": stored.events, "next": None}
+        if action == "receipt":
+            return receipts.of(stored, self._key)
         if action == "ack":
             warnings = uses.acknowledge(stored, body)
             return {**stored.body, "warnings": warnings}
         if action == "redeem":
             uses.redeem(stored, body["by"], body.get("data"))
         if action == "cancel" and stored.body["decision"] is None:
-            self._end(stored, "cancelled", SERVICE, body.get("comment", ""))
+            self._end(stored, "cancelled", stored.service, body.get("comment", ""))
         self._changed.wait_for(lambda: stored.body["decision"], min(wait, _LONGEST_HOLD_SECONDS))
         return stored.body
 

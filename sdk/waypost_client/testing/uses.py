@@ -6,13 +6,13 @@ from typing import Any
 from waypost_client import exact
 from waypost_client.errors import Conflict
 from waypost_client.records import Json
-from waypost_client.testing.approvals import SERVICE, StoredApproval, stamp
+from waypost_client.testing.approvals import StoredApproval, stamp
 
 _UNUSED = dict.fromkeys(("redeemed_at", "by", "result", "detail", "matches"))
 
 
 def redeem(stored: StoredApproval, by: str, data: Any) -> None:
-    _refuse_pending(stored)
+    refuse_pending(stored)
     status, use = stored.body["status"], stored.body["use"]
     if status != "approved":
         outcome = status.replace("_", " ")
@@ -28,12 +28,12 @@ def redeem(stored: StoredApproval, by: str, data: Any) -> None:
         raise Conflict(f"/data: {detail}", 409, "draft_mismatch", {"/data": detail})
     if not use:
         stored.body["use"] = {**_UNUSED, "redeemed_at": stamp(), "by": by}
-        stored.record("approval.redeemed", SERVICE, by=by)
+        stored.record("approval.redeemed", stored.service, by=by)
 
 
 def acknowledge(stored: StoredApproval, report: Json) -> list[str]:
     """Gives warnings about what was not kept."""
-    _refuse_pending(stored)
+    refuse_pending(stored)
     result, executed, warnings = report.get("result"), report.get("executed"), []
     if result is not None and (result := str(result).strip().lower()) not in ("done", "failed"):
         result, warnings = None, ["Ignored /result: Must be 'done' or 'failed'."]
@@ -44,7 +44,7 @@ def acknowledge(stored: StoredApproval, report: Json) -> list[str]:
         stored.body["use"] = (stored.body["use"] or _UNUSED) | news
     kept = {name: (stored.body["use"] or _UNUSED)[name] for name in said}
     if news or not stored.is_acknowledged:
-        stored.record("delivery.acknowledged", SERVICE, **(kept if news else {}))
+        stored.record("delivery.acknowledged", stored.service, **(kept if news else {}))
     stored.is_acknowledged = True
     return warnings + [
         f"Ignored /{'executed' if name == 'matches' else name}: An earlier report stands."
@@ -66,7 +66,7 @@ def _is_unapproved(stored: StoredApproval, use: Json) -> bool:
     return use["matches"] is False or (has_acted and stored.body["status"] != "approved")
 
 
-def _refuse_pending(stored: StoredApproval) -> None:
+def refuse_pending(stored: StoredApproval) -> None:
     if stored.body["decision"] is None:
         raise Conflict("This approval is still pending.", 409, "still_pending")
 

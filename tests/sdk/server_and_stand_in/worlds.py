@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+import requests
 from waypost_client import AsyncClient, Client
 from waypost_client.errors import refusal
 
@@ -22,6 +23,10 @@ class RealWaypost:
 
     def async_client(self):
         return AsyncClient(self.site.url, self.site.shop.token)
+
+    @property
+    def keys(self):
+        return requests.get(f"{self.site.url}/.well-known/jwks.json", timeout=30).json()
 
     def approve(self, approval, comment="", **fields):
         self._vote(approval, "approve", comment=comment, **fields)
