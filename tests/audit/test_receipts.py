@@ -6,9 +6,10 @@ import jwt
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
-from waypost_client import BadReceipt, verify_receipt
+from waypost_client import BadReceipt, read_receipt, verify_receipt
 
 from approvals import jsontext
+from approvals.audit import keys as audit_keys
 from approvals.audit import sealer
 from approvals.models import Approval
 from tests.support import cast
@@ -191,3 +192,51 @@ def test_it_writes_nothing_and_costs_the_same_few_queries_however_long_the_trail
 
     assert (queries := queries_for(long)) == queries_for(short)
     assert (set(queries), len(queries) <= 12) == ({"SELECT"}, True)
+
+
+def test_receipts_outlive_a_rotation_for_as_long_as_their_key_is_listed(
+    shop, approved, settings, client
+):
+    approval = approved()
+
+    def stage(*secrets):
+        settings.WAYPOST_SIGNING_KEYS = list(secrets)
+        return receipt_for(shop, approval), client.get("/.well-known/jwks.json").json()
+
+    def jti_of(receipt, keys):
+        return verify_receipt(receipt, keys=keys, policy="default", service="shop", data=None).jti
+
+    old, at_first = stage()
+    still_old, announced = stage(settings.SECRET_KEY, "new")
+    new, rotated = stage("new", settings.SECRET_KEY)
+    _, withdrawn = stage("new")
+
+    accepted = [(still_old, at_first), (new, announced), (old, rotated), (new, withdrawn)]
+    assert {jti_of(*pair) for pair in accepted} == {approval["decision"]["decision_id"]}
+    for pair in [(new, at_first), (old, withdrawn)]:
+        with pytest.raises(BadReceipt, match="rotated"):
+            jti_of(*pair)
+
+
+def test_the_key_that_signs_seals_cannot_sign_a_receipt(shop, approved, keys, by_pyjwt):
+    claims, signing = by_pyjwt(receipt_for(shop, approved())), audit_keys.signing()
+    header = {"kid": signing.for_seals.kid}
+    forgeries = [
+        jwt.encode(claims, signing.seal_key, "EdDSA", header),
+        jwt.encode(claims, signing.for_receipts.private_key, "ES256", header),
+    ]
+
+    for forged, code in zip(forgeries, ["bad_signature", "unknown_key"], strict=True):
+        with pytest.raises(BadReceipt) as raised:
+            read_receipt(forged, keys)
+        assert raised.value.code == code
+
+
+def test_it_has_the_draft_that_the_decision_left_out_for_its_target(shop, approved, google, keys):
+    target = {"type": "cloud_workflows", "url": google.create_callback().url}
+    approval = approved(draft={"text": "x" * 300_000, "data": REFUND}, target=target)
+
+    answer = answer_for(shop, approval).json()
+
+    assert approval["decision"]["draft_omitted"]
+    assert verify_receipt(**answer, keys=keys, policy="default", service="shop", data=REFUND)

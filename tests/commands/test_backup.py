@@ -38,3 +38,17 @@ def test_dumpdata_and_loaddata_restore_an_approval_exactly(
 
     assert stored_rows() == before
     assert shop.post("/approvals", body).status_code == 200
+
+
+@pytest.mark.sqlite
+@pytest.mark.django_db(transaction=True)
+def test_a_backup_names_the_generated_key_that_it_leaves_out(
+    waypost, settings, tmp_path, monkeypatch
+):
+    connection.ensure_connection()
+    monkeypatch.setitem(connection.settings_dict, "NAME", tmp_path / "waypost.sqlite3")
+    (tmp_path / "secret-key").write_text(settings.SECRET_KEY)
+
+    assert f"Keep a copy of {tmp_path}/secret-key" in waypost(f"backup {tmp_path}/monday").out
+    settings.WAYPOST_SIGNING_KEYS = ["a secret that the operator keeps"]
+    assert "Keep a copy" not in waypost(f"backup {tmp_path}/tuesday").out

@@ -46,6 +46,8 @@ def settings_with(monkeypatch, tmp_path):
         ("WAYPOST_FILES_URL", "s3://receipts/waypost?secret=hunter2"),
         ("WAYPOST_FILES_URL", "gs://receipts/../other"),
         ("WAYPOST_SECRET_KEY", " "),
+        ("WAYPOST_SIGNING_KEYS", ",hunter2"),
+        ("WAYPOST_SIGNING_KEY", "hunter2"),
         ("DATABASE_URL", "mysql://u:hunter2@127.0.0.1/db"),
         ("DATABASE_URL", "postgres://u:hunter2@127.0.0.1"),
         ("DATABASE_URL", "postgres://u:hunter2/x@127.0.0.1/db"),
@@ -98,6 +100,25 @@ def test_opentelemetrys_own_variables_turn_traces_on_and_off(settings_with, envi
 def test_a_collector_that_speaks_grpc_is_refused(settings_with):
     with pytest.raises(ImproperlyConfigured, match=r"^OTEL_EXPORTER_OTLP_PROTOCOL.*http/protobuf"):
         settings_with(**COLLECTOR, OTEL_EXPORTER_OTLP_PROTOCOL="grpc")
+
+
+@pytest.mark.parametrize(
+    ("typed", "secrets"),
+    [("", []), ("New,old", ["New", "old"]), (" New ,\r\n old,,New,\n", ["New", "old"])],
+)
+def test_signing_secrets_keep_their_order_and_case(settings_with, typed, secrets):
+    assert settings_with(WAYPOST_SIGNING_KEYS=typed)["WAYPOST_SIGNING_KEYS"] == secrets
+
+
+def test_programs_behind_a_tls_proxy_get_the_public_keys_without_a_redirect(
+    settings_with, settings, client
+):
+    for name, value in settings_with(WAYPOST_URL="https://waypost.example.com").items():
+        if name.startswith("SECURE_"):
+            setattr(settings, name, value)
+
+    assert client.get("/accounts/login/").status_code == 301
+    assert client.get("/.well-known/jwks.json").status_code == 200
 
 
 def test_a_broker_is_refused_on_sqlite(settings_with):

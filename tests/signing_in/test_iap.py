@@ -150,3 +150,9 @@ def test_the_header_counts_for_nothing_unless_iap_is_set(proxy, client, settings
 
     assert client.get("/", headers=proxy.header(EMAIL)).status_code == 302
     assert proxy.fetches == 0
+
+
+def test_the_public_keys_need_no_header(proxy, client):
+    answer = client.get("/.well-known/jwks.json")
+
+    assert (answer.status_code, len(answer.json()["keys"]), answer.cookies) == (200, 2, {})

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 from uuid import UUID
 
+from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 from django.db import connection
 
@@ -42,6 +43,9 @@ class Command(BaseCommand):
         # The database goes first, because a file's bytes are there before it is marked as stored.
         ids = _copy_database(file)
         self.stdout.write(f"Backed up to {file}.")
+        # Not copied, because whoever had the backup could then sign receipts and seals.
+        if key_file := _signing_secret_on_disk():
+            self.stdout.write(f"Keep a copy of {key_file} elsewhere. It signs seals and receipts.")
         if ids:
             self._copy_files(set(ids) - set(options["skip"]), Path(f"{file}.files"))
 
@@ -81,6 +85,13 @@ class Command(BaseCommand):
         # a wrong WAYPOST_FILES_URL in a cron job.
         if fault == storage.ALTERED:
             presence.note(file, is_there=False)
+
+
+def _signing_secret_on_disk() -> Path | None:
+    """The generated one, if it is in use. Nobody chose it, so nobody may know that it matters."""
+    file = Path(connection.settings_dict["NAME"]).with_name("secret-key")
+    secrets = settings.WAYPOST_SIGNING_KEYS or [settings.SECRET_KEY]
+    return file if file.is_file() and file.read_text().strip() == secrets[0] else None
 
 
 def _copy_database(file: Path) -> list[UUID]:
