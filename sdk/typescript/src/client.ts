@@ -11,7 +11,7 @@ import {
   type Uploadable,
 } from "./attachments.ts";
 import { type ClientOptions, Connection, type Logger, now, seconds } from "./connection.ts";
-import { NotApproved, StillWaiting, WaypostError } from "./errors.ts";
+import { Erased, NotApproved, StillWaiting, WaypostError } from "./errors.ts";
 import {
   type Answer,
   type Approval,
@@ -51,6 +51,7 @@ export type Fields = Optional<{
   revises: string | null;
   form: object | null;
   metadata: object | null;
+  subjects: readonly string[] | null;
   target: object | null;
 }>;
 
@@ -126,11 +127,14 @@ export class Client {
 
   /**
    * Wait for the decision, through any outage. Test its `approved`: a no is truthy too.
-   * Throws `StillWaiting` after `timeoutSeconds`.
+   * Throws `StillWaiting` after `timeoutSeconds`, and `Erased` if its content is gone.
    */
   async wait(approval: Approval | string, options: WaitOptions = {}): Promise<Decision> {
     checkWait(options);
-    if (typeof approval === "object" && approval.decision) return approval.decision;
+    if (typeof approval === "object" && approval.decision) {
+      refuseIfErased(approval);
+      return approval.decision;
+    }
     const ended = await this.#poll(approvalPath(approval), "decision", readApproval, options);
     return readDecision(ended.decision);
   }
@@ -200,7 +204,7 @@ export class Client {
 
   /** Start a run of one of the server's flows. The same key again gives the same run. */
   async startRun(
-    start: { flow: string; key: string; input?: unknown },
+    start: { flow: string; key: string; input?: unknown } & Pick<Fields, "subjects">,
     { signal }: CallOptions = {},
   ): Promise<Run> {
     return readRun(await this.#connection.send("POST", "runs", { body: start, signal }));
@@ -264,7 +268,10 @@ export class Client {
     const waitUntil = now() + timeoutSeconds;
     while (true) {
       const answer = await this.#connection.send("GET", path, { waitUntil, signal });
-      if (answer[ending]) return answer;
+      if (answer[ending]) {
+        refuseIfErased(read(answer));
+        return answer;
+      }
       if (now() >= waitUntil) throw new StillWaiting(read(answer));
     }
   }
@@ -290,6 +297,11 @@ function checkWait({ timeoutSeconds = Infinity, signal, ...unknown }: WaitOption
   refuseAny(unknown);
   seconds("timeoutSeconds", timeoutSeconds);
   signal?.throwIfAborted();
+}
+
+/** It still reads as approved or completed, and its empty content would pass for the real one. */
+function refuseIfErased({ url, erasedAt }: Approval | Run): void {
+  if (erasedAt) throw new Erased(`The content of ${url} was erased.`, 410, "erased");
 }
 
 /** In plain JavaScript, a misspelt option would mean an endless wait or an unchecked draft. */

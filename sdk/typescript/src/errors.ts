@@ -56,6 +56,11 @@ export class Pruned extends Refused {
   override name = "Pruned";
 }
 
+/** Its content was erased, so there is nothing left to act on. */
+export class Erased extends Refused {
+  override name = "Erased";
+}
+
 export class KeyReused extends Refused {
   override name = "KeyReused";
 }
@@ -129,5 +134,6 @@ const BY_STATUS: Record<number, typeof Refused> = {
 
 export function refusal(status: number, { detail, code, errors = [] }: Problem): Refused {
   const byPointer = Object.fromEntries(errors.map((each) => [each.pointer, each.detail]));
-  return new (BY_STATUS[status] ?? Refused)(detail, status, code, byPointer);
+  const Kind = code === "erased" ? Erased : (BY_STATUS[status] ?? Refused);
+  return new Kind(detail, status, code, byPointer);
 }

@@ -8,6 +8,7 @@ export {
   BadSignature,
   Busy,
   Conflict,
+  Erased,
   Invalid,
   KeyReused,
   NotApproved,

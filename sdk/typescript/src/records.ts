@@ -76,8 +76,16 @@ export interface Use {
   readonly matches: boolean | null;
 }
 
+/** The client always sets these. A record that you build, such as for a test, may leave them out. */
+interface Erasable {
+  /** Whom its content is about, such as "customer:4711". */
+  readonly subjects?: readonly string[];
+  /** Null unless its content was erased. Then only the outcome is left, and nothing to act on. */
+  readonly erasedAt?: Date | null;
+}
+
 /** A question, not a yes. Test `approval.decision?.approved`. */
-export interface Approval {
+export interface Approval extends Erasable {
   readonly id: string;
   readonly url: string;
   readonly key: string;
@@ -105,7 +113,7 @@ export interface AuditEvent {
   readonly data: JsonObject;
 }
 
-export interface Run {
+export interface Run extends Erasable {
   readonly id: string;
   readonly url: string;
   readonly key: string;
@@ -155,6 +163,7 @@ export function readApproval(raw: Answer): Approval {
     deadlineAt: new Date(raw.deadline_at),
     decision: raw.decision ? readDecision(raw.decision) : null,
     use: raw.use ? readUse(raw.use) : null,
+    ...readErasable(raw),
     raw,
   };
 }
@@ -169,7 +178,11 @@ export function readEvent({ id, type, at, actor, data }: Answer): AuditEvent {
 
 export function readRun(raw: Answer): Run {
   const { id, url, key, flow, status, state, error, stuck } = raw;
-  return { id, url, key, flow, status, state, error, stuck, raw };
+  return { id, url, key, flow, status, state, error, stuck, ...readErasable(raw), raw };
+}
+
+function readErasable({ subjects, erased_at }: Answer): Erasable {
+  return { subjects: subjects ?? [], erasedAt: erased_at ? new Date(erased_at) : null };
 }
 
 function readDraft(raw: Answer | null): Draft {

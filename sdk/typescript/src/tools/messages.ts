@@ -18,6 +18,9 @@ export const ALREADY_USED =
 export const TOO_LATE =
   "This call was not run, because its approval came too long ago. " +
   "If it is still needed, call it again to ask anew.";
+export const ERASED =
+  "This call was not run now, because the content of its approval has been erased. " +
+  "An earlier attempt may have run it. Do not repeat it. Tell the user.";
 
 export function refused({ outcome, rule, reason, comment }: Unapproved): string {
   const what = rule

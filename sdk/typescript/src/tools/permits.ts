@@ -2,7 +2,7 @@
 
 import { checkUnchanged } from "../attachments.ts";
 import type { CallOptions, Client, Registration, Report } from "../client.ts";
-import { Conflict, Invalid, WaypostError } from "../errors.ts";
+import { Conflict, Erased, Invalid, WaypostError } from "../errors.ts";
 import { digest, same } from "../exact.ts";
 import type { Approval, Approved, Unapproved } from "../records.ts";
 import {
@@ -15,7 +15,7 @@ import {
 } from "./calls.ts";
 import * as messages from "./messages.ts";
 
-export type Why = "refused" | "used" | "late" | "invalid";
+export type Why = "refused" | "used" | "late" | "invalid" | "erased";
 
 /** The call must not run. The message is for the model. */
 export class NotRun extends WaypostError {
@@ -55,12 +55,14 @@ export async function ask(
   try {
     const approval =
       found ?? (await register(client, { ...(await registration(call, review)), key }, options));
+    if (approval.erasedAt) return erased(approval);
     if (!same(approval.draft.data, dataOf(call))) {
       throw new WaypostError(`${approval.url} is about another call.`);
     }
     if (found) await checkFiles(call, review, found);
     return approval;
   } catch (error) {
+    if (error instanceof Erased) return erased(null);
     if (!isAboutTheArguments(error)) throw error;
     return new NotRun(messages.invalid(error), "invalid", null);
   }
@@ -80,6 +82,10 @@ export async function checkFiles(
 export async function refusal(client: Client, approval: Approval, no: Unapproved): Promise<NotRun> {
   await report(client, approval, {});
   return new NotRun(messages.refused(no), "refused", approval);
+}
+
+export function erased(approval: Approval | null): NotRun {
+  return new NotRun(messages.ERASED, "erased", approval);
 }
 
 /** Do this just before running the call. Throws `NotRun`. */
@@ -102,6 +108,7 @@ export async function redeem(
     if (error instanceof Conflict && error.code === "no_longer_valid") {
       throw new NotRun(messages.TOO_LATE, "late", approval);
     }
+    if (error instanceof Erased) throw erased(approval);
     throw error;
   }
 }

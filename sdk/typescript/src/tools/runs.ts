@@ -2,13 +2,13 @@
 
 import type { Client } from "../client.ts";
 import { now, seconds } from "../connection.ts";
-import { StillWaiting, WaypostError } from "../errors.ts";
+import { Erased, StillWaiting, WaypostError } from "../errors.ts";
 import { same } from "../exact.ts";
 import type { Approval } from "../records.ts";
 import { plain } from "./arguments.ts";
 import { dataOf, type ToolCall } from "./calls.ts";
 import * as messages from "./messages.ts";
-import { ask, checkFiles, NotRun, refusal } from "./permits.ts";
+import { ask, checkFiles, erased, NotRun, refusal } from "./permits.ts";
 import { type Gate, type Granted, Turn } from "./turns.ts";
 
 const MOST_TURNS = 50;
@@ -176,7 +176,9 @@ async function waitFor(asked: (Asked | NotRun)[], until: number, options: RunOpt
       const approval = { ...each.approval, status: decision.outcome, decision };
       latest[index] = { ...each, approval };
     } catch (error) {
-      if (!(error instanceof StillWaiting)) throw error;
+      if (error instanceof Erased) {
+        latest[index] = erased(await client.get(each.approval, { signal }));
+      } else if (!(error instanceof StillWaiting)) throw error;
     }
   }
   for (const each of latest) {
