@@ -194,6 +194,22 @@ export class Client {
     return this.#act(approval, "redeem", { by: randomUUID(), data }, signal);
   }
 
+  /** Its decision, signed, for a receiver to check. Throws `Conflict` while it is pending. */
+  async receipt(
+    approval: Approval | Decision | string,
+    options: CallOptions = {},
+  ): Promise<string> {
+    return (await this.#receipt(approval, options)).receipt;
+  }
+
+  /** The exact text of a draft that is too large for its receipt. Null if the receipt has it. */
+  async draftJson(
+    approval: Approval | Decision | string,
+    options: CallOptions = {},
+  ): Promise<string | null> {
+    return (await this.#receipt(approval, options)).draft_json ?? null;
+  }
+
   /** Say that the decision has been acted on, and perhaps how that went and with what data. */
   async ack(
     approval: Approval | Decision | string,
@@ -247,6 +263,10 @@ export class Client {
     const stored = readAttachment(answer);
     if (stored.sha256 !== file.sha256) throw changed(file);
     return stored;
+  }
+
+  #receipt(approval: Approval | Decision | string, { signal }: CallOptions): Promise<Answer> {
+    return this.#connection.send("GET", `${approvalPath(approval)}/receipt`, { signal });
   }
 
   async #act(

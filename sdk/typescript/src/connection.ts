@@ -201,8 +201,9 @@ function failureIn(reply: Reply, retryAfter: number): Unavailable {
 
 function read(reply: Reply): Answer {
   const answer = reply.status < 300 && objectIn(reply, "application/json");
-  // Each of Waypost's answers is a page, a file or a record with a key. No other 200 may pass.
-  if (answer && ("results" in answer || "sha256" in answer || "key" in answer)) return answer;
+  // Each of Waypost's answers is a page, a file, a receipt or a record with a key. No other may pass.
+  if (answer && ["results", "sha256", "receipt", "key"].some((name) => name in answer))
+    return answer;
   throw refusalIn(reply);
 }
 

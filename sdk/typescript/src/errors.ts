@@ -113,6 +113,33 @@ export class BadSignature extends WaypostError {
   override name = "BadSignature";
 }
 
+export type ReceiptFault =
+  | "bad_keys"
+  | "malformed"
+  | "unknown_key"
+  | "bad_signature"
+  | "wrong_issuer"
+  | "not_approved"
+  | "expired"
+  | "wrong_service"
+  | "wrong_policy"
+  | "draft_needed"
+  | "wrong_draft"
+  | "wrong_data"
+  | "wrong_text"
+  | "wrong_attachments";
+
+/** A receipt does not allow this call. `code` says why. */
+export class BadReceipt extends WaypostError {
+  override name = "BadReceipt";
+  readonly code: ReceiptFault;
+
+  constructor(detail: string, code: ReceiptFault) {
+    super(detail);
+    this.code = code;
+  }
+}
+
 /** The body of an error of Waypost's. */
 export interface Problem {
   code: string;

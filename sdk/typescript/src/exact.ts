@@ -85,7 +85,8 @@ export function digest(value: unknown): string {
 
 /** By JSON's rules: 1 is 1.0, but is not true. */
 export function same(one: unknown, other: unknown): boolean {
-  return digest(one) === digest(other);
+  // Not by their digests, which are too short to stop someone who chooses both values.
+  return write(one, "", [], true) === write(other, "", [], true);
 }
 
 function write(value: unknown, at: string, parents: unknown[], isCanonical: boolean): string {

@@ -5,6 +5,7 @@ export type { Attachable, Uploadable } from "./attachments.ts";
 export * from "./client.ts";
 export type { ClientOptions, Logger } from "./connection.ts";
 export {
+  BadReceipt,
   BadSignature,
   Busy,
   Conflict,
@@ -16,6 +17,7 @@ export {
   NotGranted,
   NotJson,
   Pruned,
+  type ReceiptFault,
   Refused,
   StillWaiting,
   Unauthenticated,
@@ -24,6 +26,8 @@ export {
 } from "./errors.ts";
 export type { Json, JsonObject } from "./exact.ts";
 export { Numeral, parse as parseJson, stringify as stringifyJson } from "./exact.ts";
+export { type Receipt, type ReceiptOptions, verifyReceipt } from "./receipts/checks.ts";
+export { type KeySet, readReceipt } from "./receipts/signatures.ts";
 export type {
   Actor,
   Approval,

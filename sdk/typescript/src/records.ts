@@ -185,7 +185,7 @@ function readErasable({ subjects, erased_at }: Answer): Erasable {
   return { subjects: subjects ?? [], erasedAt: erased_at ? new Date(erased_at) : null };
 }
 
-function readDraft(raw: Answer | null): Draft {
+export function readDraft(raw: Answer | null): Draft {
   return { text: raw?.text ?? null, format: raw?.format ?? "markdown", data: raw?.data ?? null };
 }
 

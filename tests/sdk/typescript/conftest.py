@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pytest
@@ -7,7 +8,7 @@ from tests.support.node import TYPESCRIPT, Project, node_for
 
 @pytest.fixture(scope="session")
 def tarballs(tmp_path_factory):
-    """The package and its dependency, since the tests reach no registry."""
+    """The package and its dependencies, since the tests reach no registry."""
     node_for(TYPESCRIPT)
     folder = tmp_path_factory.mktemp("tarballs")
     # A copy without `dist`, so that packing has to build it.
@@ -15,10 +16,10 @@ def tarballs(tmp_path_factory):
     clone = Project(shutil.copytree(TYPESCRIPT, folder / "clone", ignore=built))
     (clone.folder / "node_modules").symlink_to(TYPESCRIPT / "node_modules")
     clone.npm("pack", "--pack-destination", folder)
-    dependency = (TYPESCRIPT / "node_modules/standardwebhooks").resolve()
-    # npm would run its `prepare`, which needs its authors' tools.
-    shutil.make_archive(folder / "dependency", "gztar", dependency.parent, dependency.name)
-    return [*folder.glob("*.tgz"), folder / "dependency.tar.gz"]
+    for name in json.loads((TYPESCRIPT / "package.json").read_text())["dependencies"]:
+        # npm would run its `prepare`, which needs its authors' tools.
+        shutil.make_archive(folder / name, "gztar", TYPESCRIPT / "node_modules", name)
+    return [*folder.glob("*.tgz"), *folder.glob("*.tar.gz")]
 
 
 @pytest.fixture(scope="session")

@@ -38,7 +38,7 @@ def test_it_installs_without_the_agent_frameworks_and_loads_without_them(bare):
     imported = 'import { Client } from "waypost-client"; console.log(Client.name)'
 
     assert shipped == {"README.md", "dist", "package.json"}
-    assert installed == {"standardwebhooks", "waypost-client"}
+    assert installed == {"jose", "standardwebhooks", "waypost-client"}
     assert bare.run("node", "--input-type=module", "-e", imported) == "Client\n"
     assert bare.run("node", "-p", 'require("waypost-client").Client.name') == "Client\n"
 
