@@ -3,6 +3,7 @@
 import json
 import re
 
+import httpx
 import pytest
 
 from tests.support import printed
@@ -97,6 +98,23 @@ def test_a_webhook_keeps_every_digit_and_is_taken_only_as_it_was_signed(site, st
 
     with start(site, "verifyWebhook", then=then, env=environment) as process:
         assert printed.output_of(process) == f"Go ahead with {data.decode()}\n204\n401\n"
+
+
+def test_a_payment_needs_a_receipt_for_its_data_and_is_made_once(site, start, key, tmp_path):
+    data = '{"id":9007199254740993,"amount":12.50}'
+    body = f'{{"key": "{key}", "title": "Refund", "draft": {{"data": {data}}}}}'
+    site.reviewer.vote(approval := site.shop.post("/approvals", body.encode()).json())
+    receipt = site.shop.get(f"/approvals/{approval['id']}/receipt").json()["receipt"]
+    (tmp_path / "jwks.json").write_bytes(httpx.get(f"{site.url}/.well-known/jwks.json").content)
+    then = f"""
+        for (const body of {json.dumps([data.replace("993", "992"), data, data])}) {{
+          const init = {{ method: "POST", body, headers: {{ "Waypost-Receipt": "{receipt}" }} }};
+          console.log(await (await POST(new Request("{site.receiver.origin}", init))).text());
+        }}
+    """
+
+    with start(site, "verifyReceipt", then=then, cwd=tmp_path) as process:
+        assert printed.output_of(process) == f"wrong_data\nPaying {data}\nalready_used\n"
 
 
 def test_the_readme_outlives_the_server_s_crash_and_a_run_is_followed_to_its_end(

@@ -156,11 +156,12 @@ def calls(site):
     with Client(site.url, site.shop.token) as client:
 
         def decided(draft=None, vote=None, **fields):
-            approval = client.register("Refund", key=uuid4().hex, draft=draft, **fields)
-            site.reviewer.vote(approval.raw, **vote or {})
+            body = exact.dumps({"key": uuid4().hex, "title": "Refund", "draft": draft, **fields})
+            approval = site.shop.post("/approvals", body.encode()).json()
+            site.reviewer.vote(approval, **vote or {})
             return {
-                "receipt": client.receipt(approval),
-                "draft_json": client.draft_json(approval),
+                "receipt": client.receipt(approval["id"]),
+                "draft_json": client.draft_json(approval["id"]),
                 "keys": keys,
                 "issuer": site.url,
                 "service": "shop",
@@ -172,7 +173,7 @@ def calls(site):
         refund = {"text": "Sorry.", "data": exact.loads(PAID)}
         edit = {"draft": {"data": {"amount": 60}}}
         allowed = {
-            "refund": decided(refund, attachments=[file], valid_for="1h"),
+            "refund": decided(refund, attachments=[file.id], valid_for="1h"),
             "edited": decided({"data": {"amount": 120}}, edit, editable=True),
             "empty": decided(),
             "rejected": decided(refund, {"action": "reject", "comment": "No."}),

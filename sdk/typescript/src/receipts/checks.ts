@@ -74,7 +74,7 @@ export async function verifyReceipt(
 }
 
 function checkDecision(claims: Answer, { issuer, service, policy }: ReceiptOptions): void {
-  if (issuer != null && address(issuer) !== address(claims.iss)) {
+  if (issuer != null && address(String(issuer)) !== address(claims.iss)) {
     throw new BadReceipt(`The receipt is from ${claims.iss}, not ${issuer}.`, "wrong_issuer");
   }
   if (claims.approved !== true || claims.outcome !== "approved") {
@@ -108,8 +108,8 @@ function isNamed(stored: unknown, typed: string | null): boolean {
   return stored === typed.normalize("NFKC").toLowerCase().trim().replace(/\s+/g, " ");
 }
 
-function address(url: unknown): string {
-  return String(url).trim().replace(/\/+$/, "").toLowerCase();
+function address(url: string): string {
+  return url.trim().replace(/\/+$/, "").toLowerCase();
 }
 
 function draftOf(claims: Answer, given: unknown): Draft {

@@ -52,6 +52,31 @@ export function losing(isLost: (url: string) => boolean, warnings: string[] = []
   });
 }
 
+/**
+ * A client for which the approval gets a yes, and reads as erased from the first request that has
+ * `text` in its address. test_erasure.py has a real erasure, which cannot be timed so exactly.
+ */
+export function erasingAt(text: string, approval: Approval): Client {
+  let isErased = false;
+  return new Client({
+    async fetch(url, init) {
+      const path = String(url);
+      isErased ||= path.includes(text);
+      const isDue = isErased || path.includes("wait=");
+      if (isDue && !(await waypost.get(approval)).decision) await vote(approval);
+      if (!isErased) return fetch(url, init);
+      if (path.endsWith("/redeem")) {
+        const headers = { "Content-Type": "application/problem+json" };
+        return Response.json({ code: "erased", detail: "Erased." }, { status: 410, headers });
+      }
+      const { raw } = await waypost.get(approval);
+      const decision = { ...Object(raw.decision), draft: null };
+      const left = { ...raw, draft: null, decision, erased_at: new Date() };
+      return Response.json(path.includes("key=") ? { results: [left] } : left);
+    },
+  });
+}
+
 export type Agents = ReturnType<typeof agents>;
 
 export function agents(subject: Subject) {

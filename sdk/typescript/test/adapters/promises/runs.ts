@@ -9,7 +9,7 @@ import { it } from "node:test";
 import { type Approval, Client, Unavailable } from "../../../src/index.ts";
 import type { Arguments } from "../../../src/tools/calls.ts";
 import { vote, waypost } from "../../support/site.ts";
-import { type Agents, edit, losing, refund } from "../agents.ts";
+import { type Agents, edit, erasingAt, losing, refund } from "../agents.ts";
 
 export function guardsTheRun(agentWith: Agents): void {
   it("saves before it asks, and waits if it is told to", async () => {
@@ -51,6 +51,24 @@ export function guardsTheRun(agentWith: Agents): void {
 
     assert.deepEqual([(await agent.advance()).status, agent.ran.length], ["finished", 1]);
   });
+
+  for (const [moment, request] of Object.entries({
+    "before it is found": "key=",
+    "during the wait": "wait=",
+    "just before the call": "/redeem",
+  })) {
+    it(`runs nothing on a yes that is erased ${moment}`, async () => {
+      const agent = agentWith([[refund(120)]]);
+      const approval = await agent.pause();
+      const client = erasingAt(request, approval);
+
+      const { status, notRun } = await agent.advance({ client, waitSeconds: Infinity });
+
+      assert.deepEqual([status, agent.ran], ["finished", []]);
+      assert.deepEqual([notRun[0]?.why, notRun[0]?.approval?.id], ["erased", approval.id]);
+      assert.match(agent.told(), /has been erased/);
+    });
+  }
 
   it("is still waiting when its time to wait is over", async () => {
     const client = new Client({
