@@ -2,9 +2,8 @@
 
 from uuid import UUID
 
-from django.http import HttpResponse
+from django.http import HttpResponse, JsonResponse
 from rest_framework.request import Request
-from rest_framework.response import Response
 
 from approvals.access import visibility
 from approvals.api import schema
@@ -30,6 +29,7 @@ class Seal(Route):
 
 class Evidence(Route):
     @schema.EVIDENCE
-    def get(self, request: Request, id: UUID) -> Response:
+    def get(self, request: Request, id: UUID) -> JsonResponse:
+        """In ASCII, because a Windows shell would save other letters by its own code page."""
         visibility.find(visibility.readable_by(self.caller).only("pk"), id)
-        return Response(evidence.of(id, with_spot_check=not isinstance(self.caller, Service)))
+        return JsonResponse(evidence.of(id, with_spot_check=not isinstance(self.caller, Service)))

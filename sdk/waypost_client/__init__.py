@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from waypost_client.errors import (
     AlreadyDone,
+    BadEvidence,
     BadReceipt,
     BadSignature,
     Busy,
@@ -35,6 +36,7 @@ _MODULES = {
     "ToolCall": "tools.calls",
     "gate": "gating",
     "read_receipt": "proof.receipts",
+    "verify_evidence": "proof.evidence",
     "verify_receipt": "proof.receipts",
     "verify_webhook": "webhooks",
 }
@@ -43,6 +45,7 @@ if TYPE_CHECKING:
     from waypost_client.calls import Fields
     from waypost_client.clients import AsyncClient, Client
     from waypost_client.gating import gate
+    from waypost_client.proof.evidence import verify_evidence
     from waypost_client.proof.receipts import Receipt, read_receipt, verify_receipt
     from waypost_client.tools.calls import ToolCall
     from waypost_client.webhooks import verify_webhook
@@ -63,6 +66,7 @@ __all__ = [
     "Approval",
     "AsyncClient",
     "Attachment",
+    "BadEvidence",
     "BadReceipt",
     "BadSignature",
     "Busy",
@@ -91,6 +95,7 @@ __all__ = [
     "WaypostError",
     "gate",
     "read_receipt",
+    "verify_evidence",
     "verify_receipt",
     "verify_webhook",
 ]

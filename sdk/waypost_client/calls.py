@@ -162,6 +162,18 @@ def draft_json(approval: Approval | Decision | str) -> Call[str | None]:
     return text
 
 
+def evidence(approval: Approval | Decision | str) -> Call[Json]:
+    """The proof of its whole trail so far, to save as JSON or to give to `verify_evidence`."""
+    proof: Json = yield Request("GET", f"{_path('approvals', approval)}/evidence")
+    return proof
+
+
+def seal() -> Call[str]:
+    """The audit log's latest seal, to keep outside Waypost."""
+    content: bytes = yield Request("GET", "audit/seal", is_download=True)
+    return content.decode()
+
+
 def ack(
     approval: Approval | Decision | str,
     *,

@@ -103,6 +103,14 @@ class BadReceipt(WaypostError):
         self.code = code
 
 
+class BadEvidence(WaypostError):
+    """A file proves nothing. `code` is `altered`, `unknown_key`, `malformed` or `bad_keys`."""
+
+    def __init__(self, detail: str, code: str = "altered") -> None:
+        super().__init__(detail)
+        self.code = code
+
+
 _BY_STATUS: dict[int, type[Refused]] = {
     400: Invalid,
     401: Unauthenticated,
