@@ -17,6 +17,7 @@ from django.urls import Resolver404, resolve
 from django.utils.cache import add_never_cache_headers
 
 from approvals import outages
+from approvals.problems import Problem
 
 WRONG_HOST = (
     "Waypost does not answer to this address. Whoever runs it can set WAYPOST_URL to the "
@@ -96,6 +97,11 @@ def sent_before(request: HttpRequest, explanation: str) -> HttpResponse:
 
 def no_file(status: HTTPStatus, explanation: str, approval_path: str) -> HttpResponse:
     return _page(status, "The file is not available", explanation, approval_path=approval_path)
+
+
+def no_proof(heading: str, problem: Problem, approval_path: str) -> HttpResponse:
+    explanation = problem.detail.replace("`waypost verifyaudit`", "“waypost verifyaudit”")
+    return _page(HTTPStatus(problem.status), heading, explanation, approval_path=approval_path)
 
 
 def not_let_in(request: HttpRequest, status: HTTPStatus, explanation: str) -> HttpResponse:

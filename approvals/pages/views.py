@@ -21,7 +21,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from approvals.access import visibility
 from approvals.lifecycle import watching
 from approvals.models import Person
-from approvals.pages import bulk, claims, conferring, deciding, errors, spot_checks
+from approvals.pages import bulk, claims, conferring, deciding, errors, proofs, spot_checks
 from approvals.pages.attachments import responses
 from approvals.pages.places import Place
 from approvals.pages.screen import Screen
@@ -98,6 +98,12 @@ def attachment(
     page: int | None = None,
 ) -> HttpResponseBase:
     return responses.send(person, id, file_id, page)
+
+
+@require_safe
+@_for_a_person
+def evidence(request: HttpRequest, person: Person, place: Place, id: UUID) -> HttpResponse:
+    return proofs.send_evidence(person, id)
 
 
 @require_safe

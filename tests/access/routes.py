@@ -103,6 +103,7 @@ PAGES = {
     "approvals/<hex:id>": Route(READERS, {"reviewer"}),
     "approvals/<hex:id>/live": Route(READERS),
     "approvals/<hex:id>/news": Route(READERS),
+    "approvals/<hex:id>/evidence": Route(READERS),
     "approvals/<hex:id>/files/<hex:file_id>": Route(
         READERS, url="approvals/{approval}/files/{file}"
     ),

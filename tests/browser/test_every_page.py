@@ -28,7 +28,9 @@ SCREENSHOTS = os.environ.get("TEST_SCREENSHOTS")
 if SCREENSHOTS:
     VIEWS += [("dark", 1280), ("light", 390)]
 # Downloads, and pages that are a library's own.
-_NOT_FOLLOWED = re.compile(r"^/api/|^/metrics|/artifacts/|/files/|^/insights/decisions")
+_NOT_FOLLOWED = re.compile(
+    r"^/api/|^/metrics|/artifacts/|/files/|^/insights/decisions|/evidence$|/audit/seal$"
+)
 # In a chart, a link's `href` is no text.
 _ADDRESSES = "links => links.map(link => new URL(link.getAttribute('href'), location).href)"
 _NEW_PAGES = ("tab", "cause")
