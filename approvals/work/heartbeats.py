@@ -37,7 +37,7 @@ def _unusual_beat(queue: str, now: datetime) -> datetime | None:
     own = Heartbeat.objects.filter(pk=queue)
     last = own.select_for_update(skip_locked=True).values_list("at", flat=True).first()
     if last is None:
-        Heartbeat.objects.get_or_create(queue=queue, defaults={"at": now})
+        Heartbeat.objects.get_or_create(queue=queue, defaults={"at": now, "outage_until": now})
         return None
     # Another process may have beaten since `now` was read, or have a clock that differs a little.
     if last > max(now, clock.now()) + interval():

@@ -28,6 +28,7 @@ class Heartbeat(models.Model):
     queue = models.CharField(primary_key=True, max_length=50)
     at = models.DateTimeField()
     outage_from = models.DateTimeField(null=True)
+    # Without `outage_from`, it is when the queue was first served.
     outage_until = models.DateTimeField(null=True)
 
     def __str__(self) -> str:

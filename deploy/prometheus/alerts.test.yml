@@ -57,6 +57,41 @@ tests:
               summary: The steps queue is 1m 30s behind.
               runbook: docs/runbook.md#a-queue-is-behind
 
+  - name: a sealer that catches up on a year of history after an upgrade
+    interval: 1m
+    input_series:
+      - {series: 'waypost_queue_lag_seconds{queue="sealing"}', values: 0x4 31536000-1000000x30 0x5}
+    promql_expr_test:
+      - {expr: 'max_over_time(ALERTS{alertstate="firing", alertname!="WaypostDown"}[1h])', eval_time: 40m, exp_samples: []}
+    alert_rule_test:
+      - {alertname: WaypostSealingBehind, eval_time: 30m}
+
+  - name: a sealer that stalls, and later finds its log damaged, is told once each time
+    interval: 1m
+    input_series:
+      - {series: 'waypost_queue_lag_seconds{queue="sealing"}', values: 0+60x40}
+      - {series: 'waypost_stuck{cause="sealing_stalled"}', values: 0 0 1x18 0x19}
+      - {series: 'waypost_stuck{cause="log_damaged"}', values: 0x20 1x19}
+    alert_rule_test:
+      - alertname: WaypostSealingBehind
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Sealing is 20m 0s behind, and is not catching up.
+              runbook: docs/runbook.md#sealing-is-falling-behind
+      - {alertname: WaypostAuditLogDamaged, eval_time: 20m}
+      - {alertname: WaypostStuck, eval_time: 20m}
+      - alertname: WaypostAuditLogDamaged
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: The audit log is damaged, so no more events are sealed.
+              runbook: docs/runbook.md#the-audit-log-is-damaged
+      - {alertname: WaypostSealingBehind, eval_time: 40m}
+      - {alertname: WaypostStuck, eval_time: 40m}
+
   - name: deliveries that turn slow after half an hour
     interval: 1m
     input_series:

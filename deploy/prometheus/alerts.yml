@@ -20,16 +20,36 @@ groups:
           runbook: docs/runbook.md#workers-are-silent
 
       - alert: WaypostStuck
-        expr: max by (cause) (waypost_stuck{cause!="workers_silent"}) > 0
+        expr: max by (cause) (waypost_stuck{cause!~"workers_silent|log_damaged|sealing_stalled"}) > 0
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} stuck. See /admin/stuck/#{{ $labels.cause }}"
           runbook: docs/runbook.md#something-is-stuck
 
+      - alert: WaypostAuditLogDamaged
+        expr: max(waypost_stuck{cause="log_damaged"}) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The audit log is damaged, so no more events are sealed.
+          runbook: docs/runbook.md#the-audit-log-is-damaged
+
+      # After an upgrade the lag is as long as the history, but it falls.
+      - alert: WaypostSealingBehind
+        expr: |
+          max(waypost_queue_lag_seconds{queue="sealing"}) > 60
+          and max(delta(waypost_queue_lag_seconds{queue="sealing"}[5m])) > 0
+          unless max(waypost_stuck{cause="log_damaged"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Sealing is {{ $value | humanizeDuration }} behind, and is not catching up.
+          runbook: docs/runbook.md#sealing-is-falling-behind
+
       # Probes keep to a rate, and so are behind whenever many approvals wait.
       - alert: WaypostQueueBehind
-        expr: max by (queue) (waypost_queue_lag_seconds{queue!="probes"}) > 60
+        expr: max by (queue) (waypost_queue_lag_seconds{queue!~"probes|sealing"}) > 60
         for: 5m
         labels: {severity: warning}
         annotations:

@@ -149,6 +149,7 @@ ADMIN = {
         url="admin/stuck/mend/?cause=delivery_dead&fix=retry_delivery&row={ended}",
     ),
     "admin/audit/": Route(ROLES),
+    "admin/audit/seal": Route(ROLES),
     "admin/find/": Route(ROLES),
     "admin/runbook/": Route(ROLES),
     "admin/login/": Route(ROLES),

@@ -58,7 +58,7 @@ def test_beat_is_missed_until_it_is_started(stopped_site):
 @pytest.mark.parametrize("stack", ["celery"], indirect=True)
 def test_a_worker_for_timers_also_serves_the_queues_that_came_later(stopped_site):
     installation = stopped_site.installation
-    served = {"timers", "cancellations", "previews", "files"}
+    served = {"timers", "cancellations", "previews", "files", "sealing"}
 
     def silent():
         stuck = json.loads(installation.attempt("doctor", "--json").stdout)["stuck"]

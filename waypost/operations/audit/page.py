@@ -1,19 +1,31 @@
 """The audit trail's page, and its downloads."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 from http import HTTPStatus
+from typing import Any
 
-from django.http import HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
+from approvals import clock
+from approvals.audit import sealer
+from approvals.audit.tree import BrokenLog
 from approvals.models import Event
 from runs.models import Run
 from waypost.operations import exports, frame
-from waypost.operations.audit import exporting
+from waypost.operations.audit import exporting, log
 from waypost.operations.audit.searching import Search
 from waypost.operations.audit.sentences import details, names_in, sentence
+from waypost.operations.metrics import present
+from waypost.operations.overview.tables import capped
+from waypost.operations.wording import roughly
 
 PAGE_SIZE = 50
+# A shorter wait is not worth telling.
+_USUAL_LAG = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
@@ -28,7 +40,7 @@ class Row:
 def audit(request: HttpRequest) -> HttpResponseBase:
     search = Search(request.GET, label_suffix="")
     if not search.is_valid():
-        page = frame.page(request, "audit", "Audit trail", search=search)
+        page = frame.page(request, "audit", "Audit trail", search=search, **_of_the_log())
         page.status_code = HTTPStatus.BAD_REQUEST
         return page
     events = search.events()
@@ -55,4 +67,31 @@ def audit(request: HttpRequest) -> HttpResponseBase:
             for each in shown
         ],
         older=found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else None,
+        **_of_the_log(),
     )
+
+
+def _of_the_log() -> dict[str, Any]:
+    try:
+        sealed = log.sealed()
+    except BrokenLog as error:
+        return {"damage": str(error)}
+    unsealed = present.unsealed(clock.now())
+    return {
+        "sealed": sealed,
+        "unsealed": unsealed,
+        "waiting": capped(unsealed.depth),
+        "lag": roughly(unsealed.lag) if unsealed.lag > _USUAL_LAG else None,
+    }
+
+
+@require_safe
+def download_seal(request: HttpRequest) -> HttpResponse:
+    try:
+        seal = sealer.current_seal()
+    except BrokenLog:
+        # That page says what is wrong.
+        return redirect("audit")
+    name = f"seal-{clock.now():%Y-%m-%d}-{seal.size}.txt"
+    headers = {"Content-Disposition": content_disposition_header(True, name)}
+    return HttpResponse(str(seal), content_type="text/plain; charset=utf-8", headers=headers)

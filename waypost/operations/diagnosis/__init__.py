@@ -6,13 +6,21 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from approvals.models import Approval, Status
-from waypost.operations.diagnosis import background, deliveries, files, reviews, runs, uses
+from waypost.operations.diagnosis import (
+    audit_log,
+    background,
+    deliveries,
+    files,
+    reviews,
+    runs,
+    uses,
+)
 from waypost.operations.diagnosis.causes import MOST
 
 # In the order in which to mend them: nothing else moves while the workers are silent.
 CAUSES = {
     cause.code: cause
-    for area in (background, uses, files, deliveries, reviews, runs)
+    for area in (background, uses, files, deliveries, reviews, runs, audit_log)
     for cause in area.CAUSES
 }
 

@@ -38,7 +38,7 @@ _Search = Callable[[datetime], Iterator[Finding]]
 _MANY_CRASHES = 4
 
 
-def _patience() -> timedelta:
+def patience() -> timedelta:
     """Without beat, a worker looks at its queues only every five seconds."""
     return max(2 * leases.length(), timedelta(seconds=15))
 
@@ -54,7 +54,7 @@ def _refused_writes(now: datetime) -> Iterator[Finding]:
             yield Finding("database", "default", "Writing", outages.describe(error), since)
 
 
-def _unless_writes_fail(search: _Search) -> _Search:
+def unless_writes_fail(search: _Search) -> _Search:
     """Workers that cannot write look dead, and starting more of them would not help."""
 
     def narrowed(now: datetime) -> Iterator[Finding]:
@@ -71,7 +71,7 @@ def _silent(names: list[str], now: datetime) -> dict[str, datetime | None]:
     return {
         name: heard.get(name)
         for name in expected
-        if name not in heard or abs(now - heard[name]) > _patience()
+        if name not in heard or abs(now - heard[name]) > patience()
     }
 
 
@@ -102,7 +102,7 @@ def _overdue(now: datetime) -> Iterator[Finding]:
         Waits.name: ("Sleeps and signals' deadlines", Waits().rows()),
     }
     for name, (title, rows) in timers.items():
-        late = rows.filter(due_at__lt=now - _patience()).order_by("due_at")
+        late = rows.filter(due_at__lt=now - patience()).order_by("due_at")
         if times := list(late.values_list("due_at", flat=True)[:MOST]):
             count = f"{MOST:,} or more" if len(times) == MOST else len(times)
             yield Finding("queue", name, title, f"Overdue: {count}.", times[0])
@@ -165,26 +165,26 @@ CAUSES = [
         "Workers are silent",
         "Nothing is lost, and it all goes on when one is back. Start the server or, with a "
         "broker, a Celery worker.",
-        _unless_writes_fail(_silent_workers),
+        unless_writes_fail(_silent_workers),
     ),
     Cause(
         "beat_silent",
         "Beat is silent",
         "Either beat or the broker is down. Workers carry on by themselves, a few seconds late.",
-        _unless_writes_fail(_silent_beat),
+        unless_writes_fail(_silent_beat),
     ),
     Cause(
         "timers_overdue",
         "Timers are overdue",
         "The workers are down or cannot keep up. A vote after its deadline is still refused.",
-        _unless_writes_fail(_overdue),
+        unless_writes_fail(_overdue),
     ),
     Cause(
         "work_failing",
         "Waypost keeps failing at something",
         "Each try ends in an error or kills its worker. Waypost goes on trying. Give the id to "
         "whoever reads its log.",
-        _unless_writes_fail(_never_settled),
+        unless_writes_fail(_never_settled),
     ),
     Cause(
         "mail_failing",

@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from approvals.audit.sealer import Sealing
 from approvals.delivery.outbox import Outbox
 from approvals.files.queues import Files, Previews
 from approvals.lifecycle.orphans import Probes
@@ -19,6 +20,7 @@ from runs.engine import abandoned
 from runs.engine.queues import Steps, Waits
 from runs.models import Run, StoredCheckpoint
 from runs.planner.checkpoints import RunStatus, StepStatus
+from waypost.operations.audit import log
 from waypost.operations.diagnosis import CAUSES
 from waypost.operations.metrics import measures
 from waypost.operations.metrics.tallies import Counts
@@ -48,7 +50,14 @@ def backlogs(now: datetime) -> list[Backlog]:
         Steps.name: StoredCheckpoint.objects.filter(status=StepStatus.DUE),
         **{kind.name: kind().rows() for kind in others},
     }
-    return [_backlog(name, rows.filter(due_at__lte=now), now) for name, rows in queues.items()]
+    due = [_backlog(name, rows.filter(due_at__lte=now), now) for name, rows in queues.items()]
+    return [*due, unsealed(now)]
+
+
+def unsealed(now: datetime) -> Backlog:
+    """The sealer's work is events, and not the rows of its queue."""
+    lag = max(now - (log.unsealed_since() or now), timedelta())
+    return Backlog(Sealing.name, log.count_unsealed(DEEPEST), lag)
 
 
 def _backlog(queue: str, due: QuerySet[Any], now: datetime) -> Backlog:
