@@ -15,6 +15,7 @@ urlpatterns = [
     path("approvals/<hex:id>/live", views.live, name="live"),
     path("approvals/<hex:id>/news", views.news, name="news"),
     path("approvals/<hex:id>/evidence", views.evidence, name="evidence"),
+    path("approvals/<hex:id>/receipt", views.receipt, name="receipt"),
     path("approvals/<hex:id>/files/<hex:file_id>", views.attachment, name="attachment"),
     path(
         "approvals/<hex:id>/files/<hex:file_id>/pages/<int:page>",

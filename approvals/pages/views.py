@@ -108,6 +108,12 @@ def evidence(request: HttpRequest, person: Person, place: Place, id: UUID) -> Ht
 
 @require_safe
 @_for_a_person
+def receipt(request: HttpRequest, person: Person, place: Place, id: UUID) -> HttpResponse:
+    return proofs.send_receipt(person, id)
+
+
+@require_safe
+@_for_a_person
 def news(request: HttpRequest, person: Person, place: Place, id: UUID) -> HttpResponse:
     """How many events the approval has, as soon as that is not the number that the page has."""
     events = get_object_or_404(visibility.readable_by(person).only("pk"), pk=id).events

@@ -104,6 +104,7 @@ PAGES = {
     "approvals/<hex:id>/live": Route(READERS),
     "approvals/<hex:id>/news": Route(READERS),
     "approvals/<hex:id>/evidence": Route(READERS),
+    "approvals/<hex:id>/receipt": Route(READERS, url="approvals/{ended}/receipt"),
     "approvals/<hex:id>/files/<hex:file_id>": Route(
         READERS, url="approvals/{approval}/files/{file}"
     ),

@@ -29,7 +29,7 @@ if SCREENSHOTS:
     VIEWS += [("dark", 1280), ("light", 390)]
 # Downloads, and pages that are a library's own.
 _NOT_FOLLOWED = re.compile(
-    r"^/api/|^/metrics|/artifacts/|/files/|^/insights/decisions|/evidence$|/audit/seal$"
+    r"^/api/|^/metrics|/artifacts/|/files/|^/insights/decisions|/(evidence|receipt|seal)$"
 )
 # In a chart, a link's `href` is no text.
 _ADDRESSES = "links => links.map(link => new URL(link.getAttribute('href'), location).href)"

@@ -57,3 +57,18 @@ def test_an_altered_approval_gives_a_page_that_says_so_and_no_file(browser, shop
 
     assert (page.status_code, page.has_header("Content-Disposition")) == (409, False)
     assert "The record has been altered" in words(page)
+
+
+def test_the_receipt_is_offered_once_the_approval_has_ended(browser, shop, reviewer):
+    approval = shop.register()
+    address = f"{path(approval)}/receipt"
+    assert address not in links(browser.get(path(approval)))
+    assert "There is no receipt This approval is still pending." in words(browser.get(address))
+
+    reviewer.vote(approval)
+    file = browser.get(address)
+
+    assert address in links(browser.get(path(approval)))
+    assert file["Content-Disposition"] == f'attachment; filename="receipt-{approval["id"]}.json"'
+    signed = [each.json()["receipt"].rpartition(".")[0] for each in (file, shop.get(address))]
+    assert signed[0] == signed[1]
