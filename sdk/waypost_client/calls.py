@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence, Set
 from datetime import date, datetime, timedelta
 from hashlib import sha256
 from typing import Any, Literal, TypedDict, TypeVar, Unpack
@@ -11,12 +11,13 @@ from uuid import uuid4
 
 from waypost_client import attachments
 from waypost_client.attachments import Attachable
-from waypost_client.errors import StillWaiting, WaypostError
+from waypost_client.errors import StillWaiting, WaypostError, refuse_if_erased
 from waypost_client.exchanging import Call, Request, seconds_in
 from waypost_client.records import Approval, Attachment, Decision, Draft, Event, Json, Run
 from waypost_client.values import storable
 
 Waited = TypeVar("Waited", Approval, Run)
+Subjects = Collection[str] | str | None
 Timeout = float | timedelta | None
 
 # Under the minute after which many proxies close a quiet connection.
@@ -41,6 +42,7 @@ class Fields(TypedDict, total=False):
     revises: str | None
     form: Json | None
     metadata: Json | None
+    subjects: Subjects
     target: Json | None
 
 
@@ -66,6 +68,9 @@ def as_sent(fields: Json) -> dict[str, Any]:
     body = dict(fields)
     if files := attachments.as_stored(body.pop("attachments", None)):
         body["attachments"] = files
+    # Left out if there are none, since an earlier server does not know the field.
+    if subjects := listed_subjects(body.pop("subjects", None)):
+        body["subjects"] = subjects
     match body.get("deadline"):
         case timedelta() as length:
             body["deadline"] = length.total_seconds()
@@ -78,6 +83,13 @@ def as_sent(fields: Json) -> dict[str, Any]:
     return body
 
 
+def listed_subjects(subjects: Subjects) -> Any:
+    """A set's order differs between processes, and a repeat must have the same body."""
+    if isinstance(subjects, Set):
+        return sorted(subjects)
+    return [subjects] if isinstance(subjects, str) else subjects
+
+
 def get(approval: Approval | str) -> Call[Approval]:
     return Approval.from_json((yield Request("GET", _path("approvals", approval))))
 
@@ -85,6 +97,7 @@ def get(approval: Approval | str) -> Call[Approval]:
 def wait(approval: Approval | str, *, timeout: Timeout = None) -> Call[Decision]:
     """Wait for the decision, through any outage. Raises `StillWaiting` after `timeout` seconds."""
     if isinstance(approval, Approval) and approval.decision is not None:
+        refuse_if_erased(approval)
         return approval.decision
     path = _path("approvals", approval)
     ended = yield from _wait(path, Approval.from_json, "decision", timeout)
@@ -188,9 +201,9 @@ def ack(
     return Approval.from_json((yield Request("POST", path, body=body)))
 
 
-def start_run(flow: str, *, key: str, input: Any = None) -> Call[Run]:
+def start_run(flow: str, *, key: str, input: Any = None, subjects: Subjects = None) -> Call[Run]:
     """Start a run of one of the server's flows. The same key again gives the same run."""
-    body = {"flow": flow, "key": key, "input": input}
+    body = as_sent({"flow": flow, "key": key, "input": input, "subjects": subjects})
     return Run.from_json((yield Request("POST", "runs", body=body)))
 
 
@@ -231,7 +244,8 @@ def _wait(path: str, read: Callable[[Json], Waited], ending: str, timeout: Timeo
         hold = max(0, min(_LONG_POLL_SECONDS, until - time.monotonic()))
         answer = yield Request("GET", path, wait=hold, retry_until=until)
         if answer[ending]:
-            return read(answer)
+            refuse_if_erased(ended := read(answer))
+            return ended
         if time.monotonic() >= until:
             raise StillWaiting(read(answer))
 

@@ -51,7 +51,7 @@ def _options(arguments: Sequence[str]) -> Namespace:
 
 def _ask(options: Namespace) -> int:
     fields: dict[str, Any] = {name: getattr(options, name) for name in _PASSED_ON}
-    fields["attachments"] = options.attach
+    fields |= {"attachments": options.attach, "subjects": options.subject}
     if options.draft is not None or options.data is not None:
         fields["draft"] = {"text": options.draft, "format": options.format, "data": options.data}
     token = _google_tokens(options.url) if options.google else None
@@ -91,6 +91,7 @@ def _parser() -> ArgumentParser:
     add("--format", help="Of the text: markdown, plain or diff.")
     add("--data", type=_json, help="JSON to show as fields.")
     add("--attach", action="append", metavar="PATH", help="A file to show. Repeat it for more.")
+    add("--subject", action="append", help="Whom it is about, for erasure. Repeat it for more.")
     for name, about in _PASSED_ON.items():
         add(f"--{name.replace('_', '-')}", help=about)
     add("--timeout", type=_seconds, metavar="SECONDS", help="Stop waiting. The approval stays.")

@@ -50,6 +50,10 @@ class Pruned(Refused):
     pass
 
 
+class Erased(Refused):
+    """Its content was erased, so there is nothing left to act on."""
+
+
 class KeyReused(Refused):
     pass
 
@@ -125,4 +129,11 @@ _BY_STATUS: dict[int, type[Refused]] = {
 
 def refusal(status: int, problem: Mapping[str, Any]) -> Refused:
     errors = {each["pointer"]: each["detail"] for each in problem.get("errors", [])}
-    return _BY_STATUS.get(status, Refused)(problem["detail"], status, problem["code"], errors)
+    kind = Erased if problem["code"] == "erased" else _BY_STATUS.get(status, Refused)
+    return kind(problem["detail"], status, problem["code"], errors)
+
+
+def refuse_if_erased(record: Approval | Run) -> None:
+    """It still reads as approved or completed, and its empty content would pass for real."""
+    if record.erased_at:
+        raise Erased(f"The content of {record.url} was erased.", 410, "erased")

@@ -36,6 +36,7 @@ def gate(
     once: bool = False,
     rounds: bool = False,
     attachments: Any = None,
+    subjects: Callable[[ToolCall], calls.Subjects] | calls.Subjects = None,
     **fields: Any,
 ) -> Callable[[Function], Function]:
     """`title` and `key` are formats over the function's arguments, as in "refund/{order}".
@@ -45,6 +46,7 @@ def gate(
     With `once`, an approval is for one attempt, even if that raises or crashes.
     With `rounds`, other arguments after a refusal ask again under the same key.
     `attachments` may be a function of the `ToolCall`, whose arguments include the hidden ones.
+    `subjects` are formats too, or a function of that call.
     Further keywords are fields of the registration.
     """
     if fields.get("valid_for") is not None and not once:
@@ -76,6 +78,7 @@ def gate(
                 draft=call_draft(function.__name__, shown),
                 editable={pointer_to(name): schemas[name] for name in schemas} or None,
                 attachments=files,
+                subjects=subjects(call) if callable(subjects) else _formatted(subjects, given),
                 **fields,
             )
             decision = yield from _permission(approval)
@@ -128,6 +131,10 @@ def gate(
         return cast(Function, gated_async if is_async else gated)
 
     return decorate
+
+
+def _formatted(subjects: calls.Subjects, arguments: Mapping[str, Any]) -> list[str]:
+    return [each.format_map(arguments) for each in calls.listed_subjects(subjects) or ()]
 
 
 def _permission(approval: Approval) -> Call[Decision]:

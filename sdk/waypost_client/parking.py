@@ -7,7 +7,7 @@ from hashlib import sha256
 from typing import Any
 
 from waypost_client import attachments, calls
-from waypost_client.errors import NotFound, Pruned
+from waypost_client.errors import NotFound, Pruned, refuse_if_erased
 from waypost_client.exchanging import Call
 from waypost_client.records import Approval, Json
 
@@ -20,6 +20,7 @@ def digest(*parts: Any) -> str:
 def find_or_register(key: str, fields: Json) -> Call[Approval]:
     """Looking first keeps a decision within reach after a deploy has changed, say, the policy."""
     if found := (yield from calls.approvals(key=key)):
+        refuse_if_erased(found[0])
         yield from attachments.check_unchanged(found[0], fields.get("attachments"))
         return found[0]
     return (yield from calls.register(key=key, **fields))

@@ -54,6 +54,12 @@ def _attachments_in(raw: Json) -> tuple[Attachment, ...]:
     return tuple(map(Attachment.from_json, raw.get("attachments", ())))
 
 
+def _erasure_in(raw: Json) -> dict[str, Any]:
+    """An earlier server lacks both keys."""
+    at = datetime.fromisoformat(raw["erased_at"]) if raw.get("erased_at") else None
+    return {"subjects": tuple(raw.get("subjects") or ()), "erased_at": at}
+
+
 @dataclass(frozen=True)
 class Decision:
     """True only if it is an approval. `draft` has the reviewer's edits: it is the one to act on."""
@@ -142,6 +148,9 @@ class Approval:
     # None until it is redeemed, or a result is reported.
     use: Use | None = None
     attachments: tuple[Attachment, ...] = ()
+    subjects: tuple[str, ...] = ()
+    # Once this is set, the outcome is left but the content is not, so do not act on it.
+    erased_at: datetime | None = None
 
     @classmethod
     def from_json(cls, raw: Json) -> Self:
@@ -154,6 +163,7 @@ class Approval:
             raw=raw,
             use=Use.from_json(raw["use"]) if raw.get("use") else None,
             attachments=_attachments_in(raw),
+            **_erasure_in(raw),
         )
 
     def __bool__(self) -> NoReturn:
@@ -187,11 +197,13 @@ class Run:
     error: str | None
     stuck: str | None
     raw: Json = field(repr=False)
+    subjects: tuple[str, ...] = ()
+    erased_at: datetime | None = None
 
     @classmethod
     def from_json(cls, raw: Json) -> Self:
         same = ("id", "url", "key", "flow", "status", "state", "error", "stuck")
-        return cls(**{name: raw[name] for name in same}, raw=raw)
+        return cls(**{name: raw[name] for name in same}, raw=raw, **_erasure_in(raw))
 
     def __bool__(self) -> bool:
         return self.status == "completed"

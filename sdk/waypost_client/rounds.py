@@ -18,8 +18,8 @@ _LONGEST_KEY = 500
 def register_round(title: str, *, key: str, **fields: Any) -> Call[Approval]:
     """The round that has this draft's data and these files, or else the next.
 
-    Raises `KeyReused` if none may open. A round that was pruned may have been approved, so
-    `Pruned` ends the search.
+    Raises `KeyReused` if none may open. A round that was pruned or erased may have been
+    approved, so `Pruned` or `Erased` ends the search.
     """
     files = yield from attachments.upload_all(fields.get("attachments"))
     own_key, fields["attachments"] = key, files

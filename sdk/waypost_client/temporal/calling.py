@@ -19,7 +19,14 @@ ACKNOWLEDGE = "waypost.acknowledge"
 WITHDRAW = "waypost.withdraw"
 
 # Not a bad token or address: those are mended on the worker, and must not fail a waiting workflow.
-_FINAL = (errors.Invalid, errors.NotGranted, errors.NotFound, errors.KeyReused, errors.Pruned)
+_FINAL = (
+    errors.Invalid,
+    errors.NotGranted,
+    errors.NotFound,
+    errors.KeyReused,
+    errors.Pruned,
+    errors.Erased,
+)
 
 
 def activities(waypost: AsyncClient) -> list[Callable[[str], Awaitable[str | None]]]:
@@ -34,6 +41,7 @@ def activities(waypost: AsyncClient) -> list[Callable[[str], Awaitable[str | Non
     async def read(approval_id: str) -> str | None:
         with _refusals_not_retried():
             approval = await waypost.get(approval_id)
+            errors.refuse_if_erased(approval)
         if approval.decision is None:
             return None
         # With the draft, even if it was too large for the signal.

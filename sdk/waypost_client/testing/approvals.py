@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from waypost_client import exact
 from waypost_client.calls import Fields
-from waypost_client.errors import Invalid
+from waypost_client.errors import Erased, Invalid
 from waypost_client.records import Json
 from waypost_client.values import below
 
@@ -21,6 +21,7 @@ _DEFAULTS = {
     **dict.fromkeys(Fields.__annotations__),
     **{"policy": "default", "editable": False, "revisable": False, "metadata": {}},
 }
+_WORDS_IN_EVENTS = {"comment", "reason", "by", "detail"}
 _SECONDS_IN = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1, "": 1}
 _LENGTH = r"(\d+(?:\.\d+)?) ?(?:(?!mo|ms|mil)([wdhms])[a-z]*|$)"
 
@@ -57,6 +58,7 @@ class StoredApproval:
             **{"status": "pending", "draft": draft, "current_draft": draft, "decision": None},
             **{"created_at": stamp(), "deadline_at": stamp(timedelta(days=1)), "warnings": []},
             **{"reasons": [], "valid_for": _valid_for(request), "use": None, "claims": []},
+            **{"subjects": _read_subjects(request.get("subjects", [])), "erased_at": None},
             "attachments": [{**each, "url": f"{links}/{each['id']}"} for each in files],
         }
         self.is_acknowledged = False
@@ -131,6 +133,40 @@ class StoredApproval:
         if by["type"] == "user":
             self.record("approval.voted", by, comment=comment, **why)
         self.record("approval.decided", by, outcome=outcome, comment=comment, **why)
+
+    def erase(self) -> None:
+        at, self.request, self.files = stamp(), {}, []
+        shared = {"run": None, "draft": None, "metadata": {}, "attachments": []}
+        self.body["decision"] |= {
+            **shared,
+            **{"comment": "", "answers": {}, "reason": None, "draft_hash": ""},
+            "draft_omitted": self.body["decision"]["draft"] is not None,
+        }
+        self.body |= {
+            **shared,
+            **dict.fromkeys(("current_draft", "context", "form", "requested_by", "target")),
+            **{"title": "", "editable": False, "subjects": [], "erased_at": at},
+        }
+        if use := self.body["use"]:
+            use |= {"by": use["by"] and "", "detail": None}
+        for event in self.events:
+            event["data"] |= dict.fromkeys(event["data"].keys() & _WORDS_IN_EVENTS, "")
+        self.record("approval.erased", person("admin-1"))
+
+    def refuse_if_erased(self) -> None:
+        if self.body["erased_at"]:
+            raise Erased("This approval's content was erased.", 410, "erased")
+
+
+def _read_subjects(given: Any) -> list[str]:
+    if not isinstance(given, list) or len(given) > 20:
+        raise invalid("/subjects", "Must be a list of at most 20.")
+    first: dict[str, str] = {}
+    for index, each in enumerate(given):
+        if not (isinstance(each, str) and 0 < len(each.strip()) <= 200):
+            raise invalid(f"/subjects/{index}", "Must be text of 1 to 200 characters.")
+        first.setdefault(" ".join(each.casefold().split()), each.strip())
+    return list(first.values())
 
 
 def _valid_for(request: Json) -> float | None:

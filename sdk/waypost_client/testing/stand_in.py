@@ -119,6 +119,13 @@ class FakeWaypost:
             age = timedelta(seconds=stored.body["valid_for"] + 1)
             stored.body["decision"]["decided_at"] = approvals.stamp(-age)
 
+    def erase(self, approval: Approval | str) -> None:
+        """As `waypost erase` does, to one that has ended."""
+        with self._changed:
+            uses.refuse_pending(stored := self._named(approval))
+            if not stored.body["erased_at"]:
+                stored.erase()
+
     def _named(self, approval: Approval | str) -> StoredApproval:
         key = approval if isinstance(approval, str) else approval.key
         if not (found := self._matching({"key": key})):
@@ -186,6 +193,7 @@ class FakeWaypost:
         files = self._files.describe(request.get("attachments", []))
         new = StoredApproval(request, files, self._service)
         for earlier in self._matching({"key": request["key"]}):
+            earlier.refuse_if_erased()
             if not exact.same(earlier.request, request):
                 detail = "This key was registered with a different body."
                 raise KeyReused(f"/key: {detail}", 422, "key_reused", {"/key": detail})
@@ -199,6 +207,8 @@ class FakeWaypost:
 
     def _check_revision(self, new: StoredApproval) -> None:
         earlier = self._by_id.get(str(new.body["revises"]))
+        if earlier is not None:
+            earlier.refuse_if_erased()
         if earlier is None:
             detail = "This service has no such approval."
         elif (status := earlier.body["status"]) in ("pending", "approved"):
@@ -214,6 +224,8 @@ class FakeWaypost:
     def _act(self, stored: StoredApproval, action: str, body: Json, wait: float) -> Json:
         if action == "events":
             return {"results": stored.events, "next": None}
+        if action in ("receipt", "redeem"):
+            stored.refuse_if_erased()
         if action == "receipt":
             return receipts.of(stored, self._key)
         if action == "ack":

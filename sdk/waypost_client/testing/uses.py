@@ -37,6 +37,8 @@ def acknowledge(stored: StoredApproval, report: Json) -> list[str]:
     result, executed, warnings = report.get("result"), report.get("executed"), []
     if result is not None and (result := str(result).strip().lower()) not in ("done", "failed"):
         result, warnings = None, ["Ignored /result: Must be 'done' or 'failed'."]
+    if stored.body["erased_at"]:
+        report, executed = {}, None
     matches = None if executed is None else _is_final(stored, executed)
     said = {"result": result, "detail": report.get("detail", "").strip(), "matches": matches}
     news = _news(stored, said)

@@ -13,7 +13,16 @@ from unicodedata import normalize
 from uuid import uuid4
 
 from waypost_client import attachments, calls, exact
-from waypost_client.errors import Conflict, Invalid, KeyReused, Pruned, StillWaiting, WaypostError
+from waypost_client.errors import (
+    Conflict,
+    Erased,
+    Invalid,
+    KeyReused,
+    Pruned,
+    StillWaiting,
+    WaypostError,
+    refuse_if_erased,
+)
 from waypost_client.exchanging import Call, exactly, logger
 from waypost_client.records import Approval
 from waypost_client.tools import messages
@@ -54,6 +63,7 @@ def ask(call: ToolCall, scope: object, fields: CallFields) -> Call[Approval]:
     key = name_of(call, scope)
     # Looking first keeps a decision within reach after a deploy has changed, say, the policy.
     if found := (yield from calls.approvals(key=key)):
+        refuse_if_erased(found[0])
         files = fields_for(call, {"attachments": fields.get("attachments")}).get("attachments")
         yield from attachments.check_unchanged(found[0], files)
         return found[0]
@@ -150,7 +160,7 @@ def _open_approval(call: ToolCall, asked: dict[str, Any], after: str) -> Call[Ap
 
 
 def _if_open(call: ToolCall, key: str, asked: dict[str, Any]) -> Call[Approval | None]:
-    with suppress(KeyReused, Pruned):
+    with suppress(KeyReused, Pruned, Erased):
         if _is_open(approval := (yield from _register(key, asked)), call, asked):
             return approval
     return None

@@ -7,7 +7,7 @@ from google.adk.agents import ParallelAgent
 from google.adk.events import RequestInput
 from google.adk.sessions import InMemorySessionService
 from google.adk.workflow import START, JoinNode, Workflow
-from waypost_client import KeyReused
+from waypost_client import Erased, KeyReused
 from waypost_client.adk.reviewed import ReviewedAgent
 from waypost_client.adk.scripted import call
 
@@ -179,3 +179,15 @@ def test_a_refusal_reaches_the_agent_though_its_file_has_changed(advance, fake, 
     fields["attachments"] = [b"999"]
 
     assert advance(two_questions()).status == "stopped"
+
+
+@pytest.mark.parametrize("once", [False, True])
+def test_an_erased_approval_runs_no_tool(advance, desk, fake, fields, once):
+    fields.update(once=once, subjects=lambda call: f"order:{call.arguments['order']}")
+    [approval] = advance(desk.support()).pending
+    fake.approve(approval)
+    fake.erase(approval)
+
+    with pytest.raises(Erased):
+        advance(desk.support())
+    assert (approval.subjects, desk.refunds) == (("order:1042",), [])

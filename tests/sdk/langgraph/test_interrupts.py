@@ -10,7 +10,7 @@ from langgraph.func import entrypoint, task
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import Command, interrupt
 from pydantic import BaseModel
-from waypost_client import Invalid
+from waypost_client import Erased, Invalid
 from waypost_client.langgraph import AsyncReviewedGraph, CannotResume, ReviewedGraph, ask
 
 from tests.sdk.langgraph.graphs import CONFIG, advance, begun, side_by_side
@@ -303,3 +303,17 @@ def test_valid_for_is_refused_because_nothing_would_enforce_it(fake):
 
     with pytest.raises(TypeError, match="valid_for"):
         ReviewedGraph(builder.compile(), fake.client(), valid_for="1h")
+
+
+def test_an_erased_approval_answers_no_interrupt(fake):
+    def pay(state):
+        return {"done": [ask("Pay?", subjects={"b:2", "a:1"}).outcome]}
+
+    graph = begun(side_by_side(pay))
+    [approval] = advance(graph, fake).pending
+    fake.approve(approval)
+    fake.erase(approval)
+
+    with pytest.raises(Erased):
+        advance(graph, fake)
+    assert (approval.subjects, graph.get_state(CONFIG).values) == (("a:1", "b:2"), {"done": []})
