@@ -118,3 +118,11 @@ def test_temporal_s_activities_fail_for_good(fake):
 def test_the_stand_in_erases_nothing_that_is_pending(fake):
     with pytest.raises(Conflict, match="still pending"):
         fake.erase(fake.client().register("Refund", key="k"))
+
+
+def test_the_stand_in_says_that_it_has_no_audit_log(fake):
+    waypost = fake.client()
+
+    for call in (waypost.seal, lambda: waypost.evidence(waypost.register("Refund", key="k"))):
+        with pytest.raises(NotImplementedError, match="no audit log"):
+            call()

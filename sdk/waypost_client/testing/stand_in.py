@@ -169,6 +169,8 @@ class FakeWaypost:
                 return self._page(query)
             case "GET", ["approvals", id, "files", file_id] if id in self._by_id:
                 return self._files.download(self._by_id[id], file_id)
+            case _, ["audit", *_] | ["approvals", _, "evidence"]:
+                raise NotImplementedError("The stand-in has no audit log.")
             case _, ["approvals", id, *action] if id in self._by_id:
                 wait = float(query.get("wait", 0))
                 return self._act(self._by_id[id], "/".join(action), body, wait)
