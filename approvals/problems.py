@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from difflib import get_close_matches
 from typing import Self
 
@@ -124,6 +125,13 @@ class Pruned(Problem):
 
 class Erased(Problem):
     status, code = 410, "erased"
+
+    @classmethod
+    def since(cls, erased_at: datetime, what: str) -> Self:
+        return cls(
+            f"The content of the {what} was erased on {erased_at:%Y-%m-%d}, so nothing more can be "
+            "done with it. Its key stays used: send a new request under a new one."
+        )
 
 
 class RecordAltered(Problem):

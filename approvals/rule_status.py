@@ -25,7 +25,7 @@ _MOST_LINES = 200
 class Remainder:
     left: Decimal
     limit: Decimal
-    # For a budget with `by`, its value as JSON. None if the approval that had it was pruned.
+    # For a budget with `by`, its value as JSON. None if the approval that had it is gone.
     value: str | None = None
 
     def __str__(self) -> str:
@@ -106,5 +106,5 @@ def _left(account: str, budget: Budget, now: datetime) -> Decimal:
 
 
 def _value(path: str, approval_id: UUID) -> str | None:
-    approval = Approval.objects.only("draft").filter(pk=approval_id).first()
+    approval = Approval.objects.only("draft").filter(pk=approval_id, erased_at=None).first()
     return jsontext.dumps(value_at(path, approval.draft)) if approval else None

@@ -1,5 +1,6 @@
 """Forms that came after their sign-in had ended, kept until their author sends them again."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -7,9 +8,11 @@ from django.core.cache import cache
 from django.utils.crypto import salted_hmac
 
 from approvals import clock, jsontext
+from approvals.models import Person
 
 KEPT_FOR = timedelta(days=1)
 MOST_FOR_A_PERSON = 5
+_PEOPLE_AT_ONCE = 200
 
 # Plain values, oldest first, so that another version of Waypost can read them.
 _Entries = dict[str, tuple[datetime, str, str, list[tuple[str, str]]]]
@@ -59,9 +62,23 @@ class KeptForms:
         return entries
 
     def _entries(self) -> _Entries:
-        stored: _Entries = cache.get(f"kept-forms:{self.person_id}", {})
+        stored: _Entries = cache.get(_cache_key(self.person_id), {})
         oldest = clock.now() - KEPT_FOR
         return {slot: entry for slot, entry in stored.items() if entry[0] > oldest}
 
     def _store(self, entries: _Entries) -> None:
-        cache.set(f"kept-forms:{self.person_id}", entries, KEPT_FOR.total_seconds())
+        cache.set(_cache_key(self.person_id), entries, KEPT_FOR.total_seconds())
+
+
+def drop_everyones(is_unwanted: Callable[[KeptForm], bool]) -> None:
+    keys = [_cache_key(id) for id in Person.objects.values_list("pk", flat=True)]
+    for first in range(0, len(keys), _PEOPLE_AT_ONCE):
+        # This also deletes those that have expired.
+        for key, entries in cache.get_many(keys[first : first + _PEOPLE_AT_ONCE]).items():
+            left = {slot: e for slot, e in entries.items() if not is_unwanted(KeptForm(*e[1:]))}
+            if left != entries:
+                cache.set(key, left, KEPT_FOR.total_seconds())
+
+
+def _cache_key(person_id: int) -> str:
+    return f"kept-forms:{person_id}"

@@ -110,9 +110,11 @@ class ApprovalBody(TypedDict):
     form: dict[str, Any] | None
     reasons: list[str]
     metadata: dict[str, Any]
+    subjects: list[str]
     target: dict[str, Any] | None
     created_at: str
     deadline_at: str
+    erased_at: str | None
     schedule: list[LevelBody]
     still_needed: list[NeedBody]
     assignee: str | None
@@ -171,9 +173,11 @@ def show_approval(
         form=approval.form,
         reasons=list(approval.policy.reasons),
         metadata=approval.metadata,
+        subjects=approval.subjects or [],
         target=approval.target,
         created_at=clock.stamp(approval.created_at),
         deadline_at=clock.stamp(approval.deadline_at),
+        erased_at=_stamp_if_any(approval.erased_at),
         schedule=[_show_level(slot) for slot in approval.timetable],
         still_needed=[NeedBody(stage=stage, approvals=count) for stage, count in needed.items()],
         assignee=approval.assignee.username if approval.assignee and approval.pk in held else None,
@@ -181,7 +185,7 @@ def show_approval(
         warnings=approval.warnings,
         votes=[_show_vote(vote) for vote in approval.cast_votes],
         decision=_show_decision(approval),
-        delivery=_show_delivery(approval) if approval.target else None,
+        delivery=_show_delivery(approval) if _had_a_target(approval) else None,
         use=_show_use(use) if (use := use_of(approval)) else None,
     )
     if isinstance(to, Person):
@@ -242,6 +246,12 @@ def _show_vote(vote: Vote) -> VoteBody:
 def _show_claim(claim: Claim) -> ClaimBody:
     actor = cast(ActorBody, claim.person.actor.as_json())
     return ClaimBody(actor=actor, until=clock.stamp(claim.until))
+
+
+def _had_a_target(approval: Approval) -> bool:
+    if approval.erased_at:
+        return hasattr(approval, "delivery") and bool(approval.delivery.origin)
+    return bool(approval.target)
 
 
 def _show_delivery(approval: Approval) -> DeliveryBody:

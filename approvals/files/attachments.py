@@ -10,7 +10,7 @@ from approvals import audit, clock
 from approvals.access.eligibility import confirm_access
 from approvals.audit import Entry
 from approvals.files import presence, queues
-from approvals.models import Approval, Attachment, EventType, File, Person, Service
+from approvals.models import Approval, Attachment, EventType, File, Person, Preview, Service
 from approvals.models.files import FileBody
 from approvals.problems import Fault, FileMissing, Invalid, NotFound, quoted
 from approvals.work.models import RETIRED
@@ -42,6 +42,23 @@ def detach(approval_ids: Collection[UUID]) -> None:
     now, is_named = clock.now(), Exists(Attachment.objects.filter(file=OuterRef("pk")))
     for file in files:
         File.objects.filter(~is_named, pk=file.pk).update(**queues.expiry(file, now))
+
+
+def erase(approval_ids: Collection[UUID]) -> list[File]:
+    """Like `detach`, but a file that no other approval names is discarded at once, with its name.
+
+    It gives all their files, as they now are. The caller may delete the bytes of the discarded.
+    """
+    links = Attachment.objects.filter(approval__in=approval_ids)
+    ids = [file.pk for file in _locked().filter(pk__in=links.values("file")).only("pk")]
+    links.delete()
+    unnamed = File.objects.filter(
+        ~Exists(Attachment.objects.filter(file=OuterRef("pk"))), pk__in=ids
+    )
+    discarded = {**RETIRED, "due_at": clock.now(), "is_attached": False, "is_discarded": True}
+    unnamed.update(**discarded, name="", sha256="", missing_since=None)
+    Preview.objects.filter(file__in=unnamed).delete()
+    return list(File.objects.filter(pk__in=ids))
 
 
 def files_of(approval: Approval) -> list[File]:

@@ -2,14 +2,16 @@
 
 Budgets that add up the same thing share a meter, whatever their spans and limits. So changing a
 span or a limit refills nothing, and a new or longer one catches up with the rule's decisions.
+
+Erasure leaves the lines, and renames their account, whose name is a digest of the value at `by`.
 """
 
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from typing import cast
+from uuid import UUID
 
 from django.db.models import Exists, Max, Min, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import Concat
@@ -20,18 +22,26 @@ from approvals.models import Approval, RuleState, Spend
 from approvals.policy.definition import Policy
 from approvals.policy.rules import Budget, Rule
 from approvals.policy.rulings import SUMS, Charge, Ruling, Unknown, charge_of
+from approvals.pseudonyms import pseudonyms_of
 
 _LOCK = sql.Select(
     [sql.Instance(RuleState)],
     "FROM approvals_rulestate WHERE policy_name = $1 AND rule = $2 FOR NO KEY UPDATE",
 )
+_RENAMED = "-"
+# The name that an account's lines have: one of its pseudonyms, or else its own.
+_NAME = """COALESCE(
+    (SELECT account FROM approvals_spend WHERE account IN ($3) ORDER BY account LIMIT 1), $1
+)"""
 # An account's first line after a time, and its last line.
 _ENDS = sql.Select(
-    [sql.Values(Spend, "at", "before", "after")],
-    """
+    [sql.Values(Spend, "account", "at", "before", "after")],
+    f"""
     FROM approvals_spend WHERE id IN (
-        (SELECT id FROM approvals_spend WHERE account = $1 AND at > $2 ORDER BY at, id LIMIT 1),
-        (SELECT id FROM approvals_spend WHERE account = $1 ORDER BY at DESC, id DESC LIMIT 1)
+        (SELECT id FROM approvals_spend WHERE account = {_NAME} AND at > $2
+            ORDER BY at, id LIMIT 1),
+        (SELECT id FROM approvals_spend WHERE account = {_NAME}
+            ORDER BY at DESC, id DESC LIMIT 1)
     ) ORDER BY at, id
     """,
 )
@@ -41,6 +51,8 @@ _ENDS = sql.Select(
 class Balance:
     """An account at one moment, for a budget's span."""
 
+    # As its lines name it.
+    account: str
     spent: Decimal = Decimal(0)
     # The running total and the time of its last line.
     total: Decimal = Decimal(0)
@@ -98,8 +110,24 @@ def _lines_for(approval: Approval, ruling: Ruling) -> tuple[Ruling, list[Spend]]
     for each in ruling.charges:
         meter = meter_of(approval.policy_name, ruling.rule, each.budget)
         balances[each] = balance(_account_of(meter, each), each.budget, now)
-        lines[meter] = _line(meter, each, balances[each], approval, now)
+        lines[meter] = _line(meter, each.amount, balances[each], approval, now)
     return ruling.within_budgets(lambda each: balances[each].spent), list(lines.values())
+
+
+def rename_accounts(approvals: Collection[Approval]) -> None:
+    """In the transaction that erases these. Each account keeps its balance."""
+    decided = {
+        (each.policy_name, each.rule) for each in approvals if each.policy_name and each.rule
+    }
+    if not decided:
+        return
+    _lock_among_others()
+    for policy_name, rule in decided:
+        lock_rule(policy_name, rule)
+    lines = Spend.objects.filter(approval_id__in=[each.id for each in approvals])
+    for meter, account in set(lines.values_list("meter", "account")):
+        if account != meter and not account.startswith(_RENAMED):
+            Spend.objects.filter(account=account).update(account=_pseudonyms(account)[0])
 
 
 def catch_up(policy_name: str, before: Policy | None, policy: Policy) -> None:
@@ -126,8 +154,12 @@ def _count(meter: str, budget: Budget, policy_name: str, rule: str) -> None:
     lines = Spend.objects.filter(meter=meter)
     if not (since := _where_to_begin(decided, lines, clock.now() - budget.per)):
         return
+    is_erased = Approval.objects.filter(pk=OuterRef("approval_id"), erased_at__isnull=False)
+    erased = {line.approval_id: line for line in lines.filter(Exists(is_erased), at__gt=since)}
     # Lines are running totals, so those after a missed decision are written again.
-    lines.filter(at__gt=since).delete()
+    again = lines.filter(at__gt=since)
+    renamed = set(again.filter(account__startswith=_RENAMED).values_list("account", flat=True))
+    again.delete()
     counted = list(lines.filter(at=since).values_list("approval_id", flat=True))
     for window in windows(Q(decided_at__gte=since)):
         # As an expression, or the database might read all of a rule's decisions for each window.
@@ -135,7 +167,9 @@ def _count(meter: str, budget: Budget, policy_name: str, rule: str) -> None:
         missed = named.filter(by=f"{policy_name}/{rule}").exclude(pk__in=counted)
         for ids in batches(dict(missed.order_by("decided_at").values_list("pk", Bytes("draft")))):
             batch = Approval.objects.filter(pk__in=ids).only("draft", "decided_at")
-            Spend.objects.bulk_create(_lines_of(batch.order_by("decided_at"), meter, budget))
+            Spend.objects.bulk_create(
+                _lines_of(batch.order_by("decided_at"), meter, budget, erased, renamed)
+            )
 
 
 def _where_to_begin(
@@ -154,26 +188,41 @@ def _where_to_begin(
     return cast(datetime | None, since)
 
 
-def _lines_of(decided: Iterable[Approval], meter: str, budget: Budget) -> Iterator[Spend]:
-    """A draft that the budget could not have counted is left out."""
+def _lines_of(
+    decided: Iterable[Approval],
+    meter: str,
+    budget: Budget,
+    erased: Mapping[UUID, Spend],
+    renamed: Collection[str],
+) -> Iterator[Spend]:
+    """A draft that the budget could not have counted is left out.
+
+    An erased approval counts as its old line did. The `renamed` accounts may have no lines left.
+    """
     latest = dict[str, Balance]()
     for approval in decided:
         assert approval.decided_at is not None
-        with suppress(Unknown):
-            each = charge_of(budget, approval.draft)
-            account = _account_of(meter, each)
-            last = latest.get(account) or balance(account, budget, approval.decided_at)
-            yield (line := _line(meter, each, last, approval, approval.decided_at))
-            latest[account] = Balance(total=Decimal(line.after), last_at=line.at)
+        if old := erased.get(approval.id):
+            account, amount = old.account, SUMS.subtract(Decimal(old.after), Decimal(old.before))
+        else:
+            try:
+                each = charge_of(budget, approval.draft)
+            except Unknown:
+                continue
+            account, amount = _account_of(meter, each), each.amount
+            account = next((name for name in _pseudonyms(account) if name in renamed), account)
+        last = latest.get(account) or balance(account, budget, approval.decided_at)
+        yield (line := _line(meter, amount, last, approval, approval.decided_at))
+        latest[account] = Balance(line.account, total=Decimal(line.after), last_at=line.at)
 
 
 def balance(account: str, budget: Budget, now: datetime) -> Balance:
     since = now - budget.per
-    if not (rows := _ENDS.rows(account, since)):
-        return Balance()
-    [[_, before, _]], [[last_at, _, after]] = rows[0], rows[-1]
+    if not (rows := _ENDS.rows(account, since, _pseudonyms(account))):
+        return Balance(account)
+    [[_, _, before, _]], [[name, last_at, _, after]] = rows[0], rows[-1]
     spent = SUMS.subtract(Decimal(after), Decimal(before)) if last_at > since else Decimal(0)
-    return Balance(spent, Decimal(after), last_at)
+    return Balance(name, spent, Decimal(after), last_at)
 
 
 def meter_of(policy_name: str, rule: Rule, budget: Budget) -> str:
@@ -184,13 +233,17 @@ def _account_of(meter: str, charge: Charge) -> str:
     return _digest(meter, charge.holder) if charge.holder else meter
 
 
-def _line(meter: str, charge: Charge, last: Balance, approval: Approval, now: datetime) -> Spend:
+def _pseudonyms(account: str) -> Sequence[str]:
+    return [f"{_RENAMED}{each}"[:32] for each in pseudonyms_of(account)]
+
+
+def _line(meter: str, amount: Decimal, last: Balance, approval: Approval, now: datetime) -> Spend:
     return Spend(
         meter=meter,
-        account=_account_of(meter, charge),
+        account=last.account,
         at=max(now, last.last_at or now),
         before=f"{last.total:f}",
-        after=f"{SUMS.add(last.total, charge.amount):f}",
+        after=f"{SUMS.add(last.total, amount):f}",
         approval_id=approval.id,
     )
 

@@ -27,6 +27,7 @@ def comment(person: Person, approval_id: UUID, body: Any) -> Approval:
     with acting_as(person, approval_id) as (approval, now):
         if not may_comment(person, approval):
             raise NotEligible("An auditor only reads, unless they were asked to review.")
+        approval.refuse_if_erased()
         comments = approval.events.filter(type=EventType.COMMENTED)
         last = comments.last()
         if last and (last.actor["id"], last.data["comment"]) == (person.username, said):

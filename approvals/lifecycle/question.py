@@ -9,6 +9,7 @@ from approvals.documents import Document, Folded, NotBlank, Storable, at_most
 from approvals.policy.definition import Policy
 from approvals.policy.durations import Deadline
 from approvals.policy.names import read_name
+from approvals.subjects import Subjects
 
 MOST_ATTACHMENTS = 20
 LARGEST_METADATA = 16 * 1024
@@ -98,3 +99,5 @@ class Question(Document):
     """A JSON Schema for an object: the answers that the reviewer gives."""
     metadata: Annotated[dict[str, Any], at_most(LARGEST_METADATA)] = {}
     """Returned with the decision, and not shown in the inbox."""
+    subjects: Subjects = ()
+    """Whom its content is about, such as `customer:4711`, so that it can be found and erased."""

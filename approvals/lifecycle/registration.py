@@ -19,7 +19,7 @@ from approvals.lifecycle.ending import Cause, end
 from approvals.lifecycle.policy_choice import Choice, choose_policy
 from approvals.lifecycle.question import Question
 from approvals.lifecycle.roll_call import call_the_roll
-from approvals.models import Approval, EventType, Reason, Service, Status
+from approvals.models import Approval, ApprovalSubject, EventType, Reason, Service, Status
 from approvals.models.pruned import APPROVAL_KEYS, may_have_pruned, refuse_pruned_key
 from approvals.notices.announcing import Occasions, occasions_for
 from approvals.policy.durations import Duration
@@ -28,6 +28,7 @@ from approvals.policy.rulings import Case, Ruling, judge
 from approvals.policy.schedule import choose_deadline
 from approvals.policy.summary import spell_doubts
 from approvals.problems import KeyReused, Problem, quoted
+from approvals.subjects import spelling_of
 from approvals.work.wakeups import wake
 
 _OWN_JSON = ("data", "metadata", "editable", "form")
@@ -100,7 +101,9 @@ def _repeated(service: Service, key: str, body: Any) -> Approval | None:
     earlier = service.approvals.filter(key=key).first()
     if earlier is None:
         refuse_pruned_key(service, APPROVAL_KEYS, key)
-    elif earlier.request_digest != _digest(body):
+        return None
+    earlier.refuse_if_erased()
+    if earlier.request_digest != _digest(body):
         raise KeyReused.at(
             "/key",
             f"The key {quoted(earlier.key)} already names the approval {earlier.id.hex}, "
@@ -152,6 +155,7 @@ def _prepare(
         revisable=registration.revisable,
         form=registration.form,
         metadata=registration.metadata,
+        subjects=list(registration.subjects) or None,
         target=target.model_dump() if target else None,
         requested_by=registration.requested_by,
         valid_for=min(filter(None, [registration.valid_for, policy.valid_for]), default=None),
@@ -217,7 +221,8 @@ def _store_pending(approval: Approval, ruling: Ruling | None) -> None:
     entry = _registered(approval, {"ruling": ruling.as_referral()} if ruling else {})
     asks, probes = escalation.asks(approval, reviewers), probing.first_probes(approval)
     occasions = occasions_for(approval, Reason.ASKED, approval.created_at, to=reviewers)
-    audit.record(entry, along_with=[sql.Unique(approval), *asks, *probes, *occasions])
+    rows = [*asks, *probes, *occasions, *_links(approval)]
+    audit.record(entry, along_with=[sql.Unique(approval), *rows])
     if occasions:
         wake(Occasions.name)
     reports.registered(approval)
@@ -229,10 +234,15 @@ def _store_decided(approval: Approval, ruling: Ruling) -> None:
     approval.rule, approval.remind_at = ruling.rule.name, None
     # Nobody is told, but those who would have been asked can read it.
     asks = escalation.asks(approval, approval.policy.stage(approval.stage).reviewers)
-    rows = [*asks, *spot_checks.draw(approval, ruling.rule, now)]
+    rows = [*asks, *spot_checks.draw(approval, ruling.rule, now), *_links(approval)]
     cause = Cause(_registered(approval, {}), rows, {"rule": approval.rule, "values": ruling.values})
     outcome = Status.APPROVED if ruling.then is Then.APPROVE else Status.REJECTED
     end(approval, outcome, approval.policy_actor, now, comment=ruling.rule.comment, cause=cause)
+
+
+def _links(approval: Approval) -> list[ApprovalSubject]:
+    subjects = map(spelling_of, approval.subjects or ())
+    return [ApprovalSubject(approval_id=approval.id, subject=each) for each in subjects]
 
 
 def _registered(approval: Approval, more: dict[str, Any]) -> Entry:

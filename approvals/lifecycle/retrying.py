@@ -15,7 +15,7 @@ from approvals.access.eligibility import confirm_access
 from approvals.audit import Entry
 from approvals.delivery.kinds import is_own
 from approvals.delivery.outbox import Outbox
-from approvals.models import Delivery, DeliveryStatus, EventType, Person
+from approvals.models import Approval, Delivery, DeliveryStatus, EventType, Person
 from approvals.models.deliveries import UNSETTLED
 from approvals.problems import Invalid
 from approvals.work.models import RETIRED
@@ -105,7 +105,9 @@ def mark_handled(operator: Person, approval_id: UUID, reason: str) -> None:
 
 
 def _lock(approval_id: UUID) -> Delivery:
-    return Delivery.objects.select_for_update(no_key=True).get(pk=approval_id)
+    delivery = Delivery.objects.select_for_update(no_key=True).get(pk=approval_id)
+    Approval.objects.only("erased_at").get(pk=approval_id).refuse_if_erased()
+    return delivery
 
 
 def _why_settled(delivery: Delivery) -> str | None:

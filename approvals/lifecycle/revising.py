@@ -10,6 +10,8 @@ from approvals.problems import Invalid
 def earlier_round(approval: Approval, earlier_id: UUID) -> Approval:
     """The approval that a new one may revise. It has ended, so this needs no lock."""
     earlier = approval.service.approvals.filter(pk=earlier_id).first()
+    if earlier:
+        earlier.refuse_if_erased()
     if earlier is None:
         detail = f"This service has no approval {earlier_id.hex}."
     elif earlier.is_pending:

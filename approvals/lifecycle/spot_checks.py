@@ -51,6 +51,7 @@ def answer(person: Person, approval_id: UUID, body: Any) -> Approval:
         # The approval is not locked: a batch of runs locks approvals while it holds a rule's lock.
         check = SpotCheck.objects.select_for_update().filter(pk=approval_id).first()
         approval, now = visibility.find(visibility.readable_by(person), approval_id), clock.now()
+        approval.refuse_if_erased()
         if check is None:
             raise _not_sampled()
         approval.spot_check = check

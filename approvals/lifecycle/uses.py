@@ -77,6 +77,7 @@ def redeem(service: Service, approval_id: UUID, body: Any) -> Approval:
     """The first attempt may act. So may its own repeats, until it has reported."""
     asked = Redemption.parse(body)
     with _ended(service, approval_id, "redeem") as (approval, use, _, now):
+        approval.refuse_if_erased()
         if approval.status != Status.APPROVED:
             outcome = Status(approval.status).label.lower()
             raise NotApproved(f"This approval ended as {outcome}, so nothing may be done.")
@@ -97,6 +98,7 @@ def redeem(service: Service, approval_id: UUID, body: Any) -> Approval:
 def acknowledge(service: Service, approval_id: UUID, report: Report) -> tuple[Approval, list[str]]:
     """End any retries, and keep the report. It also gives warnings about what was not kept."""
     with _ended(service, approval_id, "acknowledge") as (approval, earlier, delivery, now):
+        report, unkept = _without_content(report) if approval.erased_at else (report, [])
         use = _as_use(approval, report, now)
         writes = [] if report.is_empty else _keep(approval, use, earlier)
         said = _said(use_of(approval)) if writes else {}
@@ -106,7 +108,7 @@ def acknowledge(service: Service, approval_id: UUID, report: Report) -> tuple[Ap
             entry = Entry(EventType.ACKNOWLEDGED, service.actor, now, said, approval.id)
             audit.record(entry, along_with=writes)
     kept = _said(use_of(approval))
-    return approval, [
+    return approval, unkept + [
         f"Ignored /{'executed' if name == 'matches' else name}: An earlier report stands."
         for name, value in _said(use).items()
         if value is not None and value != kept[name]
@@ -149,6 +151,15 @@ def _already_redeemed(use: Use) -> AlreadyRedeemed:
 
 def _is_final(approval: Approval, data: Any) -> bool:
     return same(data, (approval.current_draft or {}).get("data"))
+
+
+def _without_content(report: Report) -> tuple[Report, list[str]]:
+    given = {"detail": bool(report.detail), "executed": report.executed is not None}
+    return Report(result=report.result), [
+        f"Ignored /{name}: This approval was erased, so no content is kept for it."
+        for name, is_given in given.items()
+        if is_given
+    ]
 
 
 def _as_use(approval: Approval, report: Report, now: datetime) -> Use:

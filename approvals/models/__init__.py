@@ -23,6 +23,7 @@ from approvals.models.probes import Probe
 from approvals.models.pruned import Tombstone
 from approvals.models.rules import CheckStatus, RuleState, Spend, SpotCheck
 from approvals.models.services import Grant, GrantKind, Service
+from approvals.models.subjects import ApprovalSubject
 from approvals.models.submissions import Submission
 from approvals.models.tokens import Token
 from approvals.models.uptime import Ballast, FailedVote, Uptime
@@ -34,6 +35,7 @@ __all__ = [
     "Action",
     "Actor",
     "Approval",
+    "ApprovalSubject",
     "Ask",
     "Attachment",
     "Ballast",

@@ -22,6 +22,7 @@ from approvals.policy import schedule
 from approvals.policy.definition import Policy
 from approvals.policy.names import LONGEST_SHORT_NAME
 from approvals.policy.timetable import Slot, timetable
+from approvals.problems import Erased
 from approvals.work.models import Leased
 
 
@@ -84,6 +85,8 @@ class Approval(Leased):
     revises = models.OneToOneField("self", models.PROTECT, null=True, related_name="revision")
     form = JSONTextField(null=True)
     metadata = JSONTextField()
+    # Null for none.
+    subjects = JSONTextField(null=True)
     target = JSONTextField(null=True)
     requested_by = models.CharField(max_length=254, null=True)
     # The username that `requested_by` meant, or that text in lower case if it matched nobody.
@@ -229,6 +232,10 @@ class Approval(Leased):
     def hash_of_draft(self, after: str | None = None) -> str:
         fixed = (self.title, self.context, self.attachments)
         return hash_of_draft(*fixed, self.current_draft, self.answers, after)
+
+    def refuse_if_erased(self) -> None:
+        if self.erased_at:
+            raise Erased.since(self.erased_at, f"approval {self.id.hex}")
 
     def end_claims(self) -> None:
         """Under its lock, when its open stage closes."""

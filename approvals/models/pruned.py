@@ -1,5 +1,6 @@
-"""What is kept of an approval or a run that has been pruned: enough to refuse its key."""
+"""What is kept of a key that pruning or erasure has taken away: enough to refuse it."""
 
+import re
 from typing import Self
 from uuid import UUID
 
@@ -7,10 +8,14 @@ from django.conf import settings
 from django.db import models
 
 from approvals import clock, jsontext
+from approvals.models.approvals import Approval
 from approvals.models.services import Service
 from approvals.problems import Pruned
+from approvals.pseudonyms import pseudonyms_of
 
 APPROVAL_KEYS = "approvals"
+# Waypost's clients make these from a digest of a tool's arguments, or of an agent's user.
+_MADE_FROM_CONTENT = re.compile(r"(call|langgraph|adk)/[0-9a-f]{32}(/\w+)?")
 
 
 class Tombstone(models.Model):
@@ -49,9 +54,20 @@ def may_have_pruned(service: Service) -> bool:
     return bool(settings.WAYPOST_PRUNE_AFTER or service.has_been_pruned)
 
 
+def erased_forms_of(key: str) -> list[str]:
+    """What erasure may have put in place of an approval's key. Most keys stay, and have none."""
+    is_revealing = _MADE_FROM_CONTENT.fullmatch(key)
+    return [f"erased/{each}" for each in pseudonyms_of(key)] if is_revealing else []
+
+
 def refuse_pruned_key(service: Service, keys: str, key: str) -> None:
     """Call this after the insert, which may have waited for the pruning of the row before it."""
-    if may_have_pruned(service):
-        digest = Tombstone.digest(keys, key)
-        if found := Tombstone.objects.filter(service=service, key_digest=digest).first():
-            raise found.refusal()
+    if not may_have_pruned(service):
+        return
+    forms = erased_forms_of(key) if keys == APPROVAL_KEYS else []
+    # In this order, since pruning may turn the first kind into the second meanwhile.
+    for erased in Approval.objects.filter(service=service, key__in=forms).only("erased_at"):
+        erased.refuse_if_erased()
+    digests = [Tombstone.digest(keys, each) for each in (key, *forms)]
+    for pruned in Tombstone.objects.filter(service=service, key_digest__in=digests):
+        raise pruned.refusal()

@@ -38,7 +38,7 @@ class Spend(models.Model):
 
     # A digest of the policy's and the rule's names, and of the budget's `sum` and `by`.
     meter = models.CharField(max_length=32)
-    # A digest of the meter and of the value at `by`.
+    # A digest of the meter and of the value at `by`. Erasure puts a pseudonym in its place.
     account = models.CharField(max_length=32)
     # Never before that of the account's last line, whatever the clock said.
     at = models.DateTimeField()
@@ -53,6 +53,7 @@ class Spend(models.Model):
             models.Index(fields=["account", "at", "id"], name="spend_of_account"),
             models.Index(fields=["meter", "at", "id"], name="spend_of_meter"),
             models.Index(fields=["at"], name="spend_by_time"),
+            models.Index(fields=["approval_id"], name="spend_of_approval"),
         ]
 
     def __str__(self) -> str:

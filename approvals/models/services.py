@@ -69,7 +69,7 @@ class Service(models.Model):
         "Blank means no limit.",
     )
     is_paused = models.BooleanField("paused", default=False, db_default=False, editable=False)
-    # Spares every other service a query for each new key.
+    # Pruning or erasure has taken a key of its away. Spares the others a query for each new key.
     has_been_pruned = models.BooleanField(default=False, editable=False)
     # Kept as they are, unlike tokens, because signing needs them.
     webhook_secret = models.CharField(max_length=100, default=new_webhook_secret, editable=False)

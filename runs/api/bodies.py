@@ -38,11 +38,13 @@ class RunBody(TypedDict):
     stuck: str | None
     error: str | None
     input: Any
+    subjects: list[str]
     state: dict[str, Any]
     steps: list[StepBody]
     compensated: list[str]
     created_at: str
     ended_at: str | None
+    erased_at: str | None
 
 
 class RunPage(TypedDict):
@@ -77,11 +79,13 @@ def _show(run: Run, standing: Standing) -> RunBody:
         stuck=standing.stuck,
         error=run.error,
         input=unparsed(run, "input"),
-        state=standing.state,
+        subjects=run.subjects or [],
+        state={} if run.erased_at else standing.state,
         steps=[_show_step(step) for step in standing.steps],
         compensated=standing.compensated,
         created_at=clock.stamp(run.created_at),
         ended_at=clock.stamp(run.ended_at) if run.ended_at else None,
+        erased_at=clock.stamp(run.erased_at) if run.erased_at else None,
     )
 
 

@@ -12,6 +12,7 @@ from approvals.documents import Document, NotBlank
 from approvals.models import GrantKind, Service
 from approvals.models.pruned import refuse_pruned_key
 from approvals.problems import Busy, Invalid, KeyReused, NotFound, Problem, quoted, suggestion
+from approvals.subjects import Subjects, each_once
 from approvals.telemetry.subjects import turns_out_to_be
 from runs.definition.flows import Endpoint
 from runs.engine import catalog, follow_ups, reports, starting
@@ -45,6 +46,8 @@ class StepCall(Document):
     awaitTimeout: Any = None
     approval: dict[str, Any] | None = None
     """Fields of that approval's registration."""
+    subjects: Subjects = ()
+    """Whom its content is about. Its approval is erased with it."""
 
 
 @dataclass(frozen=True)
@@ -64,16 +67,18 @@ def admit(service: Service, name: str, body: Any) -> Admission:
     if (busy := limits.refusal(service)) and not earlier.exists():
         refuse_pruned_key(service, Run(endpoint=endpoint.name).keys, key)
         raise busy
-    digest = jsontext.digest(dict(call))
+    digest = _digest(call)
     with transaction.atomic():
         tally, _ = EndpointTally.objects.select_for_update().get_or_create(endpoint=endpoint.name)
-        run = earlier.first()
+        if run := earlier.first():
+            run.refuse_if_erased()
         is_running_it = run is None or run.status == RunStatus.WAITING
         if run is None:
             run = Run(service=service, flow_id=version_id, endpoint=endpoint.name, key=key)
             run.request_digest, run.input = digest, call.input
             run.execution = execution
             run.call = _describe(service, endpoint, call)
+            run.subjects = _subjects_of(call, run.call) or None
             _require_room(version_id, endpoint)
             starting.begin(run)
             tally.first_calls += 1
@@ -98,6 +103,7 @@ def admit(service: Service, name: str, body: Any) -> Admission:
 
 def text_of(run: Run) -> str:
     """What the agent answered, or else the refusal that the run's state comes to."""
+    run.refuse_if_erased()
     step = run.checkpoints.get(path=Endpoint.STEP)
     if run.status == RunStatus.COMPLETED:
         return follow_ups.text_of(step.result)
@@ -106,6 +112,20 @@ def text_of(run: Run) -> str:
     if run.status == RunStatus.WAITING:
         raise ModelUnavailable(f"{step.error} Send the same call again, and it will continue.")
     raise _in_progress()
+
+
+def _digest(call: StepCall) -> str:
+    """Without subjects, it is what earlier releases stored."""
+    fields = dict(call)
+    if not call.subjects:
+        del fields["subjects"]
+    return jsontext.digest(fields)
+
+
+def _subjects_of(call: StepCall, described: dict[str, Any]) -> list[str]:
+    """Those of its approval too, because the call may fail before it has one."""
+    asked = described.get("registration", {}).get("subjects") or ()
+    return list(each_once((*call.subjects, *map(str.strip, asked))))
 
 
 def _in_progress() -> StepInProgress:

@@ -42,6 +42,8 @@ def obstacle_to_retry(run: Run) -> str | None:
 
 
 def _obstacle_to_retry(run: Run, turn: Turn) -> str | None:
+    if run.erased_at:
+        return "Its content was erased, so its steps have nothing to run on."
     if run.endpoint:
         return "Its caller has been told how the step ended, and always will be."
     if _is_handled(run):

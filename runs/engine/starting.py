@@ -11,10 +11,11 @@ from approvals.documents import Document, Folded, NotBlank, Storable
 from approvals.models import GrantKind, Service
 from approvals.models.pruned import refuse_pruned_key
 from approvals.problems import Invalid, KeyReused, Problem, quoted, suggestion
+from approvals.subjects import Subjects, spelling_of
 from runs.definition.flows import Flow
 from runs.engine import catalog, reports
 from runs.engine.turns import taking_turn
-from runs.models import Run
+from runs.models import Run, RunSubject
 from runs.planner import events
 
 Key = Annotated[str, Field(max_length=500), Storable, NotBlank]
@@ -25,6 +26,8 @@ class RunRequest(Document):
     key: Key
     """Your name for this run. Sending it again returns the same run."""
     input: Any = None
+    subjects: Subjects = ()
+    """Whom its content is about, such as `customer:4711`, so that it can be found and erased."""
 
 
 def start(service: Service, body: Any) -> tuple[Run, bool]:
@@ -35,13 +38,15 @@ def start(service: Service, body: Any) -> tuple[Run, bool]:
             raise busy
         version_id = _newest_version(service, request.flow)
         fields = {"key": request.key, "request_digest": _digest(request), "input": request.input}
-        return begin(Run(service=service, flow_id=version_id, **fields)), True
+        subjects = list(request.subjects) or None
+        return begin(Run(service=service, flow_id=version_id, subjects=subjects, **fields)), True
     except (Problem, IntegrityError):
         # A repeat outranks any refusal: its flow or its grant may have gone since.
         earlier = service.runs.filter(endpoint="", key=request.key).first()
         if earlier is None:
             refuse_pruned_key(service, Run().keys, request.key)
             raise
+        earlier.refuse_if_erased()
         if earlier.request_digest != _digest(request):
             raise KeyReused.at(
                 "/key",
@@ -52,7 +57,7 @@ def start(service: Service, body: Any) -> tuple[Run, bool]:
 
 
 def _digest(request: RunRequest) -> str:
-    return jsontext.digest([request.flow, request.input])
+    return jsontext.digest([request.flow, request.input, *request.subjects])
 
 
 def _newest_version(service: Service, name: str) -> int:
@@ -69,7 +74,8 @@ def _newest_version(service: Service, name: str) -> int:
 def begin(run: Run) -> Run:
     limits.admit(run.service)
     run.created_at = clock.now()
-    sql.write(sql.Unique(run))
+    links = (RunSubject(run_id=run.id, subject=spelling_of(each)) for each in run.subjects or ())
+    sql.write(sql.Unique(run), *links)
     refuse_pruned_key(run.service, run.keys, run.key)
     reports.started(run)
     with taking_turn(run.id, carries_on=True) as turn:

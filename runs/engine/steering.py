@@ -5,7 +5,15 @@ from uuid import UUID
 
 from approvals import jsontext
 from approvals.documents import Document
-from approvals.problems import AlreadyEnded, KeyReused, NotFound, Problem, TooLarge, suggestion
+from approvals.problems import (
+    AlreadyEnded,
+    Erased,
+    KeyReused,
+    NotFound,
+    Problem,
+    TooLarge,
+    suggestion,
+)
 from runs.definition.outline import Kind
 from runs.engine.starting import Key
 from runs.engine.turns import StoredTurn, taking_turn
@@ -40,6 +48,8 @@ def _keep(turn: StoredTurn, typed: str, request: SignalRequest) -> Problem | Non
     if (name := names.get(typed.lower())) is None:
         return NotFound(f"This run's flow has no such signal. {suggestion(typed, names.values())}")
     run = turn.ledger.stored
+    if run.erased_at:
+        return Erased.since(run.erased_at, f"run {run.id.hex}")
     if earlier := run.signals.filter(name=name, key=request.key).first():
         is_repeat = jsontext.digest(earlier.data) == jsontext.digest(request.data)
         return None if is_repeat else KeyReused.at("/key", "This key was sent with other data.")

@@ -1,7 +1,7 @@
 """Everything that Waypost stores about runs."""
 
 from runs.models.checkpoints import StoredCheckpoint
-from runs.models.runs import EndpointTally, FlowVersion, Run, SentSignal
+from runs.models.runs import EndpointTally, FlowVersion, Run, RunSubject, SentSignal
 from runs.models.sessions import SessionEvent, SharedState, StoredSession, ToolResult
 from runs.models.tallies import Bookmark, Tally
 from runs.models.threads import AbandonedThreads
@@ -12,6 +12,7 @@ __all__ = [
     "EndpointTally",
     "FlowVersion",
     "Run",
+    "RunSubject",
     "SentSignal",
     "SessionEvent",
     "SharedState",

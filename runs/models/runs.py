@@ -8,6 +8,8 @@ from django.db import models
 from approvals import jsontext
 from approvals.models import Approval, Service
 from approvals.models.fields import JSONTextField
+from approvals.models.subjects import SubjectLink
+from approvals.problems import Erased
 from runs.planner.checkpoints import RunStatus
 
 
@@ -44,7 +46,10 @@ class Run(models.Model):
     key = models.CharField(max_length=500)
     request_digest = models.CharField(max_length=71)
     input = JSONTextField(null=True, parse="on first use")
+    # Null for none.
+    subjects = JSONTextField(null=True)
     created_at = models.DateTimeField()
+    erased_at = models.DateTimeField(null=True)
 
     # Only for a call to the step endpoint, whose keys are apart from those of flows.
     endpoint = models.CharField(max_length=80, default="")
@@ -127,6 +132,17 @@ class Run(models.Model):
     @property
     def url(self) -> str:
         return f"{settings.WAYPOST_URL}{self.get_absolute_url()}"
+
+    def refuse_if_erased(self) -> None:
+        if self.erased_at:
+            raise Erased.since(self.erased_at, f"run {self.id.hex}")
+
+
+class RunSubject(SubjectLink):
+    run = models.ForeignKey(Run, models.CASCADE, related_name="+")
+
+    class Meta:
+        indexes = [models.Index(fields=["subject"], name="run_by_subject")]
 
 
 class SentSignal(models.Model):

@@ -14,45 +14,32 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import close_old_connections, connection, connections, transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import QuerySet
 
 from approvals import clock
 from approvals.audit import removals, sealer
 from approvals.delivery.kinds import is_own
 from approvals.files import attachments
-from approvals.lifecycle.spot_checks import LAPSES_AFTER
 from approvals.models import (
     Approval,
-    CheckStatus,
     Delivery,
-    DeliveryStatus,
     Service,
     Spend,
     SpotCheck,
     Tombstone,
-    Use,
     Vote,
 )
-from approvals.models.deliveries import UNSETTLED
 from approvals.models.pruned import APPROVAL_KEYS
 from approvals.policy.durations import LONGEST
 from approvals.work import leases
 from approvals.work.models import RETIRED, Chore
 from approvals.work.queues import Queue
 from runs.models import Run
-from waypost.operations.metrics import trail
+from waypost.operations import obstacles
 
 BETWEEN_PASSES = timedelta(minutes=10)
 # Small, because on SQLite every vote waits while a batch is deleted.
 _BATCH = 100
-
-_UNFINISHED = Q(status=DeliveryStatus.PENDING) | (
-    UNSETTLED
-    & (
-        ~Q(status__in=[DeliveryStatus.DELIVERED, DeliveryStatus.SKIPPED])
-        | Q(expects_ack=True, approval__service__acknowledges=True)
-    )
-)
 
 
 def prune(before: datetime) -> Counter[str]:
@@ -85,18 +72,10 @@ def _batches(rows: QuerySet[Any], ended: str, before: datetime) -> Iterator[list
 @transaction.atomic
 def _prune_runs(ids: list[UUID], before: datetime) -> int:
     # Judged again under the lock, since an operator may be reviving one.
-    ended = Run.objects.filter(pk__in=ids, ended_at__lt=before, not_undone=None)
-    ended = ended.filter(uncounted__isnull=True)
-    runs = list(_locked(ended).only("service_id", "endpoint", "key", "approval_id", "execution"))
-    asked = Approval.objects.filter(
-        Q(run__in=[run.id.hex for run in runs]) | Q(pk__in=[run.approval_id for run in runs])
-    )
-    held = {name for names in _busy(asked).values_list("id", "run") for name in names}
-    under_way = _under_way({run.execution for run in runs})
-    runs = [run for run in runs if (run.service_id, run.execution) not in under_way]
-    runs = [run for run in runs if run.id.hex not in held and run.approval_id not in held]
-    unsealed = removals.unsealed_among(runs=[run.id for run in runs])
-    if not (runs := [run for run in runs if run.id not in unsealed]):
+    ended = Run.objects.filter(pk__in=ids, ended_at__lt=before)
+    runs = list(_locked(ended).only("key", *obstacles.RUN_FIELDS))
+    kept = obstacles.of_runs(runs).keys() | obstacles.awaiting_queues(runs=[run.id for run in runs])
+    if not (runs := [run for run in runs if run.id not in kept]):
         return 0
     event_id = removals.prune(before, runs=[run.id for run in runs])
     _bury([Tombstone.of(run.id, run.service_id, run.keys, run.key) for run in runs], event_id)
@@ -109,20 +88,17 @@ def _prune_runs(ids: list[UUID], before: datetime) -> int:
 
 @transaction.atomic
 def _prune_approvals(ids: list[UUID], before: datetime) -> int:
-    approvals = list(
-        _locked(Approval.objects.filter(pk__in=ids)).only("service_id", "key", "run", "target")
+    rows = Approval.objects.filter(pk__in=ids).only("key", *obstacles.APPROVAL_FIELDS)
+    approvals = list(_locked(rows))
+    kept = _in_use(Delivery.objects.filter(pk__in=ids)) | _in_use(
+        SpotCheck.objects.filter(pk__in=ids)
     )
-    deliveries = Delivery.objects.filter(pk__in=ids)
-    finished = {each.pk for each in _locked(deliveries.exclude(_UNFINISHED)).only("pk")}
+    kept |= obstacles.of_approvals(approvals, reports_awaited_since=before).keys()
+    kept |= obstacles.awaiting_queues(approvals=ids)
     local_runs = {UUID(each.run): each.run for each in approvals if is_own(each)}
     alive = {local_runs[id] for id in _ids(Run.objects.filter(pk__in=local_runs))}
-    kept = _ids(deliveries) - finished
-    kept |= _ids(Run.objects.filter(approval__in=ids), "approval_id")
     kept |= {each.id for each in approvals if is_own(each) and each.run in alive}
-    under_way = _under_way({each.run for each in approvals})
-    kept |= {each.id for each in approvals if (each.service_id, each.run) in under_way}
-    kept |= trail.uncounted_among(ids) | _kept_for_checks(ids) | _kept_for_uses(ids, before)
-    kept |= removals.unsealed_among(approvals=ids)
+    kept |= _ids(Run.objects.filter(approval__in=ids), "approval_id")
     if not (doomed := _without_revised({each.id for each in approvals} - kept)):
         return 0
 
@@ -142,30 +118,6 @@ def _prune_approvals(ids: list[UUID], before: datetime) -> int:
     return len(doomed)
 
 
-def _kept_for_checks(ids: list[UUID]) -> set[UUID]:
-    """Those whose spot check waits, and those that a service could take for one of them."""
-    now, checks = clock.now(), SpotCheck.objects.filter(pk__in=ids)
-    over = _locked(checks.exclude(status=CheckStatus.WAITING, lapses_at__gt=now))
-    kept = _ids(checks) - {each.pk for each in over.only("pk")}
-    recent = Approval.objects.filter(pk__in=ids, decided_at__gt=now - LAPSES_AFTER)
-    for each in recent.exclude(rule=None).only("rule", "rules"):
-        if (rule := each.policy.rule(each.rule)) and 0 < rule.sampled_share < 1:
-            kept.add(each.id)
-    return kept
-
-
-def _kept_for_uses(ids: list[UUID], before: datetime) -> set[UUID]:
-    """Those that can still be redeemed, whose report may yet come, or that need an operator."""
-    awaited = Q(result=None, redeemed_at__gte=before)
-    unhandled = Q(unapproved_at__isnull=False, handled_at=None)
-    kept, now = _ids(Use.objects.filter(awaited | unhandled, pk__in=ids)), clock.now()
-    unused = Approval.objects.filter(pk__in=ids, valid_for__isnull=False, use=None)
-    for each in unused.only("status", "decided_at", "valid_for", "target"):
-        if each.valid_until and now <= each.valid_until and not is_own(each):
-            kept.add(each.id)
-    return kept
-
-
 def _without_revised(doomed: set[UUID]) -> set[UUID]:
     """A round stays for as long as the round after it, whose page shows what changed."""
     revisions = dict(Approval.objects.filter(revises__in=doomed).values_list("revises", "id"))
@@ -174,16 +126,9 @@ def _without_revised(doomed: set[UUID]) -> set[UUID]:
     return doomed
 
 
-def _under_way(names: set[str | None]) -> set[tuple[int, str | None]]:
-    """The services' own runs that still wait for something, and may yet ask again for the rest."""
-    waiting = _busy(Approval.objects.filter(run__in=names)).values_list("service", "run")
-    calling = Run.objects.filter(execution__in=names, ended_at=None)
-    return {*waiting, *calling.values_list("service", "execution")}
-
-
-def _busy(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
-    undelivered = Exists(Delivery.objects.filter(_UNFINISHED, pk=OuterRef("pk")))
-    return approvals.filter(Q(decided_at=None) | undelivered)
+def _in_use(rows: QuerySet[Any]) -> set[UUID]:
+    """It locks the others."""
+    return _ids(rows) - {each.pk for each in _locked(rows).only("pk")}
 
 
 def _locked(rows: QuerySet[Any]) -> QuerySet[Any]:

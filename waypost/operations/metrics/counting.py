@@ -74,6 +74,17 @@ class Counting(Queue[Bookmark, trail.Reading]):
             transaction.on_commit(lambda: setattr(self, "_look", outcome.look))
 
 
+def count_a_batch() -> bool:
+    """For a caller that cannot wait for the queue. False if that got no further in the trail."""
+    queue = Counting()
+    for row in leases.acquire(queue, clock.now(), []).rows:
+        queue.load(row)
+        with transaction.atomic():
+            queue.settle(row, reading := queue.perform(row))
+        return reading.last_detailed > row.last_detailed
+    return False
+
+
 def _take_milestones() -> tuple[list[Observation], bool]:
     """A run that is taking a turn is left for next time."""
     uncounted = Run.objects.filter(uncounted__isnull=False)

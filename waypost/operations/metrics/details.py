@@ -5,7 +5,7 @@ the trail's start, and an older Waypost leaves it alone. So what an older one ha
 during an upgrade, is still counted here.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -46,6 +46,16 @@ def read(after: int, up_to: int, most: int, now: datetime) -> tuple[list[Observa
     events = _facts_of(unread.filter(is_kept, id__lte=last))
     fields = edited_fields.names_by_approval([e.approval_id for e in events if e.is_edited])
     return [seen for e in events for seen in _observe(e, fields.get(e.approval_id, set()))], last
+
+
+def words_of(approval_ids: Collection[UUID]) -> list[Observation]:
+    """What was counted of these approvals under a draft's field, or a reason for rejecting it."""
+    events = _facts_of(Event.objects.filter(approval__in=approval_ids).order_by())
+    fields = edited_fields.names_by_approval([e.approval_id for e in events if e.is_edited])
+    seen = (seen for e in events for seen in _observe(e, fields.get(e.approval_id, set())))
+    return [
+        each for each in seen if each.detail and each.measure in (measures.FIELDS, measures.REASONS)
+    ]
 
 
 def first_uncounted() -> datetime | None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
-from runs.models import Tally
+from runs.models import Bookmark, Tally
 from waypost.operations.metrics.measures import MEASURES, REVIVED, Amount, Measure, Observation
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -98,6 +98,25 @@ def add(observations: Collection[Observation], now: datetime) -> None:
     )
     for span in (HOUR, DAY):
         Tally.objects.filter(span=span.code, start__lt=span.latest(span.kept, now)[0]).delete()
+
+
+def take_details_away(observations: Collection[Observation]) -> None:
+    """In a transaction. What was counted under each one's detail is counted under none instead."""
+    if not observations:
+        return
+    # Whoever adds has changed this row first.
+    Bookmark.objects.select_for_update().first()
+    measures = {seen.measure.code: seen.measure for seen in observations}
+    for key, amount in _in_each_span(observations, measures).items():
+        rest = key._replace(detail="")
+        rows = Tally.objects.filter(**dict(zip(Key._fields[:4], key, strict=False)))
+        rows = rows.filter(detail__in=[key.detail, ""])
+        if key in (stored := _read(rows)):
+            stored[key] -= amount
+            amount += stored.get(rest, Amount())
+            rows.delete()
+            moved = {key: stored[key], rest: amount}
+            Tally.objects.bulk_create(_as_row(*each) for each in moved.items() if each[1].count)
 
 
 def _in_each_span(
