@@ -65,7 +65,7 @@ _SQLITE_OPTIONS = {
     # Taking the write lock at BEGIN is what stands in for row locks, which SQLite lacks.
     "transaction_mode": "IMMEDIATE",
     "timeout": 30,
-    # Without `secure_delete`, each change would leave a copy of the row that erasure cannot reach.
+    # Without `secure_delete`, each change would leave a copy of its row in the file's free space.
     "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
 }
 _POSTGRES_OPTIONS = {

@@ -5,7 +5,7 @@ from decimal import Decimal
 from itertools import count
 
 import pytest
-from waypost_client import NotJson, exact
+from waypost_client import Erased, NotJson, exact
 from waypost_client.tools import permits
 from waypost_client.tools.calls import ToolCall
 from waypost_client.tools.permits import NotRun
@@ -13,10 +13,11 @@ from waypost_client.tools.permits import NotRun
 from approvals import clock
 from approvals.access import grants
 from approvals.models import Approval, GrantKind
+from approvals.models.events import SYSTEM
 from approvals.work.drainer import Drainer
 from tests.support import cast
 from tests.support.rules import approving
-from waypost.operations import pruning
+from waypost.operations import erasure, pruning
 from waypost.operations.metrics.counting import Counting
 
 SCHEMA = {"type": "object", "properties": {"amount": {"type": "number", "maximum": 120}}}
@@ -199,3 +200,18 @@ def test_a_field_may_depend_on_the_call(hold):
 
     assert (asked.approval.title, asked.approval.raw["policy"]) == ("Order 7", "default")
     assert asked.approval.raw["context"].endswith("Pays money back.")
+
+
+def test_after_an_erasure_a_held_call_is_asked_anew_and_an_adapters_call_never_is(
+    hold, waypost, by_rule
+):
+    fields = {**by_rule, "subjects": ["customer:7"]}
+    asked = waypost.perform(permits.ask(REFUND, "call-1", fields))
+    for permit in (hold(**fields), waypost.perform(permits.redeem(REFUND, asked))):
+        waypost.perform(permits.report(permit, "done"))
+    assert erasure.erase(erasure.Selection("customer:7"), SYSTEM, "Asked.").erased.count == 2
+
+    waiting = hold()
+    assert (waiting.cause, hold().approval.id) == ("pending", waiting.approval.id)
+    with pytest.raises(Erased):
+        waypost.perform(permits.ask(REFUND, "call-1", fields))

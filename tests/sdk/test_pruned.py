@@ -8,7 +8,7 @@ from waypost_client import Conflict, NotApproved, Pruned, calls, gate, parking
 from approvals import clock
 from approvals.models import Approval
 from approvals.work.drainer import Drainer
-from waypost.operations import pruning
+from waypost.operations import obstacles, pruning
 from waypost.operations.metrics.counting import Counting
 
 
@@ -38,7 +38,7 @@ def test_a_pruned_round_never_lets_another_open(in_process, reviewer, prune, mon
 
     # A spot check keeps the first round for a while, though the one that was approved has gone.
     with monkeypatch.context() as patch:
-        patch.setattr(pruning, "_kept_for_checks", lambda ids: {first.id})
+        patch.setattr(obstacles, "_of_checks", lambda *_: [(first.id, "It waits.")])
         assert prune() == 1
     with pytest.raises(Pruned):
         refund(50)

@@ -1,5 +1,6 @@
 """What an erasure finds, and what it leaves."""
 
+import re
 from datetime import timedelta
 from uuid import UUID
 
@@ -206,6 +207,32 @@ def test_an_erasure_that_is_cut_short_is_finished_by_the_next(erase, flows, revi
 
     printed, code = erase("--subject", SUBJECT)
     assert ("Already erased: 3" in printed, len(erased()), code) == (True, 3, 0)
+
+
+@pytest.mark.sqlite
+def test_no_statement_reads_a_whole_table_that_grows_with_the_trail(work, flows, refunds, reviewer):
+    refunds.save(small(budgets=[{"per": "1d", "count": 9, "by": "/data/country"}]))
+    refunds.register(run="run-1", attachments=[flows.api.upload()["id"]], **ABOUT)
+    run = flows.run(Flow("order", [Gate("review", draft="Hi", editable=True, **ABOUT)]))
+    reviewer.vote(flows.pending(run)[0], draft="Hello")
+    flows.settle(run)
+    work(60)
+    statements = []
+    connection.connection.set_trace_callback(statements.append)
+    try:
+        erasure.preview(Selection(run="run-1"))
+        assert erasure.erase(Selection(subject=SUBJECT), SYSTEM, "Asked.").erased.count == 3
+    finally:
+        connection.connection.set_trace_callback(None)
+
+    scans = {
+        (step, statement)
+        for statement in statements
+        if statement.split()[0] in ("SELECT", "UPDATE", "DELETE") and "LIMIT 1" not in statement
+        for *_, step in connection.connection.execute(f"EXPLAIN QUERY PLAN {statement}")
+        if step.startswith("SCAN") and not re.search("_(service|person|session)\\b", step)
+    }
+    assert scans == set()
 
 
 def test_nothing_is_erased_that_a_broken_log_cannot_seal(erase, shop):

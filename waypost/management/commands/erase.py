@@ -28,6 +28,12 @@ class Command(SetupCommand):
         parser.add_argument("--service", help="With --run, if several services use that name.")
         parser.add_argument("--reason", help="The audit trail keeps it. Required unless --dry-run.")
         parser.add_argument("--dry-run", action="store_true", help="List, and change nothing.")
+        parser.add_argument(
+            "--vacuum",
+            action="store_true",
+            help="Afterwards, rebuild even a large SQLite database, which can hold old copies of "
+            "rows. Nothing else can write meanwhile.",
+        )
 
     def handle(self, *args: Any, **options: Any) -> None:
         is_dry = options["dry_run"]
@@ -38,7 +44,9 @@ class Command(SetupCommand):
             if is_dry:
                 report = erasure.preview(selection)
             else:
-                report = erasure.erase(selection, self.actor, options["reason"] or "")
+                report = erasure.erase(
+                    selection, self.actor, options["reason"] or "", vacuum=options["vacuum"]
+                )
         except Pruned as pruned:
             self.stdout.write(pruned.detail)
             return
@@ -69,8 +77,8 @@ class Command(SetupCommand):
                 self.stdout.write(f"  {_line(item, is_dry)}")
             if listing.unlisted:
                 self.stdout.write(f"  and {listing.unlisted:,} more")
-        for warning in report.warnings:
-            self.stdout.write(warning)
+        for sentence in (*report.warnings, *report.notes):
+            self.stdout.write(sentence)
         if is_dry:
             self.stdout.write("This was a dry run. Nothing was changed.")
 

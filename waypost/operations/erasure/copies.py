@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import time
 from collections.abc import Iterable, Set
 from pathlib import Path
 from uuid import UUID
@@ -10,7 +9,6 @@ from uuid import UUID
 from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
 from django.contrib.sessions.models import Session
-from django.db import connection
 
 from approvals.access import kept_forms
 from approvals.files import queues, storage
@@ -20,8 +18,6 @@ from approvals.subjects import spelling_of
 from approvals.work.wakeups import wake
 
 _ID = re.compile("[0-9a-f]{32}")
-# Every writer waits during a try, so each is short.
-_CHECKPOINT_TRIES, _CHECKPOINT_MS, _BETWEEN_TRIES_SECONDS = 10, 500, 0.2
 
 
 def delete_files(discarded: Iterable[File]) -> str | None:
@@ -68,24 +64,3 @@ def drop_typed_text(ids: Set[UUID], subject: str | None) -> None:
             changes.append((key, stored, store.encode(left)))
     for key, stored, encoded in changes:
         Session.objects.filter(pk=key, session_data=stored).update(session_data=encoded)
-
-
-def empty_write_ahead_log() -> str | None:
-    """SQLite keeps earlier versions of its pages there, and in the database until a checkpoint."""
-    if connection.vendor != "sqlite" or connection.in_atomic_block:
-        return None
-    with connection.cursor() as cursor:
-        [patience] = cursor.execute("PRAGMA busy_timeout").fetchone()
-        cursor.execute(f"PRAGMA busy_timeout={_CHECKPOINT_MS}")
-        try:
-            for _ in range(_CHECKPOINT_TRIES):
-                is_busy, *_ = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-                if not is_busy:
-                    return None
-                time.sleep(_BETWEEN_TRIES_SECONDS)
-        finally:
-            cursor.execute(f"PRAGMA busy_timeout={patience}")
-    return (
-        "SQLite's files still hold old copies of what was erased, because something is reading "
-        "the database, such as a backup or an export. Erase again when that has ended."
-    )

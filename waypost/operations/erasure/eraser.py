@@ -32,7 +32,7 @@ from approvals.subjects import spelling_of
 from approvals.work.faults import is_conflict
 from runs.models import Run, RunSubject
 from waypost.operations import obstacles
-from waypost.operations.erasure import contents, copies
+from waypost.operations.erasure import contents, copies, sqlite
 from waypost.operations.erasure.reports import FileItem, Item, Report
 from waypost.operations.erasure.selections import (
     Group,
@@ -70,13 +70,18 @@ def preview(selection: Selection) -> Report:
     return report
 
 
-def erase(selection: Selection, by: Actor, reason: str) -> Report:
-    """Call it outside any transaction. Like `preview`, it may raise a `Problem` at its start."""
+def erase(selection: Selection, by: Actor, reason: str, *, vacuum: bool = False) -> Report:
+    """Call it outside any transaction. Like `preview`, it may raise a `Problem` at its start.
+
+    `vacuum` rebuilds a SQLite database however large it is.
+    """
     if not (reason := reason.strip()):
         raise Invalid("Give a reason, which the audit trail keeps.")
     if len(reason) > LONGEST_REASON or not is_storable(reason):
         raise Invalid(f"The reason must be text of at most {LONGEST_REASON:,} characters.")
-    return _Erasure(selection, by, reason).run()
+    report = _Erasure(selection, by, reason).run()
+    sqlite.remove_old_copies(report, at_any_size=vacuum)
+    return report
 
 
 def _finished(selection: Selection, report: Report) -> Iterator[tuple[Group, list[Item]]]:
@@ -143,7 +148,6 @@ class _Erasure:
         for group in done:
             if not any([self._warn(copies.delete_artifacts(id)) for id in group.runs]):  # noqa: C419
                 _unlink(group)
-        self._warn(copies.empty_write_ahead_log())
         return report
 
     def _warn(self, warning: str | None) -> bool:

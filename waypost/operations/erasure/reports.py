@@ -65,6 +65,8 @@ class Report:
     files_spared: Listing[FileItem] = field(default_factory=Listing)
     # Sentences about copies that could not be removed just now, and what to do about each.
     warnings: list[str] = field(default_factory=list)
+    # Sentences about what was not attempted, and why.
+    notes: list[str] = field(default_factory=list)
 
     @property
     def is_empty(self) -> bool:
