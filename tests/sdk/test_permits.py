@@ -203,13 +203,14 @@ def test_a_field_may_depend_on_the_call(hold):
 
 
 def test_after_an_erasure_a_held_call_is_asked_anew_and_an_adapters_call_never_is(
-    hold, waypost, by_rule
+    hold, waypost, by_rule, refunds
 ):
     fields = {**by_rule, "subjects": ["customer:7"]}
     asked = waypost.perform(permits.ask(REFUND, "call-1", fields))
     for permit in (hold(**fields), waypost.perform(permits.redeem(REFUND, asked))):
         waypost.perform(permits.report(permit, "done"))
     assert erasure.erase(erasure.Selection("customer:7"), SYSTEM, "Asked.").erased.count == 2
+    refunds.save()
 
     waiting = hold()
     assert (waiting.cause, hold().approval.id) == ("pending", waiting.approval.id)
