@@ -51,7 +51,7 @@ export type Fields = Optional<{
   revises: string | null;
   form: object | null;
   metadata: object | null;
-  subjects: readonly string[] | null;
+  subjects: readonly string[] | string | null;
   target: object | null;
 }>;
 
@@ -103,7 +103,7 @@ export class Client {
 
   /** Ask without waiting. */
   async register(registration: Registration, { signal }: CallOptions = {}): Promise<Approval> {
-    const { requestedBy, validFor, deadline, attachments, ...others } = registration;
+    const { requestedBy, validFor, deadline, attachments, subjects, ...others } = registration;
     const ids = [];
     for (const file of await checked(attachments)) {
       ids.push(("id" in file ? file : await this.#upload(file, signal)).id);
@@ -114,6 +114,7 @@ export class Client {
       deadline: withDateAsText(deadline),
       ...others,
       attachments: ids.length ? ids : undefined,
+      subjects: asSubjects(subjects),
     };
     return readApproval(await this.#connection.send("POST", "approvals", { body, signal }));
   }
@@ -223,7 +224,8 @@ export class Client {
     start: { flow: string; key: string; input?: unknown } & Pick<Fields, "subjects">,
     { signal }: CallOptions = {},
   ): Promise<Run> {
-    return readRun(await this.#connection.send("POST", "runs", { body: start, signal }));
+    const body = { ...start, subjects: asSubjects(start.subjects) };
+    return readRun(await this.#connection.send("POST", "runs", { body, signal }));
   }
 
   /** All that match, newest first, or the first `limit`. */
@@ -340,6 +342,12 @@ function asQuery(filters: object): Record<string, string> {
 /** An invalid date goes as text too, so that the server's refusal names its field. */
 function withDateAsText(value: unknown): unknown {
   return value instanceof Date ? (value.toJSON() ?? String(value)) : value;
+}
+
+/** Left out if there are none, since an earlier server does not know the field. */
+function asSubjects(given: Fields["subjects"]): readonly string[] | undefined {
+  if (typeof given === "string") return [given];
+  return given === null || given?.length === 0 ? undefined : given;
 }
 
 /** They may be an error's, and a long or broken one must not cost the report. */

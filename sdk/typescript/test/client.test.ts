@@ -4,6 +4,7 @@ import { test } from "node:test";
 import {
   Client,
   Conflict,
+  type Fields,
   NotApproved,
   Numeral,
   parseJson,
@@ -86,6 +87,20 @@ test("fields and filters reach the server under its own names", async () => {
   assert.match(stringifyJson(approval.raw.requested_by), /lead-1/);
   assert.deepEqual(await listed({ until: deadline, edited: false, status: "pending" }), [approval]);
   assert.deepEqual(await listed({ since: deadline }), []);
+});
+
+test("subjects may be a list or one text, and none are not sent", async (t) => {
+  const { client, requests } = await relay(t);
+  const named = async (subjects: Fields["subjects"]) =>
+    (await client.register({ key: randomUUID(), title: "Refund", subjects })).subjects;
+
+  assert.deepEqual(await named(["customer:1", "order:2"]), ["customer:1", "order:2"]);
+  assert.deepEqual(await named("customer:1"), ["customer:1"]);
+  for (const none of [[], null]) {
+    assert.deepEqual(await named(none), []);
+    assert.doesNotMatch(`${requests.at(-1)?.body}`, /subjects/);
+  }
+  await assert.rejects(named(""), { name: "Invalid", message: /subjects/ });
 });
 
 test("a refusal has its type and the server's words", async () => {

@@ -136,7 +136,7 @@ def test_the_readme_outlives_the_server_s_crash_and_a_run_is_followed_to_its_end
         assert printed.output_of(process) == "Refunding { amount: 120 }\n"
 
     then = """
-        const other = await waypost.startRun({ flow: "order", key: "other" });
+        const other = await waypost.startRun({ flow: "order", key: "other", subjects: "order:7" });
         console.log((await waypost.cancelRun(other)).status, (await waypost.getRun(run.id)).status);
         console.log((await waypost.runs({ flow: "order" })).map((each) => each.key).join());
     """
@@ -146,3 +146,12 @@ def test_the_readme_outlives_the_server_s_crash_and_a_run_is_followed_to_its_end
             "cancelled completed",
             f"other,{key}/1042",
         ]
+
+    installation.run("erase", "--subject", "order:7", "--reason", "Request 17")
+    then = """
+        const [other] = await waypost.runs({ key: "other" });
+        const { name } = await waypost.waitForRun(other).catch((thrown) => thrown);
+        console.log(other.erasedAt instanceof Date, name);
+    """
+    with start(site, "waypost.startRun", then=then) as process:
+        assert printed.output_of(process).splitlines()[-1] == "true Erased"

@@ -16,7 +16,7 @@ export interface Receipt {
   readonly decidedBy: Actor;
   readonly decidedAt: Date;
   readonly expiresAt: Date | null;
-  /** Their usernames. There are none if a rule or the deadline approved. */
+  /** Their usernames. A rule or a deadline can approve with none. */
   readonly approvers: readonly string[];
   readonly rule: string | null;
   readonly draft: Draft;

@@ -52,6 +52,14 @@ export function guardsTheRun(agentWith: Agents): void {
     assert.deepEqual([(await agent.advance()).status, agent.ran.length], ["finished", 1]);
   });
 
+  it("names whom a call is about", async () => {
+    const subjects = (call: { arguments: Arguments }) => [`amount:${call.arguments.amount}`];
+
+    const approval = await agentWith([[refund(120)]], { review: { subjects } }).pause();
+
+    assert.deepEqual(approval.subjects, ["amount:120"]);
+  });
+
   for (const [moment, request] of Object.entries({
     "before it is found": "key=",
     "during the wait": "wait=",
