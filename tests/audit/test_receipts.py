@@ -4,6 +4,7 @@ from hashlib import sha256
 
 import jwt
 import pytest
+from django.core.management import call_command
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from waypost_client import BadReceipt, read_receipt, verify_receipt
@@ -134,6 +135,15 @@ def test_a_rejection_a_cancellation_and_a_rule_s_decision_each_have_one(
 
 def test_a_pending_approval_has_none(shop):
     assert refusal(answer_for(shop, shop.register())) == (409, "still_pending")
+
+
+@pytest.mark.django_db(transaction=True)
+def test_an_erased_approval_has_none(shop, approved):
+    approval = approved(draft={"data": REFUND})
+
+    call_command("erase", "--approval", approval["id"], "--reason", "The customer asked.")
+
+    assert refusal(answer_for(shop, approval)) == (410, "erased")
 
 
 @pytest.mark.parametrize("is_sealed", [False, True])
