@@ -6,6 +6,7 @@ from uuid import UUID, uuid4
 from django.db import connection, transaction
 from django.db.models import Model
 
+from approvals.audit import sealer
 from approvals.models import Approval, Ask, Event, Spend
 from runs.models import Bookmark
 
@@ -93,8 +94,12 @@ def copy(model: type[Model], **changed: str) -> str:
 
 
 def settle() -> None:
-    """Do what autovacuum and the checkpointer would have, had the rows arrived over time."""
-    if connection.vendor == "postgresql" and not connection.in_atomic_block:
+    """Do what the sealer, autovacuum and the checkpointer would, had the rows come over time."""
+    if connection.in_atomic_block:
+        return
+    while not sealer.catch_up():
+        pass
+    if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("VACUUM ANALYZE")
             cursor.execute("CHECKPOINT")

@@ -56,4 +56,5 @@ class Api:
         if response.status >= 500:
             self.setbacks.append(response.status)
             return None
-        return Answer(response.status, json.loads(text))
+        is_json = "json" in response.getheader("Content-Type", "")
+        return Answer(response.status, json.loads(text) if is_json else {"text": text.decode()})

@@ -64,3 +64,6 @@ class Evidence:
     runs: dict[str, Json] = field(default_factory=dict)
     # The ids that `waypost doctor` then listed as stuck.
     listed: set[str] = field(default_factory=set)
+    # The audit log's seal after each fault, and what `waypost verifyaudit` then held against it.
+    seals: list[str] = field(default_factory=list)
+    audit_faults: list[str] = field(default_factory=list)

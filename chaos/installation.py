@@ -85,6 +85,13 @@ class Installation:
         report = json.loads(self._output_of("waypost", "doctor", "--json"))
         return {finding["id"] for finding in report["stuck"]}
 
+    def audit_faults(self, seals: list[str]) -> list[str]:
+        (kept := self._folder / "seals.txt").write_text("".join(seals), encoding="utf-8")
+        self._output_of("waypost", "sealaudit")
+        lines = self._output_of("waypost", "verifyaudit", "--seal", str(kept)).splitlines()
+        faults = [line for line in lines if line.startswith("Fault: ")]
+        return [] if lines[-1] == "The record agrees." else faults or lines
+
     def tamper(self, statement: str) -> None:
         """Change one row behind Waypost's back."""
         if self._setup == "scaled":

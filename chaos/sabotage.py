@@ -83,6 +83,15 @@ class Saboteur:
         self.clients.vote(gate, Move("approve"))
         return str(gate["run"])
 
+    def change_actor(self) -> str:
+        approval = self._approval()
+        self.clients.vote(approval, Move("approve"))
+        self.tamper(
+            "UPDATE approvals_event SET actor = replace(actor, 'finance', 'support') "
+            f"WHERE approval_id = '{approval['id']}' AND type = 'approval.voted'"
+        )
+        return str(approval["id"])
+
     def _approval(self) -> Json:
         return self.clients.register(Case(uuid4().hex, is_run=False))
 
@@ -108,4 +117,5 @@ SABOTAGES = {
     "pass-gate": Sabotage(Saboteur.pass_gate, "gate passed unapproved"),
     "erase-checkpoint": Sabotage(Saboteur.erase_checkpoint, "checkpointed step repeated"),
     "strand-run": Sabotage(Saboteur.strand_run, "unfinished and unlisted"),
+    "change-actor": Sabotage(Saboteur.change_actor, "record that does not verify"),
 }

@@ -81,6 +81,7 @@ def conduct(trial: Trial, folder: Path, say: Callable[[str], None]) -> Verdict:
             FAULTS[trial.setup][round.fault](scene)
             struck[round.fault] += 1
             installation.await_ready()
+            evidence.seals.append(api.expect("GET", "/audit/seal")["text"])
             # A round overlaps the next, so that faults also strike the recovery from faults.
             _finish(playing[:earlier], installation)
             del playing[:earlier]
@@ -99,6 +100,7 @@ def conduct(trial: Trial, folder: Path, say: Callable[[str], None]) -> Verdict:
 
         settle(api, evidence, trial.patience, pause)
         evidence.listed = installation.stuck_ids()
+        evidence.audit_faults = installation.audit_faults(evidence.seals)
     return Verdict(
         evidence,
         judge(evidence),

@@ -14,6 +14,7 @@ CHECKS: dict[str, Callable[[Evidence], Iterator[tuple[str, str]]]] = {
     "gate passed unapproved": runs.passed_unapproved,
     "checkpointed step repeated": runs.repeated,
     "unfinished and unlisted": runs.unfinished,
+    "record that does not verify": decisions.unverified,
 }
 
 

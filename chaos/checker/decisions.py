@@ -1,6 +1,7 @@
 """The promises about decisions. Every approval in a trial needs one vote, and none is edited."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
@@ -111,3 +112,10 @@ def _follows_from(decision: Json, ballot: Ballot) -> bool:
 
 def _is_withdrawal(decision: Json) -> bool:
     return bool(decision["decided_by"]["type"] == "service")
+
+
+def unverified(evidence: Evidence) -> Iterator[tuple[str, str]]:
+    """Nobody tampers in a trial, so any fault is a false alarm, or damage that a crash did."""
+    for fault in evidence.audit_faults:
+        about = re.search("[0-9a-f]{32}", fault)
+        yield about[0] if about else "the log", fault

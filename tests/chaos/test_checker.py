@@ -141,6 +141,10 @@ DOCTORED = {
         ("paid", "yet release ran", lambda h: h.executions.append(call("release"))),
         ("paid", "no target refused", lambda h: h.listed.add("paid")),
     ],
+    "record that does not verify": [
+        ("a" * 32, "votes", lambda h: h.audit_faults.append(f"Approval {'a' * 32}: Its votes…")),
+        ("the log", "truncated", lambda h: h.audit_faults.append("The log was truncated.")),
+    ],
 }
 
 

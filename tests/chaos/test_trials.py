@@ -34,6 +34,7 @@ def test_every_promise_holds_through_every_kind_of_fault(setup, tmp_path):
     assert sum(not each["run"] for each in evidence.approvals.values()) == trial.approvals
     outcomes = {each["status"] for each in evidence.approvals.values()}
     assert outcomes == {"approved", "rejected", "expired", "cancelled"}
+    assert len(set(evidence.seals)) > 1
     # The faults did bite: steps and deliveries were repeated.
     assert len(evidence.executions) > len(calls_by_step(evidence))
     assert len(evidence.webhooks) > len({webhook.body for webhook in evidence.webhooks})
