@@ -7,6 +7,7 @@ from collections.abc import Callable
 import psycopg
 
 from benchmarks import (
+    audit,
     claims,
     deadlines,
     export,
@@ -46,6 +47,7 @@ def main() -> None:
         "pages": lambda: pages.run(options.workers),
         "insights": lambda: insights.run(options.workers, options.parked),
         "export-decisions": export.run_decisions,
+        "audit": lambda: audit.run(options.parked),
         "export": export.run,
         "replay": replay.run,
     }

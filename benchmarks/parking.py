@@ -27,7 +27,7 @@ def park_copies(approval_id: str, count: int, apart_seconds: int) -> None:
 def earlier_copies(approval_id: str, count: int) -> None:
     """Of what has ended: one for each second before it."""
     _add_copies(approval_id, count, created_at=later("o.created_at", "-n"))
-    _skip_the_metrics()
+    skip_the_metrics()
     settle()
 
 
@@ -44,11 +44,11 @@ def spend_copies(approval_id: str, count: int) -> None:
     with transaction.atomic(), connection.cursor() as cursor:
         _add_copies(approval_id, count)
         cursor.execute(f"{numbers(count)} {insert}, numbers WHERE o.id = {line.pk} ORDER BY n DESC")
-        _skip_the_metrics()
+        skip_the_metrics()
     settle()
 
 
-def _skip_the_metrics() -> None:
+def skip_the_metrics() -> None:
     """They would otherwise be counting the copies during the measurement."""
     last = Event.objects.latest("id").id
     Bookmark.objects.update(last_event=last, last_detailed=last, lease_token=None)
