@@ -46,9 +46,8 @@ def main() -> None:
         "long-runs": lambda: long_runs.run(options.workers),
         "pages": lambda: pages.run(options.workers),
         "insights": lambda: insights.run(options.workers, options.parked),
-        "export-decisions": export.run_decisions,
+        "export-decisions": export.run,
         "audit": lambda: audit.run(options.parked),
-        "export": export.run,
         "replay": replay.run,
     }
     parser = ArgumentParser(

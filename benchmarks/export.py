@@ -1,8 +1,7 @@
-"""The time and the memory that the two exports take, as their records grow tenfold."""
+"""The time and the memory that exporting decisions takes, as they grow tenfold."""
 
 import subprocess
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,47 +10,17 @@ from benchmarks import contenders, memory, tables
 from benchmarks.tables import Verdict
 from tests.support.installation import Installation, Stack
 
-SIZES = (10_000, 100_000, 1_000_000)
 _DATABASES: dict[Stack, str] = {"postgres": "PostgreSQL", "sqlite": "SQLite"}
-_REGISTER = """
-from approvals.lifecycle.registration import register
-register(Service.objects.get(), {"key": "order-1042", "title": "Refund order 1042"})
-"""
-# Copies of the event that a real registration wrote.
-_GROW = """
-from django.db import connection
-columns = "approval_id, type, at, actor, data"
-while (missing := {size} - Event.objects.count()) > 0:
-    connection.cursor().execute(
-        f"INSERT INTO approvals_event ({{columns}}) "
-        f"SELECT {{columns}} FROM approvals_event LIMIT {{missing}}"
-    )
-"""
 
 
 @dataclass(frozen=True)
 class Cost:
-    seconds: float
     # Without starting the command, which would hide how the rest grows.
     seconds_writing: float
     megabytes: float
 
 
-def run() -> None:
-    rows = []
-    with TemporaryDirectory() as folder, Installation(Path(folder)) as waypost:
-        waypost.run("adduser", "reviewer-1", "--email=reviewer-1@example.com", "--group=reviewers")
-        waypost.run("addservice", "bench")
-        waypost.run("shell", "--command", _REGISTER)
-        for size in SIZES:
-            tables.progress(f"Exporting {size:,} events")
-            waypost.run("shell", "--command", _GROW.format(size=size))
-            cost = _export(waypost, size, ["exportaudit"])
-            rows.append([f"{size:,}", f"{cost.seconds:.0f} s", f"{cost.megabytes:.0f} MB"])
-    tables.table(["Events, as CSV from SQLite", "Time", "Peak memory"], rows)
-
-
-def run_decisions(few: int = 10_000, many: int = 100_000) -> list[Verdict]:
+def run(few: int = 10_000, many: int = 100_000) -> list[Verdict]:
     rows, verdicts = [], []
     for stack, database in _DATABASES.items():
         costs = {}
@@ -59,7 +28,7 @@ def run_decisions(few: int = 10_000, many: int = 100_000) -> list[Verdict]:
             waypost.run("migrate")
             for size, more in ((few, few), (many, many - few)):
                 contenders.add_history(waypost, more)
-                costs[size] = _export(waypost, size, ["exportdecisions", "--policy=refunds"])
+                costs[size] = _export(waypost, size)
         rows += [
             [f"{size:,}, {database}", f"{cost.seconds_writing:.1f} s", f"{cost.megabytes:.0f} MB"]
             for size, cost in costs.items()
@@ -85,9 +54,8 @@ def run_decisions(few: int = 10_000, many: int = 100_000) -> list[Verdict]:
     return verdicts
 
 
-def _export(waypost: Installation, size: int, arguments: Sequence[str]) -> Cost:
-    started = time.perf_counter()
-    command = [*waypost.command, *arguments, "--format=csv"]
+def _export(waypost: Installation, size: int) -> Cost:
+    command = [*waypost.command, "exportdecisions", "--policy=refunds", "--format=csv"]
     with subprocess.Popen(command, env=waypost.environment, stdout=subprocess.PIPE) as export:
         assert export.stdout is not None
         export.stdout.readline()
@@ -98,5 +66,4 @@ def _export(waypost: Installation, size: int, arguments: Sequence[str]) -> Cost:
                 peak = memory.megabytes(export.pid, "VmHWM")
     if records != size:
         raise RuntimeError(f"The export has {records:,} records, and should have {size:,}.")
-    ended = time.perf_counter()
-    return Cost(ended - started, ended - began_writing, peak)
+    return Cost(time.perf_counter() - began_writing, peak)
