@@ -10,6 +10,10 @@ from waypost_client.temporal import activities
 from waypost_client.tools import permits
 from waypost_client.tools.calls import ToolCall
 
+from approvals.models.events import SYSTEM
+from waypost.flow import Flow, Signal
+from waypost.operations import erasure
+
 CALL = ToolCall("refund", {"customer": 4711})
 
 
@@ -100,6 +104,23 @@ def test_an_adapter_that_resumes_is_given_no_erased_approval(fake):
     assert approval.subjects == ("customer:4711",)
     with pytest.raises(Erased):
         fake.client().perform(permits.ask(CALL, "run-1", fields))
+
+
+def test_an_erased_run_can_be_read_but_is_not_waited_for(flows, in_process):
+    flows.deploy(Flow("order", [Signal("paid")]))
+    run = in_process.start_run("order", key="k", subjects="customer:4711")
+    in_process.signal(run, "paid", key="payment")
+    flows.settle(run.raw)
+    assert (run.subjects, run.erased_at) == (("customer:4711",), None)
+
+    erasure.erase(erasure.Selection(subject="customer:4711"), SYSTEM, "Request 77")
+
+    after = in_process.get_run(run)
+    assert (after.status, after.subjects, bool(after.erased_at)) == ("completed", (), True)
+    with pytest.raises(Erased):
+        in_process.wait_for_run(run)
+    with pytest.raises(Erased):
+        in_process.start_run("order", key="k", subjects="customer:4711")
 
 
 def test_temporal_s_activities_fail_for_good(fake):

@@ -132,7 +132,7 @@ def _attachments(files: list[Json] | None) -> Iterator[str]:
 
 def _seal(evidence: Evidence) -> Iterator[str]:
     seal = evidence.seal
-    for label, line in zip(("Log", "Events", "Root"), seal.body.splitlines(), strict=True):
+    for label, line in zip(("Log", "Log size", "Root"), seal.body.splitlines(), strict=True):
         yield from _row(label, line)
     yield from _row("Key", evidence.kid)
     if earlier := sum(each.at < seal.begun_at for each in evidence.events):

@@ -62,7 +62,7 @@ class StoredApproval:
             "attachments": [{**each, "url": f"{links}/{each['id']}"} for each in files],
         }
         self.is_acknowledged = False
-        self.events: list[Json] = []
+        self.events: list[dict[str, Any]] = []
         self.record("approval.registered", self.service)
 
     @property
@@ -136,7 +136,7 @@ class StoredApproval:
 
     def erase(self) -> None:
         at, self.request, self.files = stamp(), {}, []
-        shared = {"run": None, "draft": None, "metadata": {}, "attachments": []}
+        shared: Json = {"run": None, "draft": None, "metadata": {}, "attachments": []}
         self.body["decision"] |= {
             **shared,
             **{"comment": "", "answers": {}, "reason": None, "draft_hash": ""},

@@ -1,12 +1,10 @@
-import json
 from uuid import UUID
 
 import pytest
-from django.db import transaction
 
-from approvals import clock
-from approvals.audit import evidence, keys, removals, sealer
-from approvals.models import Actor, Approval, Vote
+from approvals.audit import evidence, keys
+from approvals.models import Actor, Approval
+from waypost.operations import erasure
 
 
 @pytest.fixture
@@ -42,16 +40,8 @@ def paid(transactional_db, shop, reviewer):
 @pytest.fixture
 def erase():
     def erase(approval):
-        id, now = UUID(approval["id"]), clock.now()
-        sealer.catch_up()
         by = Actor("user", "admin-1", "Admin Ünal", "admin-1@example.com")
-        with transaction.atomic(), removals.erasing_approval(id, by, "Request 77", now):
-            Vote.objects.filter(approval=id).update(
-                comment="", draft_hash="", answers={}, draft=None
-            )
-            row = Approval.objects.filter(id=id)
-            left = json.dumps({**json.loads(row.get().decision_text), "comment": "", "draft": None})
-            row.update(erased_at=now, title="", context="", draft=None, edited_draft=None)
-            row.update(attachments=[], decision_text=left)
+        erasure.erase(erasure.Selection(approval=approval["id"]), by, "Request 77")
+        assert Approval.objects.get(id=approval["id"]).erased_at
 
     return erase

@@ -44,6 +44,9 @@ class RealWaypost:
         decided_at = self.client().wait(approval).decided_at
         until(lambda: (datetime.now(UTC) - decided_at).total_seconds() > approval.raw["valid_for"])
 
+    def erase(self, approval):
+        self.site.installation.run("erase", "--approval", approval.id, "--reason", "Request 77")
+
     def _vote(self, approval, action, **fields):
         answer = self.site.reviewer.vote(approval.raw, action, **fields)
         if not answer.ok:

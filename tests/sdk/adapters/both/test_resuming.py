@@ -4,6 +4,7 @@ import asyncio
 import json
 
 import pytest
+from waypost_client import Erased
 
 from tests.sdk.adapters.both.runs import REFUND, Outage
 
@@ -130,3 +131,16 @@ def test_a_state_that_is_not_this_runs_is_refused(start, refund):
     assert [other.advance(state=each).status for each in (as_saved, as_saved.encode())] == [
         "waiting"
     ] * 2
+
+
+def test_a_resume_after_erasure_runs_nothing_and_asks_nobody(start, refund, ran, site, key):
+    run = start(refund, subjects=lambda call: f"customer:{key}")
+    run.advance("Go.")
+    run.approve()
+    paused = run.state
+    run.advance()
+    site.installation.run("erase", "--subject", f"customer:{key}", "--reason", "Request 77")
+
+    with pytest.raises(Erased):
+        run.advance(state=paused)
+    assert (ran, run.asked) == ([120], [])
