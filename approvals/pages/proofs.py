@@ -17,7 +17,7 @@ from approvals.snapshots import snapshot
 
 _HEADINGS: dict[type[Problem], str] = {
     Unavailable: "The evidence is not ready yet",
-    RecordAltered: "The record has been altered",
+    RecordAltered: "Waypost cannot vouch for this record",
     TooLarge: "The evidence is too large",
 }
 

@@ -106,6 +106,17 @@ def test_a_damaged_log_is_one_cause_until_it_is_restarted(operator, work, shop, 
     assert (sealer.unsealed().count(), operator.sees()) == (0, {})
 
 
+@pytest.mark.sqlite
+@pytest.mark.parametrize("column", ["hashes", "event_id"])
+def test_text_in_a_leaf_is_damage_and_breaks_no_page(operator, work, column):
+    work()
+    with connection.cursor() as cursor:
+        cursor.execute(f"UPDATE approvals_leaf SET {column} = 'text'")
+
+    assert operator.sees() == {"log_damaged": ["sealing"]}
+    assert "The audit log is damaged" in operator.get("/admin/audit/").text
+
+
 def test_a_queue_that_nobody_serves_is_listed_once(operator, work, shop, time_machine):
     work()
     shop.register()

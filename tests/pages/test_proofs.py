@@ -56,7 +56,7 @@ def test_an_altered_approval_gives_a_page_that_says_so_and_no_file(browser, shop
     page = browser.get(f"{path(approval)}/evidence")
 
     assert (page.status_code, page.has_header("Content-Disposition")) == (409, False)
-    assert "The record has been altered" in words(page)
+    assert "Waypost cannot vouch for this record" in words(page)
 
 
 def test_the_receipt_is_offered_once_the_approval_has_ended(browser, shop, reviewer):

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from django.db.models import QuerySet
+
 from approvals.audit import sealer
 from approvals.audit.tree import BrokenLog
-from approvals.models import Leaf, Log
+from approvals.models import Event, Leaf, Log
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,16 @@ def last_sealed_at() -> datetime | None:
 
 def unsealed_since() -> datetime | None:
     """The time of the next event to be sealed."""
-    return sealer.unsealed().order_by("id").values_list("at", flat=True).first()
+    return _unsealed().values_list("at", flat=True).first()
 
 
 def count_unsealed(most: int) -> int:
-    return sealer.unsealed().order_by("id").values("id")[:most].count()
+    return _unsealed().values("id")[:most].count()
+
+
+def _unsealed() -> QuerySet[Event]:
+    try:
+        return sealer.unsealed().order_by("id")
+    except BrokenLog:
+        # Nobody can tell where such a log ends. The metrics must still come, to report the damage.
+        return Event.objects.none()

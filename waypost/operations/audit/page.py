@@ -74,8 +74,8 @@ def audit(request: HttpRequest) -> HttpResponseBase:
 def _of_the_log() -> dict[str, Any]:
     try:
         sealed = log.sealed()
-    except BrokenLog as error:
-        return {"damage": str(error)}
+    except BrokenLog:
+        return {"is_damaged": True}
     unsealed = present.unsealed(clock.now())
     return {
         "sealed": sealed,

@@ -20,7 +20,7 @@ from waypost.operations.diagnosis.causes import MOST
 # In the order in which to mend them: nothing else moves while the workers are silent.
 CAUSES = {
     cause.code: cause
-    for area in (background, uses, files, deliveries, reviews, runs, audit_log)
+    for area in (background, audit_log, uses, files, deliveries, reviews, runs)
     for cause in area.CAUSES
 }
 
