@@ -52,8 +52,8 @@ def test_deciding_works_by_keyboard(site, desk, page):
     approval = desk.register()
     desk.sign_in(page, approval["url"])
 
-    past_the_remark = ("Tab", "Tab")
-    for key in (*past_the_remark, "Tab", "o", "k", "Tab", "Tab"):
+    past_the_remark_and_evidence = ("Tab", "Tab", "Tab")
+    for key in (*past_the_remark_and_evidence, "Tab", "o", "k", "Tab", "Tab"):
         page.keyboard.press(key)
     press_enter_when_ready(page)
 

@@ -1,5 +1,6 @@
 import pytest
 
+from approvals.audit.sealer import Sealing
 from approvals.work.drainer import Drainer
 from tests.operations.operating import Operator
 from waypost.drivers.drainers import QUEUES
@@ -11,11 +12,13 @@ def operator(work):
 
 
 @pytest.fixture
-def work(db, time_machine):
+def work(db, time_machine, monkeypatch):
     """Let some time pass, and then have every queue do what is due."""
     time_machine.move_to("2030-01-07T09:00:00Z", tick=False)
     # New ones, which remember no earlier test's rate.
     queues = [type(queue)() for queue in QUEUES.values()]
+    # `flows` drains the process's own, which would still rest after an earlier test at this time.
+    monkeypatch.setitem(QUEUES, Sealing.name, Sealing())
 
     def work(seconds=0):
         time_machine.shift(seconds)
