@@ -11,8 +11,6 @@ from approvals.models import Event, Leaf, Log
 from tests.admin.staff import Staff
 from tests.operations.operating import counting_queries
 from tests.pages.reading import words
-from waypost.operations.metrics import present
-from waypost.operations.overview import tables
 
 
 @pytest.fixture
@@ -53,15 +51,14 @@ def test_a_long_backlog_is_counted_no_further_and_costs_no_more(auditor, work, s
             summary(auditor, type="log.pruned")
         return len(made)
 
-    for module in (present, tables):
-        monkeypatch.setattr(module, "DEEPEST", 3)
+    monkeypatch.setattr("waypost.operations.audit.page.MOST_COUNTED", 3)
     work()
     few = queries()
     for number in range(10):
         shop.register()
         work(5 * (number < 5))
 
-    assert ("3+ are waiting" in summary(auditor), queries()) == (True, few)
+    assert ("3 or more are waiting" in summary(auditor), queries()) == (True, few)
 
 
 def test_the_seal_is_downloaded_as_a_named_file(auditor, work):

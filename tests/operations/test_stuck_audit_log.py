@@ -1,5 +1,4 @@
 from contextlib import closing
-from datetime import timedelta
 
 import pytest
 from django.db import connection, connections
@@ -73,9 +72,9 @@ def test_a_long_transaction_is_named_by_its_process(operator, work, monkeypatch)
         work()
         work(90)
 
-        monkeypatch.setattr(audit_log, "LONG_TRANSACTION", timedelta(days=1))
+        monkeypatch.setattr(audit_log, "LONG_TRANSACTION_SECONDS", WEEK)
         assert "process" not in operator.reads("sealing_stalled")
-        monkeypatch.setattr(audit_log, "LONG_TRANSACTION", timedelta())
+        monkeypatch.setattr(audit_log, "LONG_TRANSACTION_SECONDS", 0)
         assert f"PostgreSQL's process {process} has added" in operator.reads("sealing_stalled")
         other.rollback()
 

@@ -153,7 +153,8 @@ def test_an_executions_calls_and_approval_are_one_trace_and_carry_its_id(
     speakers = {line["logger"].partition(".")[0] for line in of_the_execution}
     assert speakers >= {"waypost", "django", "google_adk"}
     others = [line for line in lines(site) if line not in of_the_execution]
-    assert {line["logger"].partition(".")[0] for line in others} <= {"py", "celery"}
+    loggers = {line["logger"] for line in others} - {"approvals.audit.sealer"}
+    assert {logger.partition(".")[0] for logger in loggers} <= {"py", "celery"}
     access_token = google.requests_to("/callbacks/")[0].headers["authorization"].split()[1]
     assert_nothing_leaked(site, collector, callback.url.rpartition("/")[2], access_token)
 

@@ -1,7 +1,7 @@
 """How far the audit log is sealed. Nothing here writes, or reads more as the trail grows."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db.models import QuerySet
 
@@ -43,6 +43,10 @@ def last_sealed_at() -> datetime | None:
 def unsealed_since() -> datetime | None:
     """The time of the next event to be sealed."""
     return _unsealed().values_list("at", flat=True).first()
+
+
+def lag(now: datetime) -> timedelta:
+    return max(now - (unsealed_since() or now), timedelta())
 
 
 def count_unsealed(most: int) -> int:

@@ -19,11 +19,10 @@ from waypost.operations import exports, frame
 from waypost.operations.audit import exporting, log
 from waypost.operations.audit.searching import Search
 from waypost.operations.audit.sentences import details, names_in, sentence
-from waypost.operations.metrics import present
-from waypost.operations.overview.tables import capped
 from waypost.operations.wording import roughly
 
 PAGE_SIZE = 50
+MOST_COUNTED = 10_000
 # A shorter wait is not worth telling.
 _USUAL_LAG = timedelta(minutes=1)
 
@@ -76,12 +75,12 @@ def _of_the_log() -> dict[str, Any]:
         sealed = log.sealed()
     except BrokenLog:
         return {"is_damaged": True}
-    unsealed = present.unsealed(clock.now())
+    waiting, lag = log.count_unsealed(MOST_COUNTED), log.lag(clock.now())
     return {
         "sealed": sealed,
-        "unsealed": unsealed,
-        "waiting": capped(unsealed.depth),
-        "lag": roughly(unsealed.lag) if unsealed.lag > _USUAL_LAG else None,
+        "waiting": waiting,
+        "may_be_more": waiting == MOST_COUNTED,
+        "lag": roughly(lag) if lag > _USUAL_LAG else None,
     }
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from django.db import connection
 
@@ -14,11 +14,12 @@ from waypost.operations.diagnosis.background import patience, unless_writes_fail
 from waypost.operations.diagnosis.causes import MOST, Cause, Finding
 
 # Waypost's own transactions are far shorter.
-LONG_TRANSACTION = timedelta(seconds=5)
+LONG_TRANSACTION_SECONDS = 5
 # Another role's session shows no state and no times.
 _OLDEST_SESSION = """
     SELECT pid FROM pg_stat_activity
-    WHERE pid::text = ANY(%s) AND (state IS NULL OR xact_start <= clock_timestamp() - %s)
+    WHERE pid::text = ANY(%s)
+    AND (state IS NULL OR xact_start <= clock_timestamp() - make_interval(secs => %s))
     ORDER BY xact_start LIMIT 1
 """
 
@@ -63,7 +64,7 @@ def _long_transaction() -> int | None:
     if not (processes := [writer.partition(" ")[0] for writer in open_writers()]):
         return None
     with connection.cursor() as cursor:
-        cursor.execute(_OLDEST_SESSION, [processes, LONG_TRANSACTION])
+        cursor.execute(_OLDEST_SESSION, [processes, LONG_TRANSACTION_SECONDS])
         return next((process for (process,) in cursor.fetchall()), None)
 
 

@@ -51,13 +51,8 @@ def backlogs(now: datetime) -> list[Backlog]:
         **{kind.name: kind().rows() for kind in others},
     }
     due = [_backlog(name, rows.filter(due_at__lte=now), now) for name, rows in queues.items()]
-    return [*due, unsealed(now)]
-
-
-def unsealed(now: datetime) -> Backlog:
-    """The sealer's work is events, and not the rows of its queue."""
-    lag = max(now - (log.unsealed_since() or now), timedelta())
-    return Backlog(Sealing.name, log.count_unsealed(DEEPEST), lag)
+    # The sealer's work is events, and not the rows of its queue.
+    return [*due, Backlog(Sealing.name, log.count_unsealed(DEEPEST), log.lag(now))]
 
 
 def _backlog(queue: str, due: QuerySet[Any], now: datetime) -> Backlog:
