@@ -42,7 +42,7 @@ class LeafRow(NamedTuple):
     def is_sound(self) -> bool:
         """Whether its stored hash is that of its other columns."""
         try:
-            return self.own_hash == leaf_hash(self.entry)
+            return isinstance(self.event_id, int) and self.own_hash == leaf_hash(self.entry)
         except (AttributeError, TypeError):
             return False
 
@@ -99,9 +99,10 @@ def _joined(peaks: Sequence[bytes]) -> bytes:
 
 
 def _hashes_of(subtrees: Collection[range]) -> dict[range, bytes]:
-    ends = {leaf.position: leaf for leaf in leaves_at({each.stop - 1 for each in subtrees})}
-    if missing := {each.stop - 1 for each in subtrees} - ends.keys():
-        raise BrokenLog(f"Leaf {min(missing)} of the log is missing.")
+    wanted = {each.stop - 1 for each in subtrees}
+    ends = {leaf.position: leaf for leaf in leaves_at(wanted) if isinstance(leaf.hashes, bytes)}
+    if missing := wanted - ends.keys():
+        raise BrokenLog(f"Leaf {min(missing)} of the log is missing or damaged.")
     starts = {each: (len(each).bit_length() - 1) * _HASH for each in subtrees}
     return {each: ends[each.stop - 1].hashes[at : at + _HASH] for each, at in starts.items()}
 
@@ -140,7 +141,10 @@ def last_leaf() -> LeafRow | None:
 
 def last_sealed_event() -> int:
     """Events are sealed in the order of their ids, so all that are above this id still wait."""
-    return leaf.event_id if (leaf := last_leaf()) else 0
+    event_id = leaf.event_id if (leaf := last_leaf()) else 0
+    if not isinstance(event_id, int):
+        raise BrokenLog("The log's last leaf is damaged.")
+    return event_id
 
 
 def last_numbers(trails: Iterable[str]) -> dict[str, int]:
