@@ -107,7 +107,7 @@ def test_a_damaged_log_is_one_cause_until_it_is_restarted(operator, work, shop, 
 
 @pytest.mark.sqlite
 @pytest.mark.parametrize("column", ["hashes", "event_id"])
-def test_text_in_a_leaf_is_damage_and_breaks_no_page(operator, work, column):
+def test_text_in_a_leaf_is_damage_and_breaks_no_page(operator, work, shop, column):
     work()
     with connection.cursor() as cursor:
         cursor.execute(f"UPDATE approvals_leaf SET {column} = 'text'")
