@@ -26,6 +26,7 @@ def main(webhook):
     verified = waypost_client.verify_webhook(
         webhook["body"].encode(), webhook["headers"], webhook["secret"]
     )
+    erased = client.get(webhook["erased"])
     return {
         "client": waypost_client.__file__,
         "decision": [bool(decision), decision.decided_by.id, decision.draft.data],
@@ -35,7 +36,9 @@ def main(webhook):
         "signal": client.wait_for_run(signalled).state["wait"],
         "cancelled": client.wait_for_run(cancelled).status,
         "webhook": verified.raw,
+        "erased": [erased.title, erased.decision.outcome, erased.decision.draft.data],
         "refusals": [
+            refusal(client.register, "Refund", key=erased.key),
             refusal(client.register, "Another title", key="client/asked"),
             refusal(client.register, "Refund", key="client/invalid", deadline="soon"),
             refusal(client.get, "0" * 32),

@@ -91,7 +91,8 @@ def test_work_that_a_release_stored_is_finished_after_the_upgrade(
             finish_approvals(site, work)
             finish_runs(site, work, release)
             webhook = finish_delivery(site, work, receiver)
-            use_released_client(site, release, webhook, webhook_secret)
+            new.run("erase", "--approval", work.half_voted["id"], "--reason", "Asked.")
+            use_released_client(site, release, webhook, webhook_secret, work.half_voted)
             cancel_and_acknowledge_with_any_body(site)
             act_once_on(site, work.undelivered)
             assert new.attempt("doctor").returncode == 0
@@ -201,8 +202,9 @@ def act_once_on(site, approval):
     assert site.shop.ack(approval, result="done", executed=data).json()["use"]["matches"] is True
 
 
-def use_released_client(site, release, webhook, secret):
+def use_released_client(site, release, webhook, secret, erased):
     given = {"body": webhook.body.decode(), "headers": webhook.headers, "secret": secret}
+    given["erased"] = erased["id"]
     environment = printed.as_a_service(site) | release.environment
     with printed.running(site, json.dumps(given), program=PROGRAM, env=environment) as process:
         [asked] = until(lambda: site.shop.get("/approvals?key=client/asked").json()["results"])
@@ -218,7 +220,8 @@ def use_released_client(site, release, webhook, secret):
         "signal": 7,
         "cancelled": "cancelled",
         "webhook": json.loads(webhook.body),
-        "refusals": ["KeyReused", "Invalid", "NotFound", "Unauthenticated"],
+        "erased": ["", "approved", None],
+        "refusals": ["Pruned", "KeyReused", "Invalid", "NotFound", "Unauthenticated"],
     }
 
 

@@ -83,6 +83,7 @@ class _Desk:
             "key": f"voucher-{order}",
             "title": f"Send a €{data['amount']} voucher for order {order}",
             "policy": POLICY,
+            "subjects": [f"customer:{data['customer']}"],
             "draft": {"data": data},
             "editable": {"/data/amount": {"minimum": 1}, "/data/cause": {}},
         }

@@ -96,6 +96,7 @@ vouchers:
 approvals:
   refund:
     title: Refund €120 for order 1042
+    subjects: ["customer:4711"]
     run: refund-1042
     policy: refunds
     requested_by: support-1@example.com
@@ -130,6 +131,7 @@ approvals:
 
   refund-rung-up-twice:
     title: Refund €64 for order 1057
+    subjects: ["customer:4820"]
     policy: refunds
     context: The customer bought one kettle in the shop, and the till counted two.
     draft:
@@ -146,6 +148,7 @@ approvals:
 
   refund-subscription:
     title: Refund €84 for subscription 418
+    subjects: ["customer:4933"]
     policy: refunds
     context: The subscription was paused, but billing went on for three months. Nothing was sent.
     draft:
@@ -163,6 +166,7 @@ approvals:
 
   refund-lost-parcel:
     title: Refund €72 for order 1063
+    subjects: ["customer:5104"]
     policy: refunds
     context: The carrier has confirmed that the parcel is lost. The customer does not want another.
     draft:
@@ -171,6 +175,7 @@ approvals:
 
   refund-course:
     title: Refund €95 for order 1071
+    subjects: ["customer:5217"]
     policy: refunds
     context: We cancelled the barista course, and the customer cannot come on the new date.
     draft:
@@ -179,6 +184,7 @@ approvals:
 
   large-refund:
     title: Refund €2,400 for order 977
+    subjects: ["customer:3958"]
     run: refund-977
     policy: large-refunds
     requested_by: support-1@example.com
@@ -240,6 +246,7 @@ approvals:
 
   credit-limit:
     title: Raise the credit limit of account 7731
+    subjects: ["customer:7731"]
     run: credit-7731
     policy: credit-limits
     context: This trade account has paid its last 14 invoices on time.
@@ -285,6 +292,7 @@ approvals:
 
   reply-1:
     title: Tell the customer that order 1201 ships tomorrow
+    subjects: ["customer:4711"]
     policy: replies
     draft: Your order is packed, and leaves our roastery tomorrow morning.
   reply-2:
@@ -298,7 +306,10 @@ approvals:
 
 # Of the flows in examples/.
 runs:
-  - {flow: order, key: order-2001, input: {order: 2001, amount: 249, address: "1 Market Square"}}
+  - flow: order
+    key: order-2001
+    input: {order: 2001, amount: 249, address: "1 Market Square"}
+    subjects: ["customer:4711"]
   - {flow: order, key: order-2002, input: {order: 2002, amount: 80, address: ""}}
   - {flow: research, key: brief-7, input: {topics: [cold brew, oat milk, decaf, home roasting]}}
   - {flow: support, key: ticket-310, input: "Order 1187 came a week late. Please refund my 45 euros."}
@@ -307,4 +318,5 @@ runs:
 undeliverable:
   key: voucher-3310
   title: Send a €20 voucher for order 3310
+  subjects: ["customer:5340"]
   draft: The parcel came nine days late. Send the customer a **€20** voucher.

@@ -90,8 +90,11 @@ def _finished(selection: Selection, report: Report) -> Iterator[tuple[Group, lis
         items, found = list[Item](), dict[UUID, str]()
         for batch in group.batches():
             runs, approvals = _read(batch)
-            for each in [*runs, *approvals]:
-                (report.already_erased.add if each.erased_at else items.append)(_item_of(each))
+            for each in _both(runs, approvals):
+                if each.erased_at:
+                    report.already_erased.add(_item_of(each))
+                else:
+                    items.append(_item_of(each))
             found |= _obstacles_of(*_unerased(runs, approvals))
         if not found:
             yield group, items
@@ -107,6 +110,10 @@ def _read(batch: Group) -> tuple[list[Run], list[Approval]]:
     runs = Run.objects.select_related("flow").only("flow__name", *shared, *obstacles.RUN_FIELDS)
     approvals = Approval.objects.only("title", "key", *shared, *obstacles.APPROVAL_FIELDS)
     return list(runs.filter(pk__in=batch.runs)), list(approvals.filter(pk__in=batch.approvals))
+
+
+def _both(runs: list[Run], approvals: list[Approval]) -> list[Run | Approval]:
+    return [*runs, *approvals]
 
 
 def _unerased(runs: list[Run], approvals: list[Approval]) -> tuple[list[Run], list[Approval]]:
@@ -172,7 +179,7 @@ class _Erasure:
     def _reason_for(self, group: Group) -> str:
         names = [self._selection.subject or ""]
         for runs, approvals in map(_read, group.batches()):
-            names += [name for each in [*runs, *approvals] for name in each.subjects or ()]
+            names += [name for each in _both(runs, approvals) for name in each.subjects or ()]
         return _without(names, self._reason)
 
     def _erase_batch(self, batch: Group, reason: str) -> str | None:
