@@ -1,17 +1,20 @@
 """What is left of an erased approval or run, and what can still be done with it."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
 from django.apps import apps
 from django.contrib.sessions.backends.db import SessionStore
-from django.db import models
+from django.db import connection, models
 
 from approvals.access.kept_forms import KeptForm, KeptForms
 from approvals.files import storage
 from approvals.lifecycle import retrying
 from approvals.lifecycle.decision import Decision
-from approvals.models import Approval, File, Service, Spend
+from approvals.models import Approval, Event, File, Service, Spend
+from approvals.models.events import SYSTEM
 from approvals.models.fields import JSONTextField
 from approvals.problems import Erased, Invalid, Unavailable
 from runs.engine import mending
@@ -21,6 +24,7 @@ from tests.support.api import refusal
 from tests.support.rules import small
 from tests.support.storage import drain_files, folder_of
 from waypost.flow import Fatal, Flow, Signal, Step
+from waypost.operations import erasure
 from waypost.operations.erasure.contents import EMPTIED
 
 # Of the columns that can hold text, those that `EMPTIED` does not have.
@@ -267,3 +271,26 @@ def test_what_people_typed_about_it_is_no_longer_kept_for_them(erase, shop, revi
 
     assert [bool(forms.find(key)) for key in keys] == [False, False, True]
     assert SessionStore(session.session_key).load() == {"a": 1}
+
+
+def test_erasures_that_race_with_each_other_and_with_spending_refill_nothing(
+    transactional_db, erase, refunds
+):
+    def spend():
+        return refunds.register(5, {"customer": "c-1"}, subjects=["customer:1"])["status"]
+
+    def forget():
+        erasure.erase(erasure.Selection("customer:1"), SYSTEM, "Asked.")
+
+    def apart(act):
+        with closing(connection):
+            return act()
+
+    refunds.save(small(budgets=[BY_CUSTOMER]))
+    first = [spend() for _ in range(3)]
+    with ThreadPoolExecutor(4) as threads:
+        later = list(threads.map(apart, [forget, forget, *[spend] * 4, forget, *[spend] * 4]))
+    erase("--subject", "customer:1")
+
+    assert [*first, *later].count("approved") == 6
+    assert Event.objects.filter(type="approval.erased").count() == 6
