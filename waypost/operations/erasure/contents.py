@@ -6,6 +6,9 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
+from django.contrib.admin.models import LogEntry
+from django.db.models import Model
+
 from approvals import jsontext
 from approvals.audit import removals
 from approvals.delivery.kinds import is_own
@@ -65,6 +68,7 @@ def erase_approvals(ids: Collection[UUID], by: Actor, reason: str, now: datetime
     for model in (Use, SpotCheck, Delivery, Probe):
         model.objects.filter(pk__in=ids).update(**EMPTIED[model])
     Use.objects.filter(pk__in=ids, by__isnull=False).update(by="")
+    _rename_in_history(Delivery, ids, "Delivery of an erased approval")
     # In this order, because the first become the second.
     for news in (Occasion, Notice):
         news.objects.filter(approval__in=ids).delete()
@@ -114,7 +118,17 @@ def erase_run(run: Run, by: Actor, reason: str, now: datetime) -> None:
     for session in sessions:
         _erase_user_state(session)
     sessions.delete()
+    _rename_in_history(Run, [run.id], "Erased run")
     removals.erase_run(run.id, by, reason, now)
+
+
+def _rename_in_history(model: type[Model], ids: Collection[UUID], name: str) -> None:
+    """The admin logs each fix under its record's name, which holds a title or an execution's id."""
+    kind = {
+        "content_type__app_label": model._meta.app_label,
+        "content_type__model": model._meta.model_name,
+    }
+    LogEntry.objects.filter(**kind, object_id__in=map(str, ids)).update(object_repr=name)
 
 
 def _erase_user_state(session: StoredSession) -> None:
