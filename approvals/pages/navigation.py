@@ -16,7 +16,7 @@ _FOR_STAFF = [
     ("overview", "Overview", []),
     ("stuck", "Stuck", ["/admin/runbook/"]),
     ("find_run", "Runs", ["/runs/", "/admin/runs/"]),
-    ("audit", "Audit", []),
+    ("audit", "Audit", ["/admin/erase/"]),
     ("admin:index", "Manage", []),
 ]
 

@@ -89,11 +89,16 @@ def _titles_in(form: KeptForm, person: Person) -> list[str]:
     named = [urlsplit(form.url).path, *(value for name, value in form.fields if name == "item")]
     ids = [search.id_in(text.partition(" ")[0]) for text in named]
     approvals = visibility.readable_by(person).filter(pk__in=[id for id in ids if id])
-    return list(approvals.order_by("deadline_at").values_list("title", flat=True))
+    return [each.shown_title for each in approvals.order_by("deadline_at").only("title")]
 
 
 def _can_be_kept(request: HttpRequest) -> bool:
-    """A script's request leaves its page as it is, and the account's forms hold nothing to keep."""
+    """A script's request leaves its page as it is, and the account's forms hold nothing to keep.
+
+    An erasure's form names someone who is to be forgotten, and so must not be stored.
+    """
+    if request.path_info.startswith("/admin/erase/"):
+        return False
     is_of_the_account = request.path_info.startswith(("/accounts/", "/admin/logout/"))
     has_password = any("password" in name for name in request.POST)
     return not ("HX-Request" in request.headers or is_of_the_account or has_password)

@@ -151,6 +151,11 @@ ADMIN = {
     ),
     "admin/audit/": Route(ROLES),
     "admin/audit/seal": Route(ROLES),
+    "admin/erase/": Route(
+        {"admin"},
+        {"admin"},
+        {"what": "customer:4711", "previewed": "{previewed}", "reason": "Ticket 12."},
+    ),
     "admin/find/": Route(ROLES),
     "admin/runbook/": Route(ROLES),
     "admin/login/": Route(ROLES),

@@ -27,6 +27,8 @@ from tests.support.rules import Refunds, small
 from tests.support.samples import some
 from tests.support.storage import make_previews
 from waypost.flow import Endpoint, Flow, Signal
+from waypost.operations.erasure import Selection, preview
+from waypost.operations.erasure.page import fingerprint_of
 
 # A visit may begin or end a sign-in, count towards a rate limit, and test whether the disk is full.
 _WRITE = re.compile(
@@ -107,7 +109,9 @@ def names(callers, shop, service, reviewer, reviewer_1, receiver, settings, tmp_
     make_previews()
     refunds = Refunds(service)
     refunds.save(small(sample="100%"))
+    shop.cancel(shop.register(subjects=["customer:4711"]))
     names = {
+        "previewed": fingerprint_of(preview(Selection("customer:4711"))),
         "sampled": refunds.register(requested_by="requester-1")["id"],
         "approval": approval["id"],
         "draft_hash": approval["draft_hash"],

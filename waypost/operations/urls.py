@@ -5,6 +5,7 @@ from django.urls import path
 
 from approvals.admin.first_run import get_started
 from waypost.operations.audit.page import audit, download_seal
+from waypost.operations.erasure.page import erase
 from waypost.operations.find_run import find_run
 from waypost.operations.insights.page import download_decisions, insights
 from waypost.operations.metrics.exposition import Metrics
@@ -25,6 +26,7 @@ urlpatterns = [
     path("admin/stuck/mend/", _staff(mend), name="mend"),
     path("admin/audit/", _staff(audit), name="audit"),
     path("admin/audit/seal", _staff(download_seal), name="audit-seal"),
+    path("admin/erase/", _staff(erase), name="erase"),
     path("admin/find/", _staff(find_run), name="find_run"),
     path("admin/runbook/", _staff(runbook), name="runbook"),
 ]

@@ -5,9 +5,11 @@ An erasure that is cut short can be run again. The links by which a subject is f
 
 import re
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from copy import deepcopy
 from dataclasses import replace
 from datetime import timedelta
+from itertools import islice
 from unicodedata import normalize
 from uuid import UUID
 
@@ -49,17 +51,27 @@ REPORT_AWAITED_FOR = timedelta(days=1)
 
 _PATIENCE_SECONDS, _BETWEEN_LOOKS_SECONDS = 10, 0.05
 _TRIES = 3
+# A bounded preview looks at this many groups for each that it may list, since some are unfinished.
+_JUDGED_FOR_EACH = 5
 _IN_PLACE_OF_A_NAME = "[erased]"
 _BUSY = "It is changing just now, or is yet to be sealed or counted. Try again in a minute."
 
 
-def preview(selection: Selection) -> Report:
-    """What `erase` would do now. It changes nothing."""
-    report, doomed = Report(), set[UUID]()
-    for _, items in _finished(selection, report):
+def preview(selection: Selection, *, most: int | None = None) -> Report:
+    """What `erase` would do now. It changes nothing.
+
+    With `most`, it ends before it comes to more than that to erase, though never inside a group.
+    """
+    report, doomed, groups = Report(), set[UUID](), groups_of(selection)
+    for group, items in _finished(islice(groups, most and most * _JUDGED_FOR_EACH), report):
+        if most and doomed and len(doomed) + len(items) > most:
+            report.has_more = True
+            break
+        report.groups.append(group)
         for item in items:
             report.erased.add(item)
             doomed.add(item.id)
+    report.has_more = report.has_more or next(groups, None) is not None
     named = (Attachment.objects.filter(approval__in=ids) for ids in in_batches(doomed))
     files = {id: name for links in named for id, name in links.values_list("file", "file__name")}
     for id, name in files.items():
@@ -70,23 +82,31 @@ def preview(selection: Selection) -> Report:
     return report
 
 
-def erase(selection: Selection, by: Actor, reason: str, *, vacuum: bool = False) -> Report:
+def erase(
+    selection: Selection,
+    by: Actor,
+    reason: str,
+    *,
+    vacuum: bool = False,
+    previewed: Report | None = None,
+) -> Report:
     """Call it outside any transaction. Like `preview`, it may raise a `Problem` at its start.
 
-    `vacuum` rebuilds a SQLite database however large it is.
+    `vacuum` rebuilds a SQLite database however large it is. With the selection's preview, it
+    erases nothing that the preview would not have.
     """
     if not (reason := reason.strip()):
         raise Invalid("Give a reason, which the audit trail keeps.")
     if len(reason) > LONGEST_REASON or not is_storable(reason):
         raise Invalid(f"The reason must be text of at most {LONGEST_REASON:,} characters.")
-    report = _Erasure(selection, by, reason).run()
+    report = _Erasure(selection, by, reason).run(previewed)
     sqlite.remove_old_copies(report, at_any_size=vacuum)
     return report
 
 
-def _finished(selection: Selection, report: Report) -> Iterator[tuple[Group, list[Item]]]:
+def _finished(groups: Iterable[Group], report: Report) -> Iterator[tuple[Group, list[Item]]]:
     """Each group that can be erased, with those of it that are not yet. It reports the rest."""
-    for group in groups_of(selection):
+    for group in groups:
         items, found = list[Item](), dict[UUID, str]()
         for batch in group.batches():
             runs, approvals = _read(batch)
@@ -139,13 +159,12 @@ class _Erasure:
         # Once it has waited for the queues in vain, why. It does not wait again.
         self._delay: str | None = None
 
-    def run(self) -> Report:
+    def run(self, previewed: Report | None) -> Report:
         report = self._report
-        done = [
-            group
-            for group, items in _finished(self._selection, report)
-            if self._erase(group, items)
-        ]
+        if previewed:
+            report.left, report.has_more = deepcopy(previewed.left), previewed.has_more
+        groups = previewed.groups if previewed else groups_of(self._selection)
+        done = [group for group, items in _finished(groups, report) if self._erase(group, items)]
         for file in self._files.values():
             listing = report.files_deleted if file.is_discarded else report.files_spared
             listing.add(FileItem(file.id, file.name))

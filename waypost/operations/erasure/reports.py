@@ -6,6 +6,8 @@ from uuid import UUID
 
 from django.conf import settings
 
+from waypost.operations.erasure.selections import Group
+
 MOST_LISTED = 200
 
 _T = TypeVar("_T")
@@ -67,6 +69,10 @@ class Report:
     warnings: list[str] = field(default_factory=list)
     # Sentences about what was not attempted, and why.
     notes: list[str] = field(default_factory=list)
+    # Whether a bounded preview ended early, and so an erasure that kept to it.
+    has_more: bool = False
+    # Only of a preview: all that it found finished, including what is already erased.
+    groups: list[Group] = field(default_factory=list)
 
     @property
     def is_empty(self) -> bool:
@@ -75,4 +81,4 @@ class Report:
 
     @property
     def is_complete(self) -> bool:
-        return not (self.left or self.warnings)
+        return not (self.left or self.warnings or self.has_more)

@@ -44,7 +44,7 @@ class Selection:
             raise Invalid("That holds a character which is not valid text.")
         if self.service is not None and self.run is None:
             raise Invalid("A service goes only with the name of a run.")
-        if self.approval is not None and _id_in(self.approval) is None:
+        if self.approval is not None and pasted_id(self.approval) is None:
             raise Invalid(
                 f"{quoted(self.approval)} is not an approval's id, or a link to its page."
             )
@@ -93,7 +93,7 @@ def groups_of(selection: Selection) -> Iterator[Group]:
             yield _grown(first, seen)
 
 
-def _id_in(typed: str) -> UUID | None:
+def pasted_id(typed: str) -> UUID | None:
     return id_in(typed.strip(_WRAPPING))
 
 
@@ -104,10 +104,10 @@ def _named_by(selection: Selection) -> Group:
         approvals = ApprovalSubject.objects.filter(subject=subject).values_list(
             "approval", flat=True
         )
-        return Group(list(runs), list(approvals))
+        return Group(list(runs.order_by("pk")), list(approvals.order_by("pk")))
     if selection.run is not None:
         return _named_as_a_run(selection.run, selection.service)
-    id = _id_in(selection.approval or "")
+    id = pasted_id(selection.approval or "")
     assert id is not None
     if not Approval.objects.filter(pk=id).exists():
         _refuse_if_pruned(id)
@@ -117,18 +117,20 @@ def _named_by(selection: Selection) -> Group:
 
 
 def _named_as_a_run(typed: str, service: str | None) -> Group:
-    id = _id_in(typed)
-    if id and Run.objects.filter(pk=id).exists():
+    id = pasted_id(typed)
+    if id and Run.objects.filter(pk=id, execution=None).exists():
         return Group([id], [])
     names = {typed, typed.strip(), execution_name(typed), *([id.hex, str(id)] if id else [])}
     services = Service.objects.all()
     if service is not None and not (services := services.filter(name=fold(service))):
         raise NotFound(f"There is no service {quoted(service)}.")
-    # The page of a service's run has the id of one of its approvals.
+    # The page of a service's run has the id of one of its approvals or step calls.
     if id and (part := Approval.objects.filter(pk=id).only("service_id", "run").first()):
         if not part.run:
             return Group([], [id])
         names, services = {part.run}, services.filter(pk=part.service_id)
+    elif id and (call := Run.objects.filter(pk=id).only("service_id", "execution").first()):
+        names, services = {str(call.execution)}, services.filter(pk=call.service_id)
     owners = dict(services.values_list("pk", "name"))
     found = [
         [(id, owner) for id, owner in rows.values_list("pk", "service") if owner in owners]
