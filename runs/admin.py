@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html
 
 from approvals import clock
+from approvals.admin.approvals import erased_by
 from approvals.admin.base import ReadOnlyAdmin, signed_in
 from approvals.admin.prompts import mend_with_a_reason
 from approvals.models import Person
@@ -20,7 +21,10 @@ from runs.planner.checkpoints import StepStatus
 
 @admin.register(Run)
 class RunAdmin(ReadOnlyAdmin[Run]):
-    fields = ["page", "flow", "service", "key", "status", "error", "created_at", "ended_at"]
+    fields = [
+        *("page", "flow", "service", "key", "about", "status", "error"),
+        *("created_at", "ended_at", "erased"),
+    ]
     list_display = ["__str__", "flow", "service", "status", "stuck", "created_at", "page"]
     list_filter = ["status", "flow", "service"]
     list_select_related = ["flow", "service"]
@@ -50,6 +54,13 @@ class RunAdmin(ReadOnlyAdmin[Run]):
 
     def page(self, run: Run) -> str:
         return format_html('<a href="{}">Open</a>', run.get_absolute_url())
+
+    @admin.display(description="Subjects")
+    def about(self, run: Run) -> str:
+        return "\n".join(run.subjects or ()) or "-"
+
+    def erased(self, run: Run) -> str:
+        return erased_by(run.erasure)
 
     def stuck(self, run: Run) -> str:
         return "Stuck" if vars(run)["why_stuck"] else "-"

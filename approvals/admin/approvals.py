@@ -17,15 +17,23 @@ from approvals.files import attachments
 from approvals.forecasts import forecast
 from approvals.lifecycle.spot_checks import check_of
 from approvals.localtime import local
-from approvals.models import Approval, Event, Vote
+from approvals.models import Approval, Event, EventType, Vote
 from approvals.models.uses import unapproved_act, use_of
 from approvals.policy.durations import spell
 from approvals.policy.summary import summarise
+
+_TIMES = ("created_at", "deadline_at")
 
 
 def _name(actor: dict[str, str]) -> str:
     is_named = actor["type"] == "user" and actor["name"] != actor["id"]
     return f"{actor['name']} ({actor['id']})" if is_named else f"{actor['id']} ({actor['type']})"
+
+
+def erased_by(erasure: Event | None) -> str:
+    if erasure is None:
+        return "-"
+    return f"By {_name(erasure.actor)}, {local(erasure.at)}\nReason: {erasure.data['comment']}"
 
 
 class _Trail(admin.TabularInline[M, Approval]):
@@ -79,7 +87,7 @@ class _LightList(ChangeList):
 
 @admin.register(Approval)
 class ApprovalAdmin(ReadOnlyAdmin[Approval]):
-    list_display = ["title", "status", "delivered", "service", "created_at", "deadline_at"]
+    list_display = ["titled", "status", "delivered", "service", "created_at", "deadline_at"]
     list_filter = ["status", "service"]
     list_select_related = ["service", "delivery"]
     search_fields = ["key", "run", "title"]
@@ -90,7 +98,7 @@ class ApprovalAdmin(ReadOnlyAdmin[Approval]):
             None,
             {
                 "fields": [
-                    "title",
+                    "titled",
                     "status",
                     "page",
                     "if_nobody_acts",
@@ -101,16 +109,37 @@ class ApprovalAdmin(ReadOnlyAdmin[Approval]):
                 ]
             },
         ),
-        (
-            "Request",
-            {"fields": ["service", "key", "run", "requested_by", "created_at", "deadline_at"]},
-        ),
+        ("Request", {"fields": ["service", "key", "run", "requested_by", "about", *_TIMES]}),
         ("Policy", {"fields": ["policy_name", "summary", "warned"]}),
         ("Draft as registered", {"fields": ["explanation", "text", "data", "files", "attached"]}),
         ("Review", {"fields": ["edited", "answered", "draft_hash", "revises"]}),
         ("After the decision", {"fields": ["validity", "used", "reported", "executed"]}),
     ]
+    # The same, without the fields that erasure empties.
+    erased_fieldsets: Any = [
+        (None, {"fields": ["titled", "erased", "status", "page", "decided_at", "decided_by"]}),
+        ("Request", {"fields": ["service", "key", "run", *_TIMES, "revises"]}),
+        ("Policy", {"fields": ["policy_name"]}),
+        (
+            "After the decision",
+            {"fields": ["checked", "delivery_state", "validity", "used", "reported"]},
+        ),
+    ]
     inlines = [VoteInline, EventInline]
+
+    def get_fieldsets(self, request: HttpRequest, obj: Approval | None = None) -> Any:
+        return self.erased_fieldsets if obj and obj.erased_at else self.fieldsets
+
+    @admin.display(description="title", ordering="title")
+    def titled(self, approval: Approval) -> str:
+        return approval.shown_title
+
+    def erased(self, approval: Approval) -> str:
+        return erased_by(approval.events.filter(type=EventType.ERASED).first())
+
+    @admin.display(description="Subjects")
+    def about(self, approval: Approval) -> str:
+        return "\n".join(approval.subjects or ()) or "-"
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
         return _LightList
@@ -161,8 +190,9 @@ class ApprovalAdmin(ReadOnlyAdmin[Approval]):
 
     @admin.display(description="Redeemed")
     def used(self, approval: Approval) -> str:
-        use = use_of(approval)
-        return f"{local(use.redeemed_at)}, by attempt {use.by}" if use and use.redeemed_at else "-"
+        if not ((use := use_of(approval)) and use.redeemed_at):
+            return "-"
+        return local(use.redeemed_at) + (f", by attempt {use.by}" if use.by else "")
 
     @admin.display(description="Report")
     def reported(self, approval: Approval) -> str:

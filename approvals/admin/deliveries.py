@@ -28,17 +28,17 @@ class DeliveryAdmin(ReadOnlyAdmin[Delivery]):
         """With the approval's title, and none of its heavy columns."""
         own = [field.name for field in self.opts.fields]
         deliveries = super().get_queryset(request).select_related("approval")
-        return deliveries.only(*own, "approval__title")
+        return deliveries.only(*own, "approval__title", "approval__erased_at")
 
     def has_retry_permission(self, request: HttpRequest) -> bool:
         return signed_in(request).has_perm("approvals.retry_delivery")
 
     def offers(self, action: str, record: Delivery) -> bool:
-        return not obstacle_to_retry(record)
+        return not (record.approval.erased_at or obstacle_to_retry(record))
 
     @admin.display(description="approval")
     def title(self, delivery: Delivery) -> str:
-        return delivery.approval.title
+        return delivery.approval.shown_title
 
     def next_attempt(self, delivery: Delivery) -> str:
         if delivery.lease_token:

@@ -200,7 +200,7 @@ class Approval(Leased):
         ]
 
     def __str__(self) -> str:
-        return self.title
+        return self.shown_title
 
     def get_absolute_url(self) -> str:
         return f"/approvals/{self.id.hex}"
@@ -208,6 +208,11 @@ class Approval(Leased):
     @property
     def url(self) -> str:
         return f"{settings.WAYPOST_URL}{self.get_absolute_url()}"
+
+    @property
+    def shown_title(self) -> str:
+        """Only erasure leaves a title blank, so a narrow query needs no other column for this."""
+        return self.title or "Erased approval"
 
     @property
     def is_pending(self) -> bool:

@@ -89,7 +89,7 @@ class Delivery(Leased):
         ]
 
     def __str__(self) -> str:
-        return f"Delivery of “{self.approval.title}” to {self.origin}"
+        return f"Delivery of “{self.approval.shown_title}” to {self.origin}"
 
     @property
     def trying_since(self) -> datetime:

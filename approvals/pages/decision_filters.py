@@ -96,6 +96,8 @@ def _rejected_for(reason: str) -> Q:
 _WAS_DUE = Q(decided_at__gte=F("deadline_at"))
 _IS_A_VERDICT = ~Q(status=Status.CANCELLED)
 _WAS_EDITED = Q(edited_draft__isnull=False)
+# Erasure takes the edited draft away, and only the decision still says that there was one.
+_WAS_NOT_EDITED = ~_WAS_EDITED & (Q(erased_at=None) | Q(decision_text__contains='"edited":false'))
 
 # By their names in the URL.
 FILTERS = {
@@ -110,7 +112,7 @@ FILTERS = {
     ),
     "rule": Filter(read_name, "Rule: {}".format, lambda name: Q(rule=name)),
     "reviewer": Filter(read_name, "Decided by {}".format, _decided_by),
-    "edited": _choice({"true": ("Edited", _WAS_EDITED), "false": ("Not edited", ~_WAS_EDITED)}),
+    "edited": _choice({"true": ("Edited", _WAS_EDITED), "false": ("Not edited", _WAS_NOT_EDITED)}),
     "field": Filter(
         _read_field,
         "Edited: {}".format,

@@ -53,6 +53,8 @@ class History:
     earlier_rounds: list[Round]
     has_older_rounds: bool
     has_older_comments: bool
+    # Then there are no `changes` either.
+    is_last_erased: bool
 
 
 def history(approval: Approval, reader: Person) -> History | None:
@@ -70,12 +72,14 @@ def history(approval: Approval, reader: Person) -> History | None:
     verdicts = events.filter(type__in=[EventType.VOTED, EventType.DECIDED])
     said = [*comments[:MOST_COMMENTS], *filter(_is_worth_reading, verdicts)]
     rounds = [Round(chain.index(id) + 1, urls[id], _remarks(said, id)) for id in ids]
-    last_round, changed, file_changes = None, None, []
+    last_round, changed, file_changes, is_erased = None, None, [], False
     if approval.revises_id in urls:
-        shown = Approval.objects.only("title", "context", "draft", "edited_draft", "attachments")
+        compared = ("title", "context", "draft", "edited_draft", "attachments")
+        shown = Approval.objects.only(*compared, "erased_at")
         last_round, last = rounds.pop(0), shown.get(pk=approval.revises_id)
-        changed = changes.render(_differences(last, approval))
-        file_changes = revisions.between(last.attachments or [], approval.attachments or [])
+        if not (is_erased := last.erased_at is not None):
+            changed = changes.render(_differences(last, approval))
+            file_changes = revisions.between(last.attachments or [], approval.attachments or [])
     return History(
         last_round,
         changed,
@@ -83,6 +87,7 @@ def history(approval: Approval, reader: Person) -> History | None:
         rounds,
         has_older_rounds=len(urls) > len(ids),
         has_older_comments=len(comments) > MOST_COMMENTS,
+        is_last_erased=is_erased,
     )
 
 

@@ -38,6 +38,9 @@ def deciding_rule(event: Event) -> str | None:
 
 
 def grounds(approval: Approval, events: Iterable[Event]) -> Grounds | None:
+    if approval.erased_at and not approval.policy_name:
+        # An inline rule has lost its conditions, and would read as one that decides everything.
+        return None
     decided = next(filter(deciding_rule, events), None)
     if not (decided and (rule := approval.policy.rule(decided.data["rule"]))):
         return None

@@ -98,7 +98,7 @@ class Screen:
         if approval := self._approval:
             if self._reach.only_owns(approval):
                 more["only_reads"] = owners.only_reads(approval.policy_name).detail
-            else:
+            elif not approval.erased_at:
                 more["may_comment"] = commenting.may_comment(self._person, approval)
             if "filling" not in more and self.standing and self.standing.voter:
                 more["filling"] = Filling(approval)
@@ -141,7 +141,9 @@ class Screen:
         draft = filling.draft if filling else self._approval.current_draft
         return {
             "progress": self._progress(previewing.effect_of(filling) if filling else None),
-            "doubts": spell_doubts(self._approval.policy, draft),
+            "doubts": []
+            if self._approval.erased_at
+            else spell_doubts(self._approval.policy, draft),
         }
 
     def _progress(self, effect: Effect | None) -> Progress | None:

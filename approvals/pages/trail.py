@@ -117,7 +117,7 @@ def sentence(event: Event, names: Mapping[str, str] | None = None) -> str:
             absent = data.get("on_behalf_of")
             behalf = f" on behalf of {absent['name']}" if absent else ""
             bulk = ", from the list" if data.get("in_bulk") else ""
-            reason = f" (reason: {data['reason']})" if "reason" in data else ""
+            reason = f" (reason: {data['reason']})" if data.get("reason") else ""
             return f"{who} {_VOTES.get(data['action'], 'voted')}{behalf}{bulk}{reason}"
         case EventType.DECIDED:
             return _ending(event)
@@ -127,6 +127,8 @@ def sentence(event: Event, names: Mapping[str, str] | None = None) -> str:
             return f"{who} {'agreed' if data['agree'] else 'disagreed'} in a spot check{behalf}"
         case EventType.REDEEMED:
             return f"{who} redeemed the approval, to act on it once"
+        case EventType.ERASED:
+            return f"{who} erased its content"
         case EventType.USE_HANDLED:
             return f"{who} marked the unapproved act as handled"
         case EventType.FILES_CHECKED:
@@ -160,6 +162,9 @@ def under_a_rule(event: Event, names: Mapping[str, str] | None = None) -> str:
 def _edit(event: Event, whom: str) -> str:
     only_answers = all(pointer.startswith("/answers/") for pointer in event.data["changed"])
     did = "changed the answers" if event.data["changed"] and only_answers else "edited the draft"
+    if event.data.get("previous_draft_hash") == "":
+        # Erasure has taken away what was changed.
+        did = "changed the draft or the answers"
     if voided := event.data["voided"]:
         did += f", which voided the approval{pluralize(voided)} of {whom}"
     return f"{event.actor['name']} {did}"

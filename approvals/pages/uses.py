@@ -51,7 +51,9 @@ def usage_of(use: Use) -> Usage:
         headline = "Done, as approved" if use.matches else "Done"
         return Usage("good", headline, "Reported", use.reported_at)
     if use.redeemed_at or use.matches:
-        lead, at = ("Redeemed", use.redeemed_at) if use.by else ("Reported", use.reported_at)
+        lead, at = (
+            ("Redeemed", use.redeemed_at) if use.redeemed_at else ("Reported", use.reported_at)
+        )
         doubt = "The work may be under way, or have stopped."
         return Usage("busy", "Used, with no result reported", lead, at, doubt)
     return Usage("quiet", "No result reported", "A note came", use.reported_at)
@@ -60,6 +62,8 @@ def usage_of(use: Use) -> Usage:
 def _unused(approval: Approval, now: datetime) -> Usage | None:
     if approval.status != Status.APPROVED or is_own(approval):
         return None
+    if approval.erased_at:
+        return Usage("quiet", "No use recorded", remark="It can no longer be redeemed.")
     delivery, until = getattr(approval, "delivery", None), approval.valid_until
     if until is None:
         remark = "Not every service says when it acts."
@@ -83,7 +87,7 @@ def breach(approval: Approval) -> Breach | None:
 
 
 def _differences(approval: Approval, use: Use) -> Changes | None:
-    if use.matches is not False:
+    if use.matches is not False or approval.erased_at:
         return None
     final = (approval.current_draft or {}).get("data")
     return changes.render(changes.between_drafts({"data": final}, {"data": use.executed}))

@@ -1,7 +1,9 @@
 """What people decided under a policy's name: not what a rule, a deadline or a cancellation ended.
 
-Every query is short, and no transaction or cursor stays open between two. What has ended never
-changes, so the reading needs no snapshot.
+One that is erased has no draft to try a rule on, and so is no evidence for or against one.
+
+Every query is short, and no transaction or cursor stays open between two. Only erasure changes
+what has ended, so the reading needs no snapshot.
 """
 
 from collections.abc import Iterable, Iterator
@@ -56,7 +58,7 @@ def recent(policy_name: str) -> list[Precedent]:
 def disputed(policy_name: str, since: datetime) -> list[Precedent]:
     """What a rule approved and a spot check disagreed with, as if people had rejected it."""
     approved = Approval.objects.filter(
-        policy_name=policy_name, status=Status.APPROVED, created_at__gte=since
+        policy_name=policy_name, status=Status.APPROVED, created_at__gte=since, erased_at=None
     )
     checked = approved.filter(spot_check__status=CheckStatus.DISAGREED).order_by("-created_at")
     latest = _load_latest(checked.values_list("pk", _SIZE)[:MOST_RECENT])
@@ -92,7 +94,7 @@ def _sizes(requests: QuerySet[Approval]) -> dict[UUID, int]:
     decider = Substr(head, StrIndex(head, Value(_DECIDER)), len(_BY_THE_POLICY))
     # As exclusions, so that no database prefers another index to the policy's.
     by_people = (
-        requests.filter(rule=None)
+        requests.filter(rule=None, erased_at=None)
         .exclude(status__in=[each for each in Status if each not in _OUTCOMES])
         .alias(decider=decider)
         .exclude(decider=_BY_THE_POLICY)
@@ -111,7 +113,7 @@ def _load(sizes: dict[UUID, int]) -> Iterator[Precedent]:
 
     for batch in batches(sizes):
         rows = {row["pk"]: row for row in _rows(batch)}
-        # One may have been pruned meanwhile.
+        # One may have been pruned or erased meanwhile.
         for row in filter(None, map(rows.get, batch)):
             outcome = _OUTCOMES[row["status"]]
             yield Precedent(
@@ -125,7 +127,7 @@ def _load(sizes: dict[UUID, int]) -> Iterator[Precedent]:
 
 
 def _rows(ids: list[UUID]) -> Any:
-    return Approval.objects.filter(pk__in=ids).values(
+    return Approval.objects.filter(pk__in=ids, erased_at=None).values(
         *("pk", "created_at", "status", "draft", "revises"),
         is_edited=Q(edited_draft__isnull=False),
         form_text=Cast("form", TextField()),

@@ -6,7 +6,7 @@ from django.conf import settings
 from django.db import models
 
 from approvals import jsontext
-from approvals.models import Approval, Service
+from approvals.models import Approval, Event, EventType, Service
 from approvals.models.fields import JSONTextField
 from approvals.models.subjects import SubjectLink
 from approvals.problems import Erased
@@ -123,6 +123,12 @@ class Run(models.Model):
 
     def get_absolute_url(self) -> str:
         return f"/runs/{self.id.hex}"
+
+    @property
+    def erasure(self) -> Event | None:
+        """Who erased it, and why."""
+        erasures = Event.objects.filter(run_id=self.id, type=EventType.RUN_ERASED)
+        return erasures.first() if self.erased_at else None
 
     @property
     def keys(self) -> str:

@@ -37,7 +37,7 @@ def step(request: HttpRequest, person: Person, id: UUID, number: int) -> HttpRes
     return _show(
         request,
         run,
-        title=run.call["step"][:200] if run.endpoint else rows.title_of(step),
+        title=rows.title_of_call(run) if run.endpoint else rows.title_of(step),
         step=step,
         attempts=attempts,
         attempts_left_out=step.attempts - len(attempts),

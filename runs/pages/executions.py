@@ -39,6 +39,14 @@ class Execution:
         alone = Approval.objects.filter(pk=approval.pk)
         return cls(approval.service, approval.key, Run.objects.none(), alone)
 
+    @classmethod
+    def of_call(cls, call: Run) -> Self:
+        """Erasure takes the execution's name away, which leaves the call and its own approval."""
+        if not call.erased_at:
+            return cls.named(call.service, call.execution or "")
+        asked = Approval.objects.filter(pk=call.approval_id)
+        return cls(call.service, "", Run.objects.filter(pk=call.pk), asked)
+
     @property
     def steps(self) -> QuerySet[StoredCheckpoint]:
         return StoredCheckpoint.objects.filter(run__in=self.calls)
@@ -75,7 +83,7 @@ def _rows_of_calls(ids: list[UUID], now: datetime) -> dict[UUID, Row]:
     drawn = {}
     for step in steps.defer(*rows.BULKY, "run__input"):
         row = drawn[step.run_id] = rows.row_of(step, now, sees_data=True)
-        row.title, row.place = step.run.call["step"][:200], f"/steps/{step.run.endpoint}"
+        row.title, row.place = rows.title_of_call(step.run), f"/steps/{step.run.endpoint}"
     return drawn
 
 

@@ -73,5 +73,7 @@ class CancelForm(FixForm):
 
 def form_for(person: Person, run: Run) -> FixForm | None:
     """The fix that this person would look for. It may still have an obstacle."""
+    if run.erased_at:
+        return None
     form = RetryForm() if run.status == RunStatus.FAILED else None if run.outcome else CancelForm()
     return form if form and person.has_perm(form.permission) else None

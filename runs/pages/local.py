@@ -10,7 +10,7 @@ from django.core.paginator import Paginator
 from django.db.models import F, Q, QuerySet
 
 from approvals.access import visibility
-from approvals.models import Event, Person
+from approvals.models import Event, EventType, Person
 from runs.definition.outline import Kind, Outline
 from runs.engine import troubles
 from runs.models import Run, StoredCheckpoint
@@ -51,7 +51,9 @@ def timeline_of(
                 reviews.draw_on(row, approval)
         drawn.append(row)
     if reader.role:
-        fixes = Event.objects.filter(run_id=run.id).order_by("-at")[:_MOST_FIXES]
+        # The page's head tells of an erasure.
+        events = Event.objects.filter(run_id=run.id).exclude(type=EventType.RUN_ERASED)
+        fixes = events.order_by("-at")[:_MOST_FIXES]
         drawn = waits.with_fixes(drawn, [*fixes, *reviews.fixes()])
     status = run.status.replace("_", " ").capitalize()
     stuck = troubles.of_runs([run], now).get(run.id)

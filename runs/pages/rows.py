@@ -6,7 +6,7 @@ from django.urls import reverse
 
 from runs.definition.outline import Kind, Node, Outline
 from runs.engine.attempt_log import LoggedAttempt, attempts_of, is_leased
-from runs.models import StoredCheckpoint
+from runs.models import Run, StoredCheckpoint
 from runs.pages.waterfall import Bar, Look, Note, Row
 from runs.planner.checkpoints import RunStatus, StepStatus
 
@@ -60,6 +60,10 @@ def row_of(step: StoredCheckpoint, now: datetime, *, sees_data: bool) -> Row:
 
 def title_of(step: StoredCheckpoint) -> str:
     return step.name or f"Undo {step.path.split('/')[-2]}"
+
+
+def title_of_call(call: Run) -> str:
+    return "Erased step call" if call.erased_at else str(call.call["step"][:200])
 
 
 def groups_around(step: StoredCheckpoint) -> list[tuple[str, int]]:

@@ -16,7 +16,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from approvals import clock
 from approvals.access import visibility
 from approvals.delivery.kinds import is_own
-from approvals.models import Approval, Person, Tombstone
+from approvals.models import Approval, Event, EventType, Person, Tombstone
 from runs.engine import catalog
 from runs.models import Run
 from runs.pages import executions, fixes, local
@@ -39,13 +39,15 @@ def run(request: HttpRequest, person: Person, id: UUID) -> HttpResponse:
     if not person.role:
         raise Http404
     if run:
-        return _show_execution(request, id, Execution.named(run.service, run.execution or ""))
+        return _show_execution(request, id, Execution.of_call(run), run.erasure)
     if Tombstone.objects.filter(pk=id).exists():
         return redirect(reverse("find_run", query={"q": id.hex}))
-    approval = get_object_or_404(Approval.objects.only("service", "run", "key", "target"), pk=id)
+    lean = Approval.objects.only("service", "run", "key", "target", "erased_at")
+    approval = get_object_or_404(lean, pk=id)
     if is_own(approval):
         return redirect("run", approval.run)
-    return _show_execution(request, id, Execution.around(approval))
+    erasure = approval.events.filter(type=EventType.ERASED).first() if approval.erased_at else None
+    return _show_execution(request, id, Execution.around(approval), erasure)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -80,6 +82,7 @@ def _show_run(
         run.id,
         timeline,
         run=run,
+        erasure=run.erasure if person.role else None,
         shape=Shape(run, outline),
         tokens=local.tokens_of(run.checkpoints.all()) if person.role else None,
         filters={name: label for name, (label, _) in local.FILTERS.items()},
@@ -89,12 +92,14 @@ def _show_run(
     )
 
 
-def _show_execution(request: HttpRequest, id: UUID, execution: Execution) -> HttpResponse:
+def _show_execution(
+    request: HttpRequest, id: UUID, execution: Execution, erasure: Event | None
+) -> HttpResponse:
     timeline = executions.timeline_of(execution, request.GET.get("page"), clock.now())
     if request.GET.get("seen") == timeline.version:
         return HttpResponse(status=HTTPStatus.NO_CONTENT)
     tokens = local.tokens_of(execution.steps)
-    return _show(request, id, timeline, execution=execution, tokens=tokens)
+    return _show(request, id, timeline, execution=execution, tokens=tokens, erasure=erasure)
 
 
 def _show(request: HttpRequest, id: UUID, timeline: Timeline, **context: Any) -> HttpResponse:

@@ -81,7 +81,7 @@ class Reviews:
             tone = _TONES[approval.status] if is_decision else "quiet"
             row.marks.append(Mark(tone, event.at, sentence(event, self._names)))
             ending = sentence(event, self._names) if is_decision else ending
-        row.notes.append(Note(approval.title, approval.get_absolute_url(), ending))
+        row.notes.append(Note(approval.shown_title, approval.get_absolute_url(), ending))
 
     def row_of(self, approval: Approval) -> Row:
         row = Row("Approval", *standing_of(approval), approval.created_at, approval.decided_at)

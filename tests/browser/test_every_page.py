@@ -109,6 +109,38 @@ def faults_of_claims(page, colleague, demo):
     return found | faults_of(page, "what colleagues have claimed")
 
 
+def faults_of_erasure(page, demo):
+    """By keyboard, with a reload of the result and a step back from it."""
+    service, about = service_of(demo), {"subjects": [LONG], "title": LONG}
+    gone = service.register_with({f"{LONG}.txt": b"Only here", "shared.txt": b"Shared"}, **about)
+    service.register_with({"shared.txt": b"Shared"}, **about)
+    assert service.cancel(gone).ok
+    page.goto(gone["url"])
+    found = faults_of(page, "an approval with a subject")
+    page.goto(f"{demo.url}/admin/erase/")
+    page.get_by_label("Subject, id or link").fill(LONG)
+    page.keyboard.press("Enter")
+    page.get_by_label("Why").fill(f"Ticket {LONG[::-1]}")
+    found |= faults_of(page, "the preview of an erasure")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("status")).to_contain_text("Erased: 1.")
+    page.reload()
+    expect(page.get_by_role("status")).to_contain_text("Erased: 1.")
+    found |= faults_of(page, "the result of an erasure")
+    page.go_back()
+    expect(page.get_by_label("Subject, id or link")).to_be_visible()
+    assert page.url == f"{demo.url}/admin/erase/"
+    for kind, url in {
+        "an erased approval": gone["url"],
+        "an erased execution": f"{demo.url}/runs/{gone['id']}",
+        "an erased record": f"{demo.url}/admin/approvals/approval/{gone['id']}/change/",
+    }.items():
+        page.goto(url)
+        found |= faults_of(page, kind)
+    return found
+
+
 def sign_in(page, demo, username):
     page.goto(demo.url)
     page.get_by_label("Username or email").fill(username)
@@ -207,6 +239,7 @@ def test_no_page_fails_axe_or_is_wider_than_the_screen(demo, open_page):
     expect(page.locator("#replay")).to_contain_text("people rejected or edited 2 of those")
     expect(page.get_by_role("button", name="Add to the text")).to_be_visible()
     found |= faults_of(page, "a policy with rules")
+    found |= faults_of_erasure(page, demo)
     found |= faults_of_claims(sign_in(open_page(), demo, "reviewer-1"), page, demo)
 
     assert not found, "\n".join(map(str, found.items()))

@@ -1,4 +1,7 @@
-"""The data set: a record for each ended approval, with what was asked and what became of it."""
+"""The data set: a record for each ended approval, with what was asked and what became of it.
+
+One that is erased has no record, because it would read as a question that had no draft.
+"""
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
@@ -73,6 +76,7 @@ class Selection(Period):
 
     def _narrowed(self, approvals: QuerySet[Approval]) -> QuerySet[Approval]:
         names = [chosen] if (chosen := self.cleaned_data["policy"]) else self._owned
+        approvals = approvals.filter(erased_at=None)
         if names is None:
             return approvals
         # As an expression, or the database might read all of a policy's approvals for each window.
@@ -80,9 +84,11 @@ class Selection(Period):
 
 
 def _records(ids: list[UUID]) -> list[Record]:
-    rows = Approval.objects.filter(pk__in=ids).values(*_SMALL, *_LARGE, *_OF_THE_CHECK)
+    rows = Approval.objects.filter(pk__in=ids, erased_at=None).values(
+        *_SMALL, *_LARGE, *_OF_THE_CHECK
+    )
     by_id, now = {row["pk"]: row for row in rows}, clock.now()
-    # One may have been pruned since its window was read.
+    # One may have been pruned or erased since its window was read.
     return [_record(by_id[id], now) for id in ids if id in by_id]
 
 

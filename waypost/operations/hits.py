@@ -38,7 +38,7 @@ class Hit:
 def lean_runs(runs: QuerySet[Run]) -> QuerySet[Run]:
     own = ("key", "status", "outcome", "not_undone", "created_at", "ended_at", "execution")
     of_flow = ("flow__name", "flow__version", "flow__is_endpoint", "flow__seen_at")
-    return runs.select_related("service", "flow").only(*own, *of_flow, "service__name")
+    return runs.select_related("service", "flow").only(*own, *of_flow, "service__name", "erased_at")
 
 
 def lean_approvals(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
@@ -90,10 +90,10 @@ def _execution_of(part: Part) -> str | None:
 
 def _hit(part: Part) -> Hit:
     if isinstance(part, Approval):
-        title, kind = part.title, "Execution" if part.run else "Approval"
+        title, kind = part.shown_title, "Execution" if part.run else "Approval"
         tone, words = waits.standing_of(part)
     else:
-        title, kind = str(part), str(part.flow)
+        title, kind = f"{part} (erased)" if part.erased_at else str(part), str(part.flow)
         tone, words = RUN_TONES[part.status], part.status.replace("_", " ").capitalize()
         if part.execution:
             title, kind, words = (

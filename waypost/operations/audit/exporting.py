@@ -17,7 +17,7 @@ _BATCH_CHARACTERS = 500_000
 _ABOUT = ("approval_id", "approval__service__name", "approval__key", "approval__run", "run_id")
 _COLUMNS = [
     *("id", "at", "type", "actor_type", "actor_id", "actor_name", "actor_email"),
-    *("approval_id", "service", "key", "run", "title", "comment", "data"),
+    *("approval_id", "service", "key", "run", "title", "comment", "data", "erased_at"),
 ]
 
 
@@ -47,15 +47,16 @@ def _ends_of_batches(events: QuerySet[Event]) -> list[int]:
 
 
 def _records(events: QuerySet[Event]) -> list[Record]:
-    rows = list(events.values("id", "at", "type", "actor", "data", "approval__title", *_ABOUT))
+    of_approval = ("approval__title", "approval__erased_at")
+    rows = list(events.values("id", "at", "type", "actor", "data", *of_approval, *_ABOUT))
     mended = Run.objects.filter(pk__in={row["run_id"] for row in rows})
-    runs = {id: rest for id, *rest in mended.values_list("pk", "service__name", "key")}
+    runs = {id: rest for id, *rest in mended.values_list("pk", "service__name", "key", "erased_at")}
     return [_record(row, runs) for row in rows]
 
 
-def _record(row: Any, runs: Mapping[UUID, list[str]]) -> Record:
+def _record(row: Any, runs: Mapping[UUID, list[Any]]) -> Record:
     approval_id, service, key, run, run_id = (row[name] for name in _ABOUT)
-    service, key = runs.get(run_id, (service, key))
+    service, key, erased_at = runs.get(run_id, (service, key, row["approval__erased_at"]))
     data = jsontext.parsed(row["data"])
     return {
         "id": row["id"],
@@ -68,6 +69,7 @@ def _record(row: Any, runs: Mapping[UUID, list[str]]) -> Record:
         "run": run_id.hex if run_id else run,
         "title": row["approval__title"],
         "data": data,
+        "erased_at": erased_at and clock.stamp(erased_at),
     }
 
 

@@ -64,6 +64,8 @@ def sentence(event: Event, names: Mapping[str, str] | None = None) -> str:
     # During an upgrade, a newer server may have written a type that this one does not know.
     did = _WITHOUT_AN_APPROVAL.get(event.type)
     said = defaultdict(str, event.data)
+    # Erasure takes a step's path out of the event.
+    said["step"] = said["step"] or "a step"
     for field in _PEOPLE:
         if names and (name := names.get(said[field])):
             said[field] = f"{name} ({said[field]})"
@@ -85,7 +87,7 @@ def _details(event: Event) -> str:
     data = event.data
     if "changes" in data:
         return " ".join(_change(name, change) for name, change in data["changes"].items())
-    if "ruling" in data:
+    if data.get("ruling"):
         return str(data["ruling"]["why"])
     if event.type == EventType.PERSON_ADDED:
         return f"Email: {data['email']}. Role: {_value(data['role'])}."

@@ -92,7 +92,8 @@ def _failed(now: datetime) -> Iterator[Finding]:
     failed = Run.objects.filter(status=RunStatus.FAILED, ended_at__gte=now - FAILURES_SHOWN_FOR)
     handled = Exists(HANDLINGS.filter(run_id=OuterRef("pk")))
     whole = failed.filter(~Exists(_COMPENSATIONS), ~handled, endpoint="", not_undone=None)
-    for run in _lean(whole).order_by("-ended_at")[:MOST]:
+    # One that is erased can neither be retried nor tell what went wrong.
+    for run in _lean(whole.filter(erased_at=None)).order_by("-ended_at")[:MOST]:
         yield _finding(run, str(run.error), run.ended_at)
 
 
