@@ -21,6 +21,7 @@ from approvals.sql import hex_of
 from benchmarks.cycle import DRAFT, TITLE
 from benchmarks.parking import NEW_ID, copy, numbers, skip_the_metrics
 from waypost.operations import erasure
+from waypost.operations.erasure import sqlite
 from waypost.operations.metrics import counting
 
 _ORIGINALS = 10
@@ -42,6 +43,8 @@ def grow_to(events: int) -> None:
 
 def print_times() -> None:
     """In milliseconds, for approvals from all over the trail."""
+    # Only a small SQLite file is rebuilt after each erasure, which would flatter a large one.
+    sqlite.LARGEST_REBUILT = 0
     links = ApprovalSubject.objects.filter(subject__startswith="copy:").order_by("approval")
     chosen = list(links[:_SAMPLES])
 
