@@ -44,7 +44,7 @@ class Execution:
         """Erasure takes the execution's name away, which leaves the call and its own approval."""
         if not call.erased_at:
             return cls.named(call.service, call.execution or "")
-        asked = Approval.objects.filter(pk=call.approval_id)
+        asked = Approval.objects.filter(pk__in=[call.approval_id] if call.approval_id else [])
         return cls(call.service, "", Run.objects.filter(pk=call.pk), asked)
 
     @property
