@@ -9,21 +9,16 @@ from approvals.access import visibility
 from approvals.api import schema
 from approvals.api.base import Route
 from approvals.audit import evidence, sealer
-from approvals.audit.tree import BrokenLog
+from approvals.audit.refusals import refuse_if_log_is_damaged
 from approvals.models import Service
-from approvals.problems import RecordAltered
 
 
 class Seal(Route):
     @schema.SEAL
     def get(self, request: Request) -> HttpResponse:
         """Any token will do, because a witness needs no other right."""
-        try:
+        with refuse_if_log_is_damaged():
             seal = sealer.current_seal()
-        except BrokenLog as error:
-            raise RecordAltered(
-                f"{error} An operator can see why with `waypost verifyaudit`."
-            ) from None
         return HttpResponse(str(seal), content_type="text/plain; charset=utf-8")
 
 

@@ -10,14 +10,16 @@ from waypost_client.proof.seals import Seal
 
 from approvals import clock
 from approvals.audit import approval_checks, contents, keys, rows, sealer, signatures, tree
+from approvals.audit.refusals import refuse_if_log_is_damaged
 from approvals.audit.rows import EventRow
-from approvals.audit.tree import BrokenLog
-from approvals.models import EventType
-from approvals.problems import NotFound, RecordAltered, TooLarge, Unavailable
+from approvals.models import Event, EventType
+from approvals.problems import NotFound, TooLarge, Unavailable
 from approvals.snapshots import snapshot
 
 # Of the events' data and records, in characters.
 LARGEST = 24 * 1024 * 1024
+# Each also has its facts and its proof, which take up to 2 KB.
+MOST_EVENTS = 10_000
 # A request seals what waits, but not a backlog.
 _MOST_BATCHES = 3
 _PATIENCE_SECONDS = 1
@@ -44,26 +46,30 @@ class Evidence(TypedDict):
     signature: str
 
 
+@refuse_if_log_is_damaged()
 def of(approval_id: UUID, *, with_spot_check: bool) -> Evidence:
     """For a caller who may read the approval. A service is never shown a spot check."""
-    try:
-        for _ in range(2):
-            with snapshot():
-                events = rows.events_of([approval_id.hex])
-                if not events:
-                    raise NotFound(f"There is no trail of an approval {approval_id.hex}.")
-                if events[-1].id <= tree.last_sealed_event():
-                    approval_checks.refuse_if_altered(approval_id)
-                    shown = [e for e in events if with_spot_check or e.type != EventType.CHECKED]
-                    return _evidence(approval_id.hex, shown, sealer.current_seal())
-            sealer.catch_up(
-                up_to=events[-1].id, most_batches=_MOST_BATCHES, patience=_PATIENCE_SECONDS
-            )
-    except BrokenLog as error:
-        raise RecordAltered(
-            f"{error} An operator can see why with `waypost verifyaudit`."
-        ) from None
+    if Event.objects.filter(approval_id=approval_id).order_by()[MOST_EVENTS:].exists():
+        raise _too_large(f"{MOST_EVENTS:,} events")
+    if evidence := _if_sealed(approval_id, with_spot_check):
+        return evidence
+    sealer.catch_up(most_batches=_MOST_BATCHES, patience=_PATIENCE_SECONDS)
+    if evidence := _if_sealed(approval_id, with_spot_check):
+        return evidence
     raise Unavailable("The latest events of this approval are not sealed yet. Try again soon.")
+
+
+@snapshot()
+def _if_sealed(approval_id: UUID, with_spot_check: bool) -> Evidence | None:
+    trail = rows.events_of([approval_id.hex])
+    # First, or a refusal would tell a service that a spot check waits to be sealed.
+    shown = [event for event in trail if with_spot_check or event.type != EventType.CHECKED]
+    if not shown:
+        raise NotFound(f"There is no trail of an approval {approval_id.hex}.")
+    if shown[-1].id > tree.last_sealed_event():
+        return None
+    approval_checks.refuse_if_altered(approval_id)
+    return _evidence(approval_id.hex, shown, sealer.current_seal())
 
 
 def _evidence(id: str, events: list[EventRow], seal: Seal) -> Evidence:
@@ -90,7 +96,7 @@ def _proved(id: str, events: list[EventRow], size: int) -> Iterator[ProvedEvent]
         if leaf.salt and leaf.record:
             [(_, record)] = contents.records_of([event])
         if (room := room - len(data) - len(record or "")) < 0:
-            raise TooLarge("This trail is over 24 MB. `waypost verifyaudit` checks it in place.")
+            raise _too_large("24 MB")
         yield ProvedEvent(
             position=leaf.position,
             entry=leaf.entry,
@@ -100,3 +106,10 @@ def _proved(id: str, events: list[EventRow], size: int) -> Iterator[ProvedEvent]
             data=data if leaf.salt else None,
             record=record,
         )
+
+
+def _too_large(limit: str) -> TooLarge:
+    return TooLarge(
+        f"This approval's trail has over {limit}, which is too much for one file. "
+        "An operator can check it with `waypost verifyaudit`."
+    )

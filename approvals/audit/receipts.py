@@ -9,6 +9,7 @@ from waypost_client.proof import signer
 
 from approvals import jsontext
 from approvals.audit import approval_checks, keys
+from approvals.audit.refusals import refuse_if_log_is_damaged
 from approvals.models import Approval
 from approvals.problems import Erased, StillPending
 
@@ -28,6 +29,7 @@ def with_what_it_needs(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
     return approvals.select_related("service").only(*_NEEDED)
 
 
+@refuse_if_log_is_damaged()
 def of(approval: Approval) -> ReceiptBody:
     """In the snapshot that the approval was read in, so that what is checked is what is signed."""
     approval_checks.refuse_if_altered(approval.id)

@@ -45,7 +45,17 @@ def test_a_log_that_is_cut_short_gives_no_seal_and_no_evidence(shop):
 
     for answer in (shop.get("/audit/seal"), evidence_for(shop, approval)):
         assert refusal(answer) == (409, "record_altered")
-        assert "waypost verifyaudit" in answer.json()["detail"]
+        assert answer.json()["detail"].startswith("The audit log is damaged")
+
+
+@pytest.mark.sqlite
+def test_a_log_whose_end_cannot_be_read_gives_no_receipt(shop, reviewer):
+    reviewer.vote(approval := shop.register())
+    sealer.catch_up()
+    with connection.cursor() as cursor:
+        cursor.execute("UPDATE approvals_leaf SET event_id = 'text' || position")
+
+    assert refusal(shop.get(f"/approvals/{approval['id']}/receipt")) == (409, "record_altered")
 
 
 def test_evidence_has_a_vote_that_was_just_cast_and_nothing_of_another_approval(shop, reviewer):
@@ -68,6 +78,29 @@ def test_only_a_person_finds_the_spot_check_in_the_evidence(refunds, shop, revie
     as_service = types_in(evidence_for(shop, approval))
 
     assert types_in(evidence_for(reviewer, approval)) == [*as_service, "approval.checked"]
+
+
+def test_a_service_cannot_tell_that_a_spot_check_waits_to_be_sealed(
+    refunds, shop, reviewer, monkeypatch
+):
+    refunds.save(small(sample="100%"))
+    approval = refunds.register()
+    sealer.catch_up()
+    reviewer.post(f"/approvals/{approval['id']}/checks", {"agree": True})
+    monkeypatch.setattr(evidence, "_MOST_BATCHES", 0)
+
+    assert [evidence_for(each, approval).status_code for each in (shop, reviewer)] == [200, 503]
+
+
+def test_a_trail_of_too_many_events_is_refused_before_any_is_sealed(shop, reviewer, monkeypatch):
+    monkeypatch.setattr(evidence, "MOST_EVENTS", 2)
+    short, long = shop.register(), shop.register()
+    reviewer.post(f"/approvals/{short['id']}/comments", {"comment": "One."})
+    reviewer.vote(long)
+
+    assert refusal(evidence_for(shop, long)) == (413, "too_large")
+    assert not Leaf.objects.exists()
+    assert len(types_in(evidence_for(shop, short))) == 2
 
 
 def test_an_approval_that_was_changed_by_sql_gives_no_evidence(shop):
