@@ -1,12 +1,9 @@
 """`waypost-verify`: check evidence or a receipt offline, and say what it proves."""
 
-import json
 import sys
-import time
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
-from hashlib import sha256
 from io import TextIOWrapper
 from pathlib import Path
 from typing import Any
@@ -15,7 +12,8 @@ from waypost_client import exact
 from waypost_client.errors import WaypostError
 from waypost_client.proof import summaries
 from waypost_client.proof.evidence import verify_evidence
-from waypost_client.proof.receipts import read_receipt
+from waypost_client.proof.receipts import has_expired, read_receipt, signed_draft
+from waypost_client.proof.texts import text_of
 from waypost_client.records import Json
 
 PASSED, FAILED, INTERRUPTED = 0, 1, 130
@@ -92,16 +90,14 @@ def _verify(file: str, keys_file: str) -> tuple[int, list[str]]:
 def _receipt(claims: Json, envelope: Json) -> tuple[int, list[str]]:
     if claims["approved"] is not True:
         status, verdict = FAILED, "is genuine, but it is NOT an approval."
-    elif "exp" in claims and not time.time() < claims["exp"]:
+    elif has_expired(claims):
         status, verdict = FAILED, "is genuine, and was an approval, but it has EXPIRED."
     else:
         status, verdict = PASSED, "is genuine, and is an approval."
     if envelope.keys() - {"receipt", "draft_json"}:
         raise WaypostError("The file has a field beside the receipt that nothing proves.")
     if (beside := envelope.get("draft_json")) is not None:
-        if sha256(str(beside).encode(errors="surrogatepass")).hexdigest() != claims["draft_sha256"]:
-            raise WaypostError("The file's draft_json is not the text that its receipt names.")
-        claims = {**claims, "draft_json": str(beside)}
+        claims = {**claims, "draft_json": signed_draft(claims, beside)}
     return status, [f"This receipt {verdict}", "", *summaries.of_receipt(claims)]
 
 
@@ -112,8 +108,7 @@ def _read(name: str) -> Any:
             content = file.read(LARGEST_MB * 1024 * 1024 + 1)
         if len(content) > LARGEST_MB * 1024 * 1024:
             raise WaypostError(f"{name} is over {LARGEST_MB} MB, which is the limit.")
-        text = content.decode(json.detect_encoding(content)).strip()
-        if not text:
+        if not (text := text_of(content)):
             raise WaypostError(f"{name} is empty.")
         return exact.loads(text) if text[0] in '{"' else text
     except OSError as error:

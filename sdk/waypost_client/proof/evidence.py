@@ -13,6 +13,7 @@ from waypost_client import exact
 from waypost_client.errors import BadEvidence
 from waypost_client.proof.keys import SealKeys, has_signed, seal_keys
 from waypost_client.proof.seals import Seal, seals_in
+from waypost_client.proof.texts import text_of
 from waypost_client.proof.tree import leaf_hash, node_hash, siblings
 from waypost_client.records import Actor, Json
 
@@ -93,9 +94,7 @@ def verify_evidence(evidence: str | bytes | Json, *, keys: str | bytes | Json) -
 
 
 def _as_json(given: str | bytes | Json) -> Any:
-    if isinstance(given, bytes):
-        given = given.decode(json.detect_encoding(given))
-    return exact.loads(given) if isinstance(given, str) else given
+    return exact.loads(text_of(given)) if isinstance(given, str | bytes) else given
 
 
 def _parsed(evidence: str | bytes | Json) -> Json:

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from hashlib import sha256
@@ -15,14 +16,15 @@ from joserfc.jwk import ECKey
 
 from waypost_client import exact
 from waypost_client.errors import BadReceipt
+from waypost_client.proof.texts import text_of
 from waypost_client.records import Actor, Draft, Json
 
 KeySet = Json | str | bytes
+# Each file's name, with its SHA-256 digest in hex.
+Digests = Mapping[str, str] | Iterable[tuple[str, str]]
 
 # In characters. A draft of 64 KB, escaped and encoded, takes up to 175,000.
 LONGEST = 1024 * 1024
-# The second is the byte order mark, with which some editors begin a file.
-_PADDING = " \ufeff\t\r\n"
 _UNREADABLE = (JoseError, ValueError, TypeError, LookupError, AttributeError, RecursionError)
 
 
@@ -60,7 +62,7 @@ def verify_receipt(
     service: str,
     data: Any,
     text: str | None = None,
-    attachments: Mapping[str, str] | Iterable[tuple[str, str]] | None = None,
+    attachments: Digests | None = None,
     issuer: str | None = None,
     draft_json: str | bytes | None = None,
 ) -> Receipt:
@@ -78,10 +80,8 @@ def verify_receipt(
     except _UNREADABLE:
         raise BadReceipt("What was signed is not a receipt.", "malformed") from None
     _check_draft(verified.draft, data, text)
-    if attachments is not None:
-        pairs = attachments.items() if isinstance(attachments, Mapping) else attachments
-        if sorted((name, digest.lower()) for name, digest in pairs) != attached:
-            raise BadReceipt("These are not the files that were approved.", "wrong_attachments")
+    if attachments is not None and _listed(attachments) != attached:
+        raise BadReceipt("These are not the files that were approved.", "wrong_attachments")
     return verified
 
 
@@ -105,7 +105,7 @@ def read_receipt(receipt: str | bytes | None, keys: KeySet) -> dict[str, Any]:
 
 def _receipt_keys(keys: KeySet) -> dict[str, ECKey]:
     try:
-        jwks = json.loads(_bare(keys)) if isinstance(keys, str | bytes) else keys
+        jwks = json.loads(text_of(keys)) if isinstance(keys, str | bytes) else keys
         return {
             key["kid"]: ECKey.import_key(dict(key))
             for key in jwks["keys"]
@@ -122,7 +122,7 @@ def _parsed(receipt: str | bytes | None) -> jws.CompactSignature:
     if len(receipt) > LONGEST:
         raise BadReceipt("This is over 1 MB, and no receipt is that long.", "malformed")
     try:
-        signed = jws.extract_compact(_bare(receipt).encode(), registry=_ONLY_ES256)
+        signed = jws.extract_compact(text_of(receipt).encode(), registry=_ONLY_ES256)
         if isinstance(signed.protected["alg"], str):
             return signed
     except _UNREADABLE:
@@ -130,11 +130,17 @@ def _parsed(receipt: str | bytes | None) -> jws.CompactSignature:
     raise BadReceipt("This is not a receipt: three parts in base64, joined by dots.", "malformed")
 
 
-def _bare(given: str | bytes) -> str:
-    if isinstance(given, bytes):
-        # Windows PowerShell saves a command's output as UTF-16.
-        given = given.decode("utf-16" if given[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8")
-    return given.strip(_PADDING)
+def has_expired(claims: Json) -> bool:
+    return "exp" in claims and not time.time() < claims["exp"]
+
+
+def signed_draft(claims: Json, draft_json: Any) -> str:
+    """The text of the draft, if it is the one whose digest is in the receipt."""
+    with suppress(UnicodeError):
+        text = text_of(draft_json) if isinstance(draft_json, str | bytes) else ""
+        if sha256(text.encode()).hexdigest() == claims["draft_sha256"]:
+            return text
+    raise BadReceipt("`draft_json` is not the text that the receipt names.", "wrong_draft")
 
 
 def _check_decision(claims: Json, issuer: str | None, service: str, policy: str | None) -> None:
@@ -143,7 +149,7 @@ def _check_decision(claims: Json, issuer: str | None, service: str, policy: str 
     if claims["approved"] is not True or claims["outcome"] != "approved":
         outcome = claims["outcome"].replace("_", " ")
         raise BadReceipt(f"The approval ended as {outcome}.", "not_approved")
-    if "exp" in claims and not time.time() < claims["exp"]:
+    if has_expired(claims):
         raise BadReceipt(f"The receipt expired at {_time(claims['exp']).isoformat()}.", "expired")
     if not _is_named(claims["service"], service):
         detail = f"The receipt is for the service {claims['service']!r}, not {service!r}."
@@ -172,12 +178,7 @@ def _draft_of(claims: Json, given: str | bytes | None) -> Draft:
     if draft_json is None:
         detail = "The draft is over 64 KB, so the receipt lacks it. Give it as `draft_json`."
         raise BadReceipt(detail, "draft_needed")
-    if isinstance(draft_json, str):
-        draft_json = draft_json.encode(errors="backslashreplace")
-    content = draft_json.removeprefix(b"\xef\xbb\xbf").strip()
-    if sha256(content).hexdigest() != claims["draft_sha256"]:
-        raise BadReceipt("`draft_json` is not the text that the receipt names.", "wrong_draft")
-    return Draft.from_json(exact.loads(content))
+    return Draft.from_json(exact.loads(signed_draft(claims, draft_json)))
 
 
 def _as_receipt(claims: Json, draft: Draft) -> Receipt:
@@ -212,3 +213,12 @@ def _check_draft(draft: Draft, data: Any, text: str | None) -> None:
         raise BadReceipt("What was approved is a text. Give it as `text`.", "wrong_text")
     if text is not None and text != draft.text:
         raise BadReceipt("This is not the text that was approved.", "wrong_text")
+
+
+def _listed(files: Digests) -> list[tuple[str, str]] | None:
+    """None if they are not names with digests. They may come straight from a request."""
+    try:
+        pairs = files.items() if isinstance(files, Mapping) else files
+        return sorted((name, digest.lower()) for name, digest in pairs)
+    except (AttributeError, TypeError, ValueError):
+        return None

@@ -193,7 +193,7 @@ def test_a_draft_beside_its_receipt_is_shown_only_if_the_receipt_names_it(
     assert "has only its digest" in verify(file["receipt"])[1]
     assert verify({**file, "draft_json": '{"text": "Pay more."}'}) == (
         1,
-        "Not verified. The file's draft_json is not the text that its receipt names.\n",
+        "Not verified. `draft_json` is not the text that the receipt names.\n",
     )
     assert verify({**file, "note": "Pay more."})[0] == 1
 

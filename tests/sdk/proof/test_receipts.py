@@ -77,6 +77,9 @@ def refund():
         ({"attachments": {"b.txt": NOTE}}, "wrong_attachments"),
         ({"attachments": {"a.txt": "0" * 64}}, "wrong_attachments"),
         ({"attachments": {}}, "wrong_attachments"),
+        ({"attachments": 7}, "wrong_attachments"),
+        ({"draft_json": {"data": REFUND}}, "wrong_draft"),
+        ({"draft_json": b"\xff"}, "wrong_draft"),
         ({"draft_json": '{"data":{"amount":1}}', "data": {"amount": 1}}, "wrong_draft"),
     ],
 )
@@ -149,6 +152,7 @@ def test_a_large_draft_counts_only_if_it_is_the_signed_one():
 
     assert large.verdict() == "draft_needed"
     assert large.verdict(draft_json=saved) == "accepted"
+    assert large.verdict(draft_json=large.draft_json.encode("utf-16")) == "accepted"
     assert large.verdict(draft_json=saved, data=raised) == "wrong_data"
     assert large.verdict(draft_json=saved.replace(b"120", b"900"), data=raised) == "wrong_draft"
 

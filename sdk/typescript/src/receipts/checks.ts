@@ -105,7 +105,7 @@ function checkDecision(claims: Answer, { issuer, service, policy }: ReceiptOptio
 /** Waypost keeps each name in one spelling, however it was typed. */
 function isNamed(stored: unknown, typed: string | null): boolean {
   if (stored === typed || typed === null) return stored === typed;
-  return stored === typed.normalize("NFKC").toLowerCase().trim().replace(/\s+/g, " ");
+  return stored === typed.toLowerCase().normalize("NFC").trim().replace(/\s+/g, " ");
 }
 
 function address(url: string): string {
