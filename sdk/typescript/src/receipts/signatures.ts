@@ -1,7 +1,7 @@
 /** That Waypost signed a receipt, with one of the keys that the receiver has. */
 
 import { isUint8Array } from "node:util/types";
-import { type CryptoKey, compactVerify, decodeProtectedHeader, errors, importJWK } from "jose";
+import type { CryptoKey } from "jose";
 import { BadReceipt } from "../errors.ts";
 import { type JsonObject, parse } from "../exact.ts";
 
@@ -11,14 +11,17 @@ export type KeySet = { readonly keys: readonly object[] } | string | Uint8Array;
 // In characters. A draft of 64 KB, escaped and encoded, takes up to 175,000.
 const LONGEST = 1024 * 1024;
 const THREE_PARTS = /^[\w-]+\.[\w-]*\.[\w-]*$/;
+// On first use, since it is slow to load and most programs check no receipt.
+const jose = () => import("jose");
 
 /** Its claims, or `BadReceipt`. This checks only the signature: it may be for a rejection. */
 export async function readReceipt(
   receipt: string | Uint8Array | null | undefined,
   keys: KeySet,
 ): Promise<JsonObject> {
+  const { compactVerify, errors } = await jose();
   const listed = await receiptKeys(keys);
-  const { signed, alg, kid } = parsed(receipt);
+  const { signed, alg, kid } = await parsed(receipt);
   if (alg !== "ES256") {
     throw new BadReceipt("The receipt is not signed with ES256.", "bad_signature");
   }
@@ -41,6 +44,7 @@ export async function readReceipt(
 }
 
 async function receiptKeys(keys: KeySet): Promise<Map<string, CryptoKey | Uint8Array>> {
+  const { importJWK } = await jose();
   try {
     const jwks = isText(keys) ? JSON.parse(bare(keys)) : keys;
     const listed = new Map();
@@ -54,7 +58,8 @@ async function receiptKeys(keys: KeySet): Promise<Map<string, CryptoKey | Uint8A
   }
 }
 
-function parsed(receipt: unknown): { signed: string; alg: string; kid: unknown } {
+async function parsed(receipt: unknown): Promise<{ signed: string; alg: string; kid: unknown }> {
+  const { decodeProtectedHeader } = await jose();
   if (!isText(receipt) || !receipt.length) {
     throw new BadReceipt("There is no receipt. One is a line of text.", "malformed");
   }
