@@ -184,6 +184,9 @@ def evidence(approval: Approval | Decision | str) -> Call[Json]:
 def seal() -> Call[str]:
     """The audit log's latest seal, to keep outside Waypost."""
     content: bytes = yield Request("GET", "audit/seal", is_download=True)
+    # A proxy's sign-in page comes with a 200 too, and nobody reads a seal until it is needed.
+    if not content.startswith(b"waypost/"):
+        raise WaypostError("What came is not a seal. Check the address, and any proxy in between.")
     return content.decode()
 
 

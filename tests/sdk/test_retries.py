@@ -75,6 +75,14 @@ def test_what_is_not_waypost_s_answer_is_an_error_and_never_followed(proxy, rece
     assert receiver.requests == []
 
 
+def test_a_proxy_s_own_answer_does_not_pass_for_a_seal(proxy):
+    proxy.faults.append(status(200))
+
+    with pytest.raises(WaypostError, match="not a seal"):
+        proxy.client.seal()
+    assert proxy.client.seal().startswith("waypost/")
+
+
 def test_every_page_of_a_list_comes_by_the_client_s_own_address(proxy, site, key):
     for _ in range(201):
         site.shop.register(run=key, policy={"stages": [{"reviewers": ["group:leads"]}]})
