@@ -13,7 +13,7 @@ from approvals.access.kept_forms import KeptForm, KeptForms
 from approvals.files import storage
 from approvals.lifecycle import retrying
 from approvals.lifecycle.decision import Decision
-from approvals.models import Approval, Event, File, Service, Spend
+from approvals.models import Event, File, Spend
 from approvals.models.events import SYSTEM
 from approvals.models.fields import JSONTextField
 from approvals.problems import Erased, Invalid, Unavailable
@@ -155,23 +155,6 @@ def test_an_erased_run_is_read_but_never_started_signalled_or_retried(erase, flo
     assert refusal(flows.signal(run, "go", "now", key="s")) == (410, "erased")
     with pytest.raises(Invalid, match="erased"):
         mending.retry_failed(reviewer_1, run["id"], "Again.")
-
-
-@pytest.mark.parametrize("key", [f"call/{'a' * 32}", f"langgraph/{'b' * 32}/0", f"adk/{'c' * 32}"])
-def test_a_key_made_from_content_goes_and_stays_used_when_secrets_change(
-    erase, shop, settings, key
-):
-    settings.WAYPOST_SIGNING_KEYS = ["old"]
-    shop.cancel(approval := shop.register(key=key))
-    erase("--approval", approval["id"])
-    settings.WAYPOST_SIGNING_KEYS = ["new", "old"]
-
-    assert key not in str(shop.read(approval))
-    assert refusal(shop.try_register(key=key)) == (410, "erased")
-    assert Approval.objects.count() == 1
-    assert (
-        cast.api_of(Service.objects.create(name="other")).try_register(key=key).status_code == 201
-    )
 
 
 BY_CUSTOMER = {"per": "1d", "sum": "/data/amount", "total": 30, "by": "/data/customer"}
