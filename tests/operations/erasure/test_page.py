@@ -8,12 +8,11 @@ import pytest
 from django.contrib.sessions.models import Session
 from django.db import connection
 
-from approvals.models import Approval, ApprovalSubject, Event, Person, Submission
+from approvals.models import Approval, Event, Person, Submission
 from tests.admin.staff import Staff, fields_of
 from tests.pages.reading import elements, path, signed_in, words
 from waypost.flow import Flow, Signal
 from waypost.operations import erasure
-from waypost.operations.erasure import eraser
 from waypost.operations.erasure import page as erasure_page
 
 PAGE = "/admin/erase/"
@@ -239,16 +238,3 @@ def test_a_preview_looks_at_only_so_many_that_are_unfinished(admin, shop, monkey
     assert sections(preview)["Must stay for now"].startswith("5")
     assert "Erase them all with the command" in words(preview)
     assert not can_confirm(preview)
-
-
-def test_an_erasure_that_was_cut_short_can_be_finished(admin, ended, monkeypatch):
-    ended()
-    with monkeypatch.context() as patch:
-        patch.setattr(eraser, "_unlink", lambda group: None)
-        admin.confirms(admin.previews())
-
-    preview = admin.previews()
-
-    assert "Finish the erasure" in words(preview)
-    admin.confirms(preview)
-    assert not ApprovalSubject.objects.exists()

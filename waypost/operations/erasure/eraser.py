@@ -1,6 +1,7 @@
 """Going through a selection, group by group: judging each, and erasing those that are finished.
 
-An erasure that is cut short can be run again. The links by which a subject is found go last.
+An erasure that is cut short can be run again. So whatever a selection is found by goes last, and
+the copies outside the database are found without the selection.
 """
 
 import re
@@ -55,6 +56,7 @@ _TRIES = 3
 _JUDGED_FOR_EACH = 5
 _IN_PLACE_OF_A_NAME = "[erased]"
 _BUSY = "It is changing just now, or is yet to be sealed or counted. Try again in a minute."
+_LEADS_TO_THE_REST = "The run is found through it, so it is erased after the rest of the run."
 
 
 def preview(selection: Selection, *, most: int | None = None) -> Report:
@@ -105,7 +107,7 @@ def erase(
 
 
 def _finished(groups: Iterable[Group], report: Report) -> Iterator[tuple[Group, list[Item]]]:
-    """Each group that can be erased, with those of it that are not yet. It reports the rest."""
+    """Each group that can be erased now, with its unerased members. It reports the others."""
     for group in groups:
         items, found = list[Item](), dict[UUID, str]()
         for batch in group.batches():
@@ -116,6 +118,8 @@ def _finished(groups: Iterable[Group], report: Report) -> Iterator[tuple[Group, 
                 else:
                     items.append(_item_of(each))
             found |= _obstacles_of(*_unerased(runs, approvals))
+        if not found and group.leads_to_the_rest and report.left:
+            found = {item.id: _LEADS_TO_THE_REST for item in items}
         if not found:
             yield group, items
             continue
@@ -164,45 +168,41 @@ class _Erasure:
         if previewed:
             report.left, report.has_more = deepcopy(previewed.left), previewed.has_more
         groups = previewed.groups if previewed else groups_of(self._selection)
-        done = [group for group, items in _finished(groups, report) if self._erase(group, items)]
+        for group, items in _finished(groups, report):
+            self._erase(group, items)
         for file in self._files.values():
             listing = report.files_deleted if file.is_discarded else report.files_spared
             listing.add(FileItem(file.id, file.name))
-        self._warn(copies.delete_files(file for file in self._files.values() if file.is_discarded))
-        ids = {id for group in done for id in (*group.runs, *group.approvals)}
-        copies.drop_typed_text(ids, self._selection.subject)
-        for group in done:
-            if not any([self._warn(copies.delete_artifacts(id)) for id in group.runs]):  # noqa: C419
-                _unlink(group)
+        if warning := copies.delete_files():
+            report.warnings.append(warning)
+        copies.drop_typed_text(self._selection.subject)
         return report
 
-    def _warn(self, warning: str | None) -> bool:
-        self._report.warnings += [warning] if warning else []
-        return bool(warning)
-
-    def _erase(self, group: Group, items: list[Item]) -> bool:
-        """Whether all of it is now erased."""
-        why_not, unreported = None, {item.id: item for item in items}
+    def _erase(self, group: Group, items: list[Item]) -> None:
+        if not items:
+            # An interrupted erasure may have cut it off from the rest of its group.
+            _unlink_subjects(group)
+            return
+        why_not, unerased = None, {item.id: item for item in items}
         reason = self._reason_for(group)
         for batch in group.batches():
-            due = [unreported[id] for id in (*batch.runs, *batch.approvals) if id in unreported]
+            due = [unerased.pop(id) for id in batch.ids if id in unerased]
             if due and not why_not:
-                why_not = self._erase_batch(batch, reason)
+                why_not = self._erase_batch(batch, reason, completes=None if unerased else group)
             for item in due:
                 if why_not:
                     self._report.left.add(replace(item, reason=why_not))
                 else:
                     self._report.erased.add(item if item.kind == "run" else replace(item, title=""))
-        return not why_not
 
     def _reason_for(self, group: Group) -> str:
         names = [self._selection.subject or ""]
         for runs, approvals in map(_read, group.batches()):
             names += [name for each in _both(runs, approvals) for name in each.subjects or ()]
-        return _without(names, self._reason)
+        return _without_subjects(names, self._reason)
 
-    def _erase_batch(self, batch: Group, reason: str) -> str | None:
-        """It gives the reason if it could not."""
+    def _erase_batch(self, batch: Group, reason: str, completes: Group | None) -> str | None:
+        """If it could not, it says why. `completes` is the group whose last batch this is."""
         runs, approvals = _unerased(*_read(batch))
         # Well before the keys go, since a registration reads this before it stores its key.
         owners = {each.service_id for each in approvals if erased_forms_of(each.key)}
@@ -211,7 +211,9 @@ class _Erasure:
             if delay := self._catch_up([each.id for each in approvals], [run.id for run in runs]):
                 return delay
             try:
-                files = self._try(batch, reason)
+                files = self._try(batch, reason, completes)
+            except OSError as error:
+                return f"Its run's artifacts cannot be deleted ({error.strerror})."
             except DatabaseError as error:
                 if not is_conflict(error):
                     raise
@@ -240,7 +242,7 @@ class _Erasure:
         return None
 
     @transaction.atomic
-    def _try(self, batch: Group, reason: str) -> list[File] | None:
+    def _try(self, batch: Group, reason: str, completes: Group | None) -> list[File] | None:
         """None if it has changed since it was judged."""
         _lock(batch)
         runs, approvals = _unerased(*_read(batch))
@@ -251,7 +253,13 @@ class _Erasure:
             return None
         for run in runs:
             contents.erase_run(run, self._by, reason, now)
-        return contents.erase_approvals(ids, self._by, reason, now)
+        files = contents.erase_approvals(ids, self._by, reason, now)
+        if completes:
+            _unlink_subjects(completes)
+        # Before the commit, after which a run's name no longer leads to them.
+        for run in runs:
+            copies.delete_artifacts(run.id)
+        return files
 
 
 def _lock(batch: Group) -> None:
@@ -260,14 +268,13 @@ def _lock(batch: Group) -> None:
         list(model.objects.filter(pk__in=ids).order_by("pk").select_for_update().values_list("pk"))
 
 
-def _unlink(group: Group) -> None:
-    with transaction.atomic():
-        RunSubject.objects.filter(run__in=group.runs).delete()
-        for ids in in_batches(group.approvals):
-            ApprovalSubject.objects.filter(approval__in=ids).delete()
+def _unlink_subjects(group: Group) -> None:
+    RunSubject.objects.filter(run__in=group.runs).delete()
+    for ids in in_batches(group.approvals):
+        ApprovalSubject.objects.filter(approval__in=ids).delete()
 
 
-def _without(subjects: Collection[str], reason: str) -> str:
+def _without_subjects(subjects: Collection[str], reason: str) -> str:
     """The reason is kept for good, so it must not name them."""
     for name in sorted(set(map(spelling_of, subjects)) - {""}, key=len, reverse=True):
         if name in spelling_of(reason):

@@ -76,14 +76,12 @@ def erase(request: HttpRequest) -> HttpResponse:
             more = _changes(preview, request.POST.get("listed", "").split())
         elif form.is_valid():
             return _erase(request, selection, preview, form.cleaned_data["reason"])
-    # An erasure that was cut short may have left only the subject's name.
-    can_erase = preview.erased or (preview.groups and selection.subject)
     return _show(
         request,
         search,
         preview=preview,
         selection=selection,
-        form=form if can_erase else None,
+        form=form if preview.erased else None,
         fingerprint=fingerprint_of(preview),
         **more,
     )
@@ -124,7 +122,7 @@ def _find(typed: str) -> tuple[Selection, Report]:
 
 
 def fingerprint_of(preview: Report) -> str:
-    ids = sorted(id.hex for group in preview.groups for id in (*group.runs, *group.approvals))
+    ids = sorted(id.hex for group in preview.groups for id in group.ids)
     return jsontext.digest([ids, preview.erased.count, preview.files_deleted.count])
 
 

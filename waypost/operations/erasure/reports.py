@@ -71,7 +71,7 @@ class Report:
     notes: list[str] = field(default_factory=list)
     # Whether a bounded preview ended early, and so an erasure that kept to it.
     has_more: bool = False
-    # Only of a preview: all that it found finished, including what is already erased.
+    # Only of a preview: the groups that it found finished.
     groups: list[Group] = field(default_factory=list)
 
     @property

@@ -1,7 +1,7 @@
 """What an operator asks to erase, and the approvals and runs that this comes to."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TypeVar
 from uuid import UUID
@@ -65,6 +65,12 @@ class Group:
 
     runs: list[UUID]
     approvals: list[UUID]
+    # The selection names a service's run by the id of one of these.
+    leads_to_the_rest: bool = False
+
+    @property
+    def ids(self) -> list[UUID]:
+        return [*self.runs, *self.approvals]
 
     def batches(self) -> Iterator["Group"]:
         """The runs are in the first: once erased, they cannot be retried and ask for more."""
@@ -85,12 +91,12 @@ def in_batches(items: Iterable[_T]) -> Iterator[list[_T]]:
 def groups_of(selection: Selection) -> Iterator[Group]:
     """Nothing is in two of them. It raises a `Problem` for an id that is unknown or was pruned."""
     named, seen = _named_by(selection), set[UUID]()
-    for first in [
-        *(Group([id], []) for id in named.runs),
-        *(Group([], [id]) for id in named.approvals),
-    ]:
-        if seen.isdisjoint([*first.runs, *first.approvals]):
-            yield _grown(first, seen)
+    firsts = [*(Group([id], []) for id in named.runs), *(Group([], [id]) for id in named.approvals)]
+    # It comes last, because once it is erased it no longer says which run it was part of.
+    linked = pasted_id(selection.run or "")
+    last = [_grown(first, seen) for first in firsts if linked in first.ids]
+    yield from (_grown(first, seen) for first in firsts if seen.isdisjoint(first.ids))
+    yield from (replace(group, leads_to_the_rest=True) for group in last)
 
 
 def pasted_id(typed: str) -> UUID | None:
