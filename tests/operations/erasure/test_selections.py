@@ -1,15 +1,18 @@
 """What an erasure finds, and what it leaves."""
 
+import io
 import re
 from datetime import timedelta
 from uuid import UUID
 
 import pytest
+from django.core.management import call_command
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from approvals import clock
 from approvals.access import grants
+from approvals.lifecycle import uses
 from approvals.models import Approval, ApprovalSubject, Event, Leaf
 from approvals.models.events import SYSTEM
 from approvals.work.drainer import Drainer
@@ -263,3 +266,20 @@ def test_what_is_erased_is_pruned_in_its_turn(erase, work, flows, reviewer, time
     printed, code = erase("--approval", approval["id"])
     assert ("was pruned on" in printed, code) == (True, 0)
     assert erase("--subject", "customer:2")[1] == 0
+
+
+def test_a_report_after_the_erasure_raises_no_alarm_before_or_after_pruning(
+    erase, work, shop, reviewer, reviewer_1, time_machine
+):
+    reviewer.vote(first := shop.register_with({"a.txt": b"A note."}), "reject", comment="No.")
+    ended(shop, "second", revises=first["id"], **ABOUT)
+    erase("--subject", SUBJECT)
+    shop.ack(first, result="done")
+    uses.mark_handled(reviewer_1, first["id"], "Paid back.")
+    work(60)
+    call_command("verifyaudit", stdout=io.StringIO())
+    time_machine.shift(timedelta(days=2))
+    Drainer(Counting()).drain()
+
+    assert pruning.prune(clock.now() - timedelta(days=1))["approvals"] == 2
+    call_command("verifyaudit", stdout=io.StringIO())
