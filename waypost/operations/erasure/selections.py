@@ -152,7 +152,8 @@ def _named_as_a_run(typed: str, service: str | None) -> Group:
         )
     if id and not users:
         _refuse_if_pruned(id)
-    return Group(*([id for id, _ in rows] for rows in found))
+    calls, approvals = ([id for id, _ in rows] for rows in found)
+    return Group(calls, approvals)
 
 
 def _refuse_if_pruned(id: UUID) -> None:
