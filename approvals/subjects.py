@@ -20,7 +20,7 @@ def spelling_of(text: str) -> str:
     It ignores letter case, spare spaces, invisible characters and variant forms of letters.
     """
     folded = normalize("NFKC", _INVISIBLE.sub("", text)).casefold()
-    return " ".join(normalize("NFKC", folded).split())
+    return re.sub(" ?: ?", ":", " ".join(normalize("NFKC", folded).split()))
 
 
 def read_subject(text: str) -> str:

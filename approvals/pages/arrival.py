@@ -25,7 +25,7 @@ def arrival(approval: Approval) -> Arrival:
     if delivery is None:
         if use_of(approval):
             return _COLLECTED
-        if approval.status == Status.CANCELLED:
+        if approval.status == Status.CANCELLED or approval.erased_at:
             return Arrival("quiet", "Nothing to deliver")
         return Arrival("quiet", "Ready for the run", "The service asks for the decision itself.")
     match delivery.status:

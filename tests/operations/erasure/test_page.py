@@ -89,6 +89,17 @@ def test_the_preview_lists_what_goes_and_what_stays_and_the_result_names_nobody(
     )
 
 
+def test_a_preview_names_its_subject_and_has_no_box_in_which_to_type_another(admin, ended):
+    ended()
+
+    preview = admin.previews()
+
+    assert f"This preview is for {SUBJECT}" in words(preview)
+    assert [each["type"] for each in elements(preview, "input") if each["name"] == "what"] == [
+        "hidden"
+    ]
+
+
 def test_an_id_or_a_link_is_read_as_its_page_would_be(admin, ended, flows):
     first, second = ended(run="exec-1"), ended(run="exec-1", subjects=[lookalike := str(uuid4())])
     run = flows.run(Flow("order", [Signal("go")]))
@@ -196,7 +207,7 @@ def test_a_reload_repeats_the_result_and_a_second_tab_erases_nothing(admin, ende
     assert admin.confirms(preview).text == twin.confirms(preview).text
 
     late = admin.confirms(other_tab)
-    assert "1 that you saw would not be erased now" in words(late)
+    assert "1 that you saw has been erased meanwhile" in words(late)
     assert not can_confirm(late)
     assert Event.objects.filter(type="approval.erased").count() == 1
 

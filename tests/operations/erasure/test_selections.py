@@ -39,7 +39,7 @@ def ended(shop, key, **fields):
     return shop.cancel(shop.register(key=key, **fields)).json()
 
 
-@pytest.mark.parametrize("typed", [" CUSTOMER:e\u0301mile\u00a0 STRASSE\r\n", f"\ufeff{SUBJECT}"])
+@pytest.mark.parametrize("typed", [" CUSTOMER : e\u0301mile\u00a0 STRASSE\r\n", f"\ufeff{SUBJECT}"])
 def test_a_subject_is_found_however_it_is_typed_and_leaves_no_name(erase, shop, typed):
     theirs = ended(shop, "theirs", subjects=[f" {SUBJECT}", SUBJECT.upper(), "order:7"])
     ended(shop, "other", subjects=["customer:Emile Strasse"])
@@ -283,3 +283,11 @@ def test_a_report_after_the_erasure_raises_no_alarm_before_or_after_pruning(
 
     assert pruning.prune(clock.now() - timedelta(days=1))["approvals"] == 2
     call_command("verifyaudit", stdout=io.StringIO())
+
+
+def test_two_subjects_are_refused_and_an_id_given_as_one_gets_a_hint(erase, shop):
+    approval = ended(shop, "theirs", **ABOUT)
+
+    assert "give it only once" in erase("--subject", "customer:2", "--subject", SUBJECT)[0]
+    assert "give it as --approval" in erase("--subject", approval["id"])[0]
+    assert not erased()

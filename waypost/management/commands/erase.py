@@ -1,7 +1,7 @@
 """`waypost erase`"""
 
 import sys
-from argparse import ArgumentParser
+from argparse import Action, ArgumentError, ArgumentParser, Namespace
 from typing import Any
 
 from django.core.management.base import CommandError
@@ -10,6 +10,16 @@ from approvals.management.base import SetupCommand
 from approvals.problems import Problem, Pruned, quoted
 from waypost.operations import erasure
 from waypost.operations.erasure import FileItem, Item, Listing, Report, Selection
+from waypost.operations.erasure.selections import pasted_id
+
+
+class _Once(Action):
+    """Otherwise the last would win, and whoever gave two would take both for erased."""
+
+    def __call__(self, parser: ArgumentParser, given: Namespace, value: Any, *_: Any) -> None:
+        if getattr(given, self.dest) is not None:
+            raise ArgumentError(self, "give it only once, and run the command for each")
+        setattr(given, self.dest, value)
 
 
 class Command(SetupCommand):
@@ -20,10 +30,17 @@ class Command(SetupCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         what = parser.add_mutually_exclusive_group(required=True)
-        what.add_argument("--subject", help="All that names this subject, such as customer:4711.")
-        what.add_argument("--approval", metavar="ID", help="Its id, or a link to its page.")
         what.add_argument(
-            "--run", metavar="ID", help="Its id, a link to its page, or a service's name for it."
+            "--subject", action=_Once, help="All that names this subject, such as customer:4711."
+        )
+        what.add_argument(
+            "--approval", action=_Once, metavar="ID", help="Its id, or a link to its page."
+        )
+        what.add_argument(
+            "--run",
+            action=_Once,
+            metavar="ID",
+            help="Its id, a link to its page, or a service's name for it.",
         )
         parser.add_argument("--service", help="With --run, if several services use that name.")
         parser.add_argument("--reason", help="The audit trail keeps it. Required unless --dry-run.")
@@ -58,6 +75,8 @@ class Command(SetupCommand):
                 f"Nothing names this {what}. Either it has been erased or pruned, or no service "
                 "sent it: check the spelling."
             )
+            if selection.subject and pasted_id(selection.subject):
+                self.stdout.write("If that is an id or a link, give it as --approval or --run.")
         self._write(report, is_dry)
         if not report.is_complete:
             sys.exit(1)
