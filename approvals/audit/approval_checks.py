@@ -5,16 +5,18 @@ This needs no leaves, so it also covers what is not yet sealed, and what was cha
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 from uuid import UUID
 
 from waypost_client.proof.keys import SealKeys
 
 from approvals import jsontext, sql
-from approvals.audit import contents, keys, leaf_checks, rows
+from approvals.audit import contents, keys, leaf_checks, rows, tree
 from approvals.audit.rows import ApprovalRow, EventRow
+from approvals.audit.signatures import Signed
 from approvals.jsonvalues import same
-from approvals.models import EventType, Status
+from approvals.models import Action, EventType, Status
 from approvals.models.approvals import hash_of_draft, with_answers
 from approvals.problems import RecordAltered
 from approvals.sql import hex_of, stamp
@@ -38,27 +40,48 @@ class _VoteRow(NamedTuple):
     stage: int
 
 
+class _UseRow(NamedTuple):
+    redeemed_at: str | None = None
+    by: str | None = None
+    result: str | None = None
+    matches: bool | None = None
+    detail: str | None = None
+
+
 _VOTES = sql.Statement(f"""
-    SELECT {hex_of("approval_id")}, vote.id, voter.username, absent.username,
-        {stamp("at")}, {stamp("voided_at")}, draft IS NOT NULL,
+    SELECT {hex_of("approval_id")}, vote.id, voter.username,
+        CASE WHEN represented_id IS NOT NULL THEN COALESCE(absent.username, '?') END,
+        {stamp("at")}, {rows.stamp_or_null("voided_at")}, draft IS NOT NULL,
         actor, on_behalf_of, action, comment, reason, draft_hash, answers, stage
     FROM approvals_vote AS vote
     LEFT JOIN approvals_person AS voter ON voter.id = person_id
     LEFT JOIN approvals_person AS absent ON absent.id = represented_id
     WHERE approval_id IN ($1)
 """)
-_REDEMPTIONS = sql.Statement(f"""
-    SELECT {hex_of("approval_id")}, {stamp("redeemed_at")} FROM approvals_use
-    WHERE approval_id IN ($1) AND redeemed_at IS NOT NULL
+_USES = sql.Statement(f"""
+    SELECT {hex_of("approval_id")}, {rows.stamp_or_null("redeemed_at")},
+        "by", result, matches, detail
+    FROM approvals_use WHERE approval_id IN ($1)
 """)
+_NULLABLE_JSON = ("draft", "attachments", "form", "subjects", "target", "edited_draft")
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
 
+def faults_of_trails(approvals: Collection[str] = (), runs: Collection[str] = ()) -> dict[str, str]:
+    """By id, the first fault of each that has any, against its leaves too.
+
+    Call it in a snapshot, or under their locks.
+    """
+    public, last, first = keys.public_seal_keys(), tree.last_sealed_event(), dict[str, str]()
+    sealed = [event for event in rows.events_of(approvals, runs) if event.id <= last]
+    against_leaves = leaf_checks.faults(tree.leaves_of([*approvals, *runs]), sealed, public)
+    for trail, fault in chain(against_leaves, faults(approvals, public)):
+        first.setdefault(str(trail), fault)
+    return first
+
+
 def first_fault(approval_id: UUID) -> str | None:
-    """Against its leaves too. Call it in a snapshot, or under the approval's lock."""
-    id = approval_id.hex
-    against_leaves = leaf_checks.faults_of_trails([id]).values()
-    return next(iter(against_leaves), None) or next(faults([id], keys.public_seal_keys()), None)
+    return next(iter(faults_of_trails([approval_id.hex]).values()), None)
 
 
 def refuse_if_altered(approval_id: UUID) -> None:
@@ -70,21 +93,21 @@ def refuse_if_altered(approval_id: UUID) -> None:
         )
 
 
-def faults(ids: Collection[str], public: SealKeys) -> Iterator[str]:
-    """In a snapshot."""
+def faults(ids: Collection[str], public: SealKeys) -> Iterator[tuple[str | None, str]]:
+    """In a snapshot. Each comes with its approval's id."""
     events, votes = defaultdict(list), defaultdict(list)
     for event in rows.events_of(ids):
         events[event.approval].append(event)
     for vote in sorted(map(_VoteRow._make, rows.each_of(_VOTES, ids)), key=lambda vote: vote.id):
         votes[vote.approval].append(vote)
-    redeemed_at = dict(rows.each_of(_REDEMPTIONS, ids))
+    uses = {id: _UseRow(*use) for id, *use in rows.each_of(_USES, ids)}
     for approval in rows.approvals_with(ids):
         trail = _Trail(approval, events[approval.id], votes[approval.id])
         try:
-            found = list(trail.faults(redeemed_at.get(approval.id), public))
+            found = list(trail.faults(uses.get(approval.id, _UseRow()), public))
         except _DAMAGE:
-            found = ["It, a vote or an event of it cannot be read."]
-        yield from (f"Approval {approval.id}: {fault}" for fault in found)
+            found = ["What is stored of it, of a vote or of an event cannot be read."]
+        yield from ((approval.id, f"Approval {approval.id}: {fault}") for fault in found)
 
 
 class _Trail:
@@ -93,39 +116,57 @@ class _Trail:
     ) -> None:
         self._approval, self._events, self._votes = approval, events, votes
 
-    def faults(self, redeemed_at: str | None, public: SealKeys) -> Iterator[str]:
+    def faults(self, use: _UseRow, public: SealKeys) -> Iterator[str]:
         approval, registrations = self._approval, self._of(EventType.REGISTERED)
         if len(registrations) != 1 or self._events[0].type != EventType.REGISTERED:
             yield "Its trail does not begin with its one registration."
             return
-        registered = jsontext.loads(registrations[0].data)
-        if (approval.created_at, approval.policy_name) != (
-            registrations[0].at,
-            registered["policy"],
-        ):
-            yield f"Its time or its policy is not that of event {registrations[0].id}."
+        first, said = registrations[0], jsontext.loads(registrations[0].data)
+        if (approval.created_at, approval.policy_name) != (first.at, said["policy"]):
+            yield f"Its time or its policy is not that of event {first.id}."
+        # A record cannot tell these from an empty column, and a query can.
+        if "null" in (getattr(approval, name) for name in _NULLABLE_JSON):
+            yield "A column that was empty now has the text null."
         yield from self._vote_faults()
         decision = _parsed(approval.decision_text)
         yield from self._decision_faults(decision)
-        if [event.at for event in self._of(EventType.REDEEMED)] != [redeemed_at] * bool(
-            redeemed_at
-        ):
-            yield "Its events disagree on whether, or when, it was redeemed."
-        if erasure := leaf_checks.erasure_among(self._events, public):
-            if erasure.fields.get("remains") != contents.remains_of(approval):
-                yield f"It was changed after event {erasure.event.id} erased it."
-        elif approval.erased_at:
+        yield from self._use_faults(use)
+        if erasures := leaf_checks.erasures_among(self._events, public):
+            yield from self._erasure_faults(erasures[0])
+        elif approval.erased_at is not None:
             yield "It is marked as erased, and no signed erasure explains it."
         else:
-            yield from self._draft_faults(registered["draft_hash"], decision)
+            yield from self._draft_faults(said["draft_hash"], decision)
 
-    def _of(self, type: EventType) -> list[EventRow]:
+    def _of(self, type: str) -> list[EventRow]:
         return [event for event in self._events if event.type == type]
+
+    def _erasure_faults(self, erasure: Signed) -> Iterator[str]:
+        # Anyone can write an erasure by a key that is not listed. Without this mark, it would hide
+        # a changed draft from the checks, and Waypost would sign a receipt for that draft.
+        if self._approval.erased_at is None:
+            yield f"It is not marked as erased, though event {erasure.event.id} says that it was."
+        elif erasure.fields.get("remains") != contents.remains_of(self._approval) or any(
+            vote.has_draft for vote in self._votes
+        ):
+            yield f"It was changed after event {erasure.event.id} erased it."
+
+    def _use_faults(self, use: _UseRow) -> Iterator[str]:
+        redemptions = self._of(EventType.REDEEMED)
+        if [each.at for each in redemptions] != ([use.redeemed_at] if use.redeemed_at else []):
+            yield "Its events disagree on whether, or when, it was redeemed."
+            return
+        said = dict.fromkeys(("by", "result", "matches", "detail"))
+        for event in (*redemptions, *self._of(EventType.ACKNOWLEDGED)):
+            said |= jsontext.loads(event.data)
+        names = ("result", "matches", *(() if self._approval.erased_at else ("by", "detail")))
+        if any(getattr(use, name) != said[name] for name in names):
+            yield "Its events disagree on which attempt redeemed it, or on what was reported."
 
     def _vote_faults(self) -> Iterator[str]:
         voted, edits = self._of(EventType.VOTED), self._of(EventType.EDITED)
         if len(voted) != len(self._votes):
-            yield f"Its stored votes number {len(self._votes)}, and their events {len(voted)}."
+            yield f"Its votes disagree: {len(self._votes)} stored, and {len(voted)} in its trail."
             return
         for vote, event in zip(self._votes, voted, strict=True):
             said, actor = jsontext.loads(event.data), jsontext.loads(event.actor)
@@ -142,7 +183,7 @@ class _Trail:
             }
             if (
                 any(getattr(vote, name) != value for name, value in expected.items())
-                or _parsed(vote.on_behalf_of) != absent
+                or vote.on_behalf_of != (absent and jsontext.dumps(absent))
                 or not same(jsontext.loads(vote.answers), said.get("answers", {}))
             ):
                 yield f"A stored vote is not the one that event {event.id} tells of."
@@ -162,11 +203,14 @@ class _Trail:
             "decided_by": jsontext.loads(event.actor),
             "decided_at": event.at,
         }
+        standing = [vote for vote in self._votes if vote.voided_at is None]
+        approvers = [vote.username for vote in standing if vote.action == Action.APPROVE]
         columns = (approval.status, approval.decided_at, approval.rule)
         if (
             len(endings) > 1
             or columns != (said["outcome"], event.at, said.get("rule"))
             or any(decision[name] != value for name, value in expected.items())
+            or [each["id"] for each in decision["approvers"]] != approvers
         ):
             yield f"Its decision is not the one that event {event.id} tells of."
 
@@ -175,6 +219,7 @@ class _Trail:
         approval, answers = self._approval, dict[str, Any]()
         seen = (approval.title, approval.context, _parsed(approval.attachments))
         draft = registered = _parsed(approval.draft)
+        last_edit = None
         if (latest := hash_of_draft(*seen, draft, answers)) != registered_hash:
             yield "Its title, context, draft or attachments are not those that were registered."
             return
@@ -187,11 +232,14 @@ class _Trail:
                 return
             before, answers = answers, with_answers(answers, jsontext.loads(vote.answers))
             if vote.has_draft:
-                draft = _parsed(rows.edited_draft(approval.id, latest))
+                draft = _parsed(last_edit := rows.edited_draft(approval.id, latest))
             if vote.has_draft or not same(before, answers):
                 latest = hash_of_draft(*seen, draft, answers, after=latest)
-        stored = (_parsed(approval.edited_draft) or registered, jsontext.loads(approval.answers))
-        if approval.draft_hash != latest or not same([*stored], [draft, answers]):
+        if (
+            approval.draft_hash != latest
+            or approval.edited_draft != (None if same(draft, registered) else last_edit)
+            or not same(jsontext.loads(approval.answers), answers)
+        ):
             yield "Its current draft or answers are not those that its votes left."
         elif decision and not (
             decision["draft_hash"] == latest

@@ -91,7 +91,7 @@ def _registration(approval: ApprovalRow) -> str:
         "title": approval.title,
         "context": approval.context,
     }
-    stored = ("draft", "attachments", "editable", "form", "metadata", "target")
+    stored = ("draft", "attachments", "editable", "form", "metadata", "subjects", "target")
     return _joined(plain, {name: getattr(approval, name) for name in stored})
 
 
@@ -111,7 +111,9 @@ _RECORDS = {EventType.REGISTERED.value: _registration, EventType.DECIDED.value: 
 def _joined(plain: dict[str, Any], stored: dict[str, str | None]) -> str:
     """One object. What is stored as JSON goes into it byte for byte."""
     more = "".join(f',"{name}":{_json(text)}' for name, text in stored.items())
-    return f"{dumps(plain)[:-1]}{more}}}"
+    # In SQLite a damaged column may hold a value of any type.
+    safe = {name: v if isinstance(v, str | int | None) else repr(v) for name, v in plain.items()}
+    return f"{dumps(safe)[:-1]}{more}}}"
 
 
 def _json(text: str | None) -> str:

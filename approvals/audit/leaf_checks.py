@@ -1,11 +1,11 @@
 """Comparing leaves with the events and the records that they were made from."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from waypost_client.proof.keys import SealKeys
 
 from approvals import sql
-from approvals.audit import contents, keys, rows, signatures, tree
+from approvals.audit import contents, rows, signatures, tree
 from approvals.audit.rows import EventRow
 from approvals.audit.signatures import Signed
 from approvals.audit.tree import LeafRow
@@ -19,17 +19,6 @@ _RECORDS = {
 _PRUNINGS = sql.Statement(
     f"SELECT {sql.hex_of('id')}, event_id FROM approvals_tombstone WHERE id IN ($1)"
 )
-
-
-def faults_of_trails(approvals: Collection[str] = (), runs: Collection[str] = ()) -> dict[str, str]:
-    """In a snapshot or under their locks: by id, the first fault of each that has any."""
-    last, found = tree.last_sealed_event(), dict[str, str]()
-    events = [event for event in rows.events_of(approvals, runs) if event.id <= last]
-    for trail, fault in faults(
-        tree.leaves_of([*approvals, *runs]), events, keys.public_seal_keys()
-    ):
-        found.setdefault(str(trail), fault)
-    return found
 
 
 def faults(
@@ -49,10 +38,15 @@ def faults(
     yield from _deletions([leaf for leaf in unmatched.values() if leaf.is_sound], public)
 
 
-def erasure_among(events: Iterable[EventRow], public: SealKeys) -> Signed | None:
+def erasures_among(events: Iterable[EventRow], public: SealKeys) -> list[Signed]:
     """One by a key that is not listed counts. It is reported apart, as what cannot be checked."""
     signed = (signatures.read(each, public) for each in events if each.type in signatures.ERASURES)
-    return next((each for each in signed if each.is_genuine is not False), None)
+    return [each for each in signed if each.is_genuine is not False]
+
+
+def prunings_of(ids: Iterable[str]) -> dict[str, int]:
+    """For each that has a tombstone, the id of the event that is said to have pruned it."""
+    return dict(rows.each_of(_PRUNINGS, ids))
 
 
 def _changes(
@@ -69,13 +63,15 @@ def _changes(
                 yield leaf.trail, f"{event} has lost its salt, and no signed erasure explains it."
             elif data != contents.without_content(data):
                 yield leaf.trail, f"{event} was given content after it was erased."
+            elif leaf.record:
+                recorded[event] = leaf
         elif not isinstance(leaf.salt, bytes) or leaf.data != tree.digest(data, leaf.salt):
             yield leaf.trail, f"{event} had its data changed after it was sealed."
         elif leaf.record:
             recorded[event] = leaf
     for event, text in contents.records_of(list(recorded)):
         leaf = recorded.pop(event)
-        if leaf.record != tree.digest(text, leaf.salt or b""):
+        if leaf.salt is not None and leaf.record != tree.digest(text, leaf.salt):
             what = _RECORDS[EventType(event.type)]
             yield leaf.trail, f"Approval {leaf.trail}: {what} is not as event {event.id} sealed it."
     for event in recorded:
@@ -86,19 +82,21 @@ def _erasures(events: list[EventRow], public: SealKeys) -> dict[str | None, int]
     """By trail, the id of the event that erased it."""
     approvals = {event.approval for event in events if event.approval}
     runs = {event.run for event in events if event.run}
-    found = (erasure_among([event], public) for event in reversed(rows.events_of(approvals, runs)))
-    return {each.event.trail: each.event.id for each in found if each}
+    found = erasures_among(rows.events_of(approvals, runs), public)
+    return {each.event.trail: each.event.id for each in reversed(found)}
 
 
 def _deletions(leaves: list[LeafRow], public: SealKeys) -> Iterator[tuple[str | None, str]]:
-    pruned_by = dict(rows.each_of(_PRUNINGS, {leaf.trail for leaf in leaves if leaf.trail}))
+    pruned_by = prunings_of({leaf.trail for leaf in leaves if leaf.trail})
     named = dict[int, set[str]]()
     for event in rows.events_with(set(pruned_by.values())):
         pruning = signatures.read(event, public)
         if event.type == EventType.PRUNED and pruning.is_genuine is not False:
             named[event.id] = set(str(pruning.fields.get("ids")).split())
     for leaf in leaves:
-        by, of = pruned_by.get(leaf.trail), f" (of {leaf.trail})" if leaf.trail else ""
-        if by not in named or leaf.trail not in named[by] or by < leaf.event_id or leaf.salt:
-            why = "no signed pruning explains it"
-            yield leaf.trail, f"Event {leaf.event_id}{of} was deleted, and {why}."
+        by = pruned_by.get(leaf.trail or "", 0)
+        event_name = f"Event {leaf.event_id}" + (f" (of {leaf.trail})" if leaf.trail else "")
+        if leaf.trail not in named.get(by, ()) or by < leaf.event_id:
+            yield leaf.trail, f"{event_name} was deleted, and no signed pruning explains it."
+        elif leaf.salt is not None:
+            yield leaf.trail, f"{event_name} was given a salt after it was pruned."

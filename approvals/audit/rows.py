@@ -5,9 +5,13 @@ must still load. An id is in hex, and a time is a stamp.
 """
 
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
+
+from django.db import connection
 
 from approvals import sql
 from approvals.batches import batches
@@ -71,11 +75,17 @@ class ApprovalRow(NamedTuple):
     editable: str
     form: str | None
     metadata: str
+    subjects: str | None
     target: str | None
     rules: str
     edited_draft: str | None
     answers: str
     decision_text: str | None
+
+
+def stamp_or_null(column: str) -> str:
+    """SQL. What is no time must not pass for null."""
+    return f"COALESCE({stamp(column)}, CAST({column} AS TEXT))"
 
 
 def _events(condition: str) -> sql.Statement:
@@ -105,7 +115,7 @@ _SIZES = sql.Statement(f"""
 """)
 _APPROVALS = sql.Statement(f"""
     SELECT {hex_of("id")}, {hex_of("revises_id")},
-        {stamp("created_at")}, {stamp("decided_at")}, {stamp("erased_at")},
+        {stamp("created_at")}, {stamp_or_null("decided_at")}, {stamp_or_null("erased_at")},
         {", ".join(f'"{name}"' for name in _AS_THEY_ARE)}
     FROM approvals_approval WHERE id IN ($1)
 """)
@@ -113,6 +123,21 @@ _EDITED_DRAFT = sql.Statement("""
     SELECT draft FROM approvals_vote
     WHERE approval_id = $1 AND draft_hash = $2 AND draft IS NOT NULL ORDER BY id LIMIT 1
 """)
+
+
+@contextmanager
+def reading_any_text() -> Iterator[None]:
+    """SQLite stores text that is not UTF-8, and its driver would fail the query that meets it."""
+    if connection.vendor != "sqlite":
+        yield
+        return
+    connection.ensure_connection()
+    driver = connection.connection
+    driver.text_factory = partial(str, encoding="utf-8", errors="backslashreplace")
+    try:
+        yield
+    finally:
+        driver.text_factory = str
 
 
 def last_event_id() -> int:

@@ -5,9 +5,9 @@ seal is still the same. So any number may compete, and one that is killed leaves
 """
 
 import logging
-import os
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from secrets import token_bytes
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -59,7 +59,7 @@ def stored_seal() -> Seal | None:
     text = Log.objects.values_list("seal", flat=True).first()
     if text is None:
         return None
-    seal = next(seals_in(text), None)
+    seal = next(seals_in(str(text)), None)
     if seal is None or str(seal) != text:
         raise BrokenLog("The log's own seal cannot be read.")
     return seal
@@ -114,9 +114,9 @@ def _batch_up_to(event_id: int) -> Batch:
     """In a snapshot. No event up to that id may be still to commit."""
     stored, last = stored_seal(), tree.last_leaf()
     seal = stored or Seal(new_origin(clock.now()), 0, EMPTY_ROOT)
-    grown = Tree.stored(last.position + 1 if last else 0)
+    ends_well = last.is_sound and last.position == seal.size - 1 if last else seal.size == 0
     # Signing on from a tree that someone else has written would vouch for it.
-    if (grown.size, grown.root) != (seal.size, seal.root) or (last and not last.is_sound):
+    if not ends_well or (grown := Tree.stored(seal.size)).root != seal.root:
         raise BrokenLog("The log's leaves are not those of its own seal.")
     is_genuine = seal.is_genuine(keys.public_seal_keys()) if stored else True
     if is_genuine is False:
@@ -129,7 +129,7 @@ def _batch_up_to(event_id: int) -> Batch:
 
 
 def _leaves_for(events: list[EventRow], grown: Tree) -> list[LeafRow]:
-    random = os.urandom(_SALT * len(events))
+    random = token_bytes(_SALT * len(events))
     salts = {event.id: random[_SALT * at : _SALT * (at + 1)] for at, event in enumerate(events)}
     records = {
         event.id: tree.digest(text, salts[event.id]) for event, text in contents.records_of(events)

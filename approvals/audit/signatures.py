@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from waypost_client.proof.keys import SealKeys, has_signed
+from waypost_client.proof.seals import Seal
 
 from approvals import clock, jsontext
 from approvals.audit import contents, keys
@@ -25,6 +26,11 @@ class Signed:
     fields: dict[str, Any]
     # None if its key is not among those given.
     is_genuine: bool | None
+
+    def altered_in(self, seal: Seal | None) -> list[str]:
+        """The ids of what it removed that had been tampered with, since that log was begun."""
+        is_of_log = seal is not None and self.fields.get("log") == seal.origin
+        return str(self.fields.get("altered")).split() if is_of_log else []
 
 
 def sign(entry: Entry) -> Entry:
@@ -45,10 +51,10 @@ def read(event: EventRow, public: SealKeys) -> Signed:
         kid, signature = fields["kid"], b64decode(fields.pop("signature"), validate=True)
         if kid not in public:
             return Signed(event, fields, None)
+        text = _text(event.type, event.trail, event.at, event.actor, fields)
+        return Signed(event, fields, has_signed(public[kid], text, signature))
     except (KeyError, TypeError, ValueError):
         return Signed(event, fields, False)
-    text = _text(event.type, event.trail, event.at, event.actor, fields)
-    return Signed(event, fields, has_signed(public[kid], text, signature))
 
 
 def _text(type: str, trail: str | None, at: str, actor: str, fields: dict[str, Any]) -> str:

@@ -29,10 +29,10 @@ class LeafRow(NamedTuple):
 
     @property
     def entry(self) -> str:
-        digests = (
-            f"{self.facts.hex()} {self.data.hex()} {self.record.hex() if self.record else '-'}"
-        )
-        return f"waypost/1 {self.event_id} {self.trail or '-'} {self.number} {digests}"
+        trail = "-" if self.trail is None else self.trail
+        record = "-" if self.record is None else self.record.hex()
+        digests = f"{self.facts.hex()} {self.data.hex()} {record}"
+        return f"waypost/1 {self.event_id} {trail} {self.number} {digests}"
 
     @property
     def own_hash(self) -> bytes:
@@ -52,7 +52,7 @@ class BrokenLog(Exception):
 
 
 def digest(text: str, salt: bytes = b"") -> bytes:
-    return sha256(salt + text.encode()).digest()
+    return sha256(salt + text.encode(errors="surrogatepass")).digest()
 
 
 class Tree:
@@ -132,7 +132,8 @@ def leaves_at(positions: Iterable[int]) -> Iterator[LeafRow]:
 
 
 def leaves_of(trails: Iterable[str]) -> list[LeafRow]:
-    return sorted(map(LeafRow._make, rows.each_of(_OF_TRAILS, trails)))
+    """In no set order."""
+    return list(map(LeafRow._make, rows.each_of(_OF_TRAILS, trails)))
 
 
 def last_leaf() -> LeafRow | None:

@@ -18,6 +18,7 @@ _FOR_SQLITE = {
     r"\bjson_build_array\b": "json_array",
     r"\boctet_length\b": "length",
     r"\bto_char\(([\w.]+), '[^']*'\)": r"strftime('%Y-%m-%dT%H:%M:%fZ', \1)",
+    r"\breplace\(CAST\(([\w.]+) AS TEXT\), '-', ''\)": r"\1",
     r"%": "%%",
     r"\$(\d+)": r"%(p\1)s",
 }

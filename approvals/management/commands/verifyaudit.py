@@ -1,19 +1,18 @@
 """`waypost verifyaudit`"""
 
 import json
-import time
 from argparse import ArgumentParser
 from collections import Counter
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
-from charset_normalizer import from_bytes
 from django.core.management.base import BaseCommand, CommandError
 from waypost_client.proof.keys import SealKeys, seal_keys
 from waypost_client.proof.seals import Seal, seals_in
 
 from approvals.audit import keys
-from approvals.audit.verifier import Kind, Verifier
+from approvals.audit.verifier import Kind, Verifier, begun
 
 _LARGEST_FILE = 16 * 1024 * 1024
 # Between two reports of progress: on a terminal, and in a file.
@@ -47,24 +46,27 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         held = [(str(path), seal) for path in options["seal"] for seal in _seals(Path(path))]
         public = {**_keys(options["keys"]), **keys.public_seal_keys()}
-        self._reported_at, self._shown = time.monotonic(), ""
+        self._reported_at, self._shown = monotonic(), ""
         verifier, found = Verifier(held, public, self._show_progress), Counter[Kind]()
         for finding in verifier.findings():
             found[finding.kind] += 1
             self._redraw("")
-            self.stdout.write(f"{finding.kind.value}: {finding.text}")
+            self.stdout.write(f"{finding.kind.value}: {_printable(finding.text)}")
         self._redraw("")
         self._sum_up(verifier, len(held))
         if found[Kind.FAULT]:
             raise CommandError(f"The record does not agree. Faults: {found[Kind.FAULT]:,}.")
         if found[Kind.UNCHECKED]:
-            raise CommandError("Nothing shows tampering, but a key is needed to check the rest.")
+            raise CommandError(
+                "No fault was found, but some signatures could not be checked. List the old secret "
+                "in WAYPOST_SIGNING_KEYS, or give its public keys with --keys."
+            )
         self.stdout.write("The record agrees.")
 
     def _sum_up(self, verifier: Verifier, held: int) -> None:
         counts, seal = verifier.counts, verifier.seal
         lines = {
-            "Log begun": f"{seal.begun_at:%Y-%m-%d %H:%M} UTC" if seal else "not yet",
+            "Log begun": begun(seal) if seal else "no seal is stored",
             "Events sealed": f"{counts['events']:,}",
             "Events not yet sealed": f"{counts['unsealed']:,}",
             "Approvals": f"{counts['approvals']:,}",
@@ -78,12 +80,10 @@ class Command(BaseCommand):
             self.stdout.write(f"{f'{name}:':23}{value}")
 
     def _show_progress(self, noun: str, count: int) -> None:
-        is_watched, text = self.stderr.isatty(), f"Checked {count:,} {noun}"
-        if time.monotonic() - self._reported_at < (
-            _REDRAW_SECONDS if is_watched else _REPORT_SECONDS
-        ):
+        is_watched, text = self.stderr.isatty(), f"Checked {noun}: {count:,}"
+        if monotonic() - self._reported_at < (_REDRAW_SECONDS if is_watched else _REPORT_SECONDS):
             return
-        self._reported_at = time.monotonic()
+        self._reported_at = monotonic()
         if is_watched:
             self._redraw(text)
         else:
@@ -95,8 +95,15 @@ class Command(BaseCommand):
             self._shown = text
 
 
+def _printable(text: str) -> str:
+    """A finding may quote a damaged row, which must not be able to forge a line of the report."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
 def _seals(path: Path) -> list[Seal]:
-    if seals := list(dict.fromkeys(seals_in(str(from_bytes(_read(path)).best())))):
+    # All that matters in a seal is ASCII, which UTF-16 only pads with zeros.
+    text = _read(path).replace(b"\0", b"").decode("ascii", errors="replace")
+    if seals := list(dict.fromkeys(seals_in(text))):
         return seals
     raise CommandError(f"{path} has no whole seal in it. `waypost sealaudit` prints one.")
 
@@ -104,7 +111,7 @@ def _seals(path: Path) -> list[Seal]:
 def _keys(path: Path | None) -> SealKeys:
     try:
         return seal_keys(json.loads(_read(path))) if path else {}
-    except ValueError:
+    except (ValueError, RecursionError):
         raise CommandError(f"{path} is not a set of keys, as /.well-known/jwks.json is.") from None
 
 
@@ -115,5 +122,7 @@ def _read(path: Path) -> bytes:
     except OSError as error:
         raise CommandError(f"Cannot read {path}: {error.strerror}.") from None
     if len(content) > _LARGEST_FILE:
-        raise CommandError(f"{path} is over 16 MB. Keep only the lines that have a seal.")
+        raise CommandError(
+            f"{path} is over 16 MB. Of a server's log, keep the lines that say \"log's seal\"."
+        )
     return content

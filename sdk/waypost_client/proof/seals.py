@@ -15,11 +15,11 @@ from waypost_client.proof.keys import SealKeys, has_signed
 
 _BEGUN = "waypost/%Y%m%dT%H%M%SZ"
 # Mail, editors and the server's own log respell the line ends and the dash.
-_BREAK = r"(?:[\s>]|\\[rn]){1,50}"
+_BREAK = r"(?:[\s>\xa0\ufffd]|\\[rn]){1,50}"
 _BASE64 = "[A-Za-z0-9+/]"
 _SEAL = re.compile(
     rf"(waypost/\d{{8}}T\d{{6}}Z-[0-9a-f]{{8}}){_BREAK}(\d{{1,19}}){_BREAK}({_BASE64}{{43}}=)"
-    rf".{{1,2000}}?\1{_BREAK}({_BASE64}{{91}}=)",
+    rf"(?:(?!waypost/).){{1,2000}}\1{_BREAK}({_BASE64}{{91}}=)",
     re.ASCII | re.DOTALL,
 )
 
@@ -43,7 +43,7 @@ class Seal:
 
     @property
     def begun_at(self) -> datetime:
-        return datetime.strptime(self.origin.rpartition("-")[0], _BEGUN).replace(tzinfo=UTC)
+        return _begun_at(self.origin)
 
     def signed_by(self, key: Ed25519PrivateKey) -> Self:
         signature = key.sign(self.body.encode())
@@ -51,8 +51,10 @@ class Seal:
 
     def is_genuine(self, keys: SealKeys) -> bool | None:
         """None if none of these is the key that it names."""
-        named = [key for key in keys.values() if self._id_of(key) == self.key_id]
-        return any(has_signed(key, self.body, self.signature) for key in named) if named else None
+        if named := [key for key in keys.values() if self._id_of(key) == self.key_id]:
+            return any(has_signed(key, self.body, self.signature) for key in named)
+        is_misnamed = any(has_signed(key, self.body, self.signature) for key in keys.values())
+        return False if is_misnamed else None
 
     def _id_of(self, key: Ed25519PublicKey) -> bytes:
         return sha256(f"{self.origin}\n\x01".encode() + key.public_bytes_raw()).digest()[:4]
@@ -65,4 +67,12 @@ def new_origin(now: datetime) -> str:
 def seals_in(text: str) -> Iterator[Seal]:
     """Each seal in any text, such as a saved file, a mail or the server's log."""
     for origin, size, root, signed in (found.groups() for found in _SEAL.finditer(text)):
+        try:
+            _begun_at(origin)
+        except ValueError:
+            continue
         yield Seal(origin, int(size), b64decode(root), b64decode(signed)[:4], b64decode(signed)[4:])
+
+
+def _begun_at(origin: str) -> datetime:
+    return datetime.strptime(origin.rpartition("-")[0], _BEGUN).replace(tzinfo=UTC)
