@@ -47,6 +47,10 @@ def test_the_demo_delivers_a_decision_made_on_the_page_and_leaves_nothing_behind
         _check_the_refunds_files(service)
         _check_that_two_reviewers_take_different_refunds(service, demo, browser)
 
+        [data] = (each.parent for each in scratch.rglob("waypost.sqlite3"))
+        demo.environment |= {"WAYPOST_DATA_DIR": str(data), "DATABASE_URL": ""}
+        assert demo.run("verifyaudit").endswith("The record agrees.\n")
+
         demo.processes["web"].send_signal(signal.SIGTERM)
         demo.processes["web"].wait(30)
     assert list(scratch.iterdir()) == []

@@ -43,6 +43,13 @@ from django.core.management import call_command
 for arguments in {}:
     call_command(*arguments)
 """
+PRUNE = """
+from datetime import timedelta
+from approvals.work.drainer import Drainer
+from waypost.drivers.drainers import Counting, Pruning
+Drainer(Counting()).drain()
+Pruning(timedelta(0)).perform(None)
+"""
 
 
 @dataclass
@@ -81,8 +88,11 @@ def test_work_that_a_release_stored_is_finished_after_the_upgrade(
             if database == "sqlite":
                 old.kill()
             new.run("migrate")
+            (seal := tmp_path / "seal").write_text(new.run("sealaudit"), encoding="utf-8")
             if database == "postgres":
                 go_on_working(old, release, other_receiver)
+                fail_to_prune(old)
+                verify(new, seal)
                 old.kill()
             receiver.faults.clear()
             new.start()
@@ -96,6 +106,7 @@ def test_work_that_a_release_stored_is_finished_after_the_upgrade(
             cancel_and_acknowledge_with_any_body(site)
             act_once_on(site, work.undelivered)
             assert new.attempt("doctor").returncode == 0
+            verify(new, seal)
 
 
 def todays_code_for(old):
@@ -132,10 +143,26 @@ def store_work(site, receiver):
     )
     assert site.reviewer.vote(work.half_voted).json()["status"] == "pending"
     work.undelivered = site.reviewer.vote(work.undelivered, comment="Très bien").json()
+    edit_and_answer(site, draft)
     until(lambda: site.shop.read(work.undelivered)["delivery"]["last_error"])
     for run in work.runs.values():
         until(lambda run=run: read(site, run)["status"] == "waiting", 60)
     return work
+
+
+def edit_and_answer(site, draft):
+    """Today's code must work out the same hashes from what the release stored."""
+    form = {"type": "object", "properties": {"fee": {"type": "number"}, "note": {"type": "string"}}}
+    policy = {"stages": [cast.stage("group:reviewers", quorum=2)]}
+    approval = site.shop.register(draft=draft, editable=True, form=form, policy=policy)
+    edit = {"text": "Hello", "data": {"a": 10**20, "z": 2.25}}
+    for voter, ballot in [
+        (site.reviewer, {"answers": {"fee": 1.5, "note": "One"}}),
+        (site.lead, {"draft": edit, "answers": {"note": None}}),
+        (site.reviewer, {}),
+    ]:
+        approval = voter.vote(approval, **ballot).json()
+    assert approval["status"] == "approved"
 
 
 def go_on_working(old, release, receiver):
@@ -149,6 +176,22 @@ def go_on_working(old, release, receiver):
     site.reviewer.vote(asked_by(site, run))
     assert state_at_the_end(site, run)["after"] == str(release.folder)
     assert (old.folder / "refunds").read_text() == f"45 {release.folder}\n"
+
+
+def fail_to_prune(old):
+    """A release from before the log cannot sign, so its pruning would look like tampering."""
+    refusal = old.attempt("shell", "--verbosity=0", "--command", PRUNE).stderr
+    assert 'null value in column "event_id" of relation "approvals_tombstone"' in refusal, refusal
+
+
+def verify(new, seal):
+    report = new.run(
+        "shell",
+        "--verbosity=0",
+        "--command",
+        COMMANDS.format([["sealaudit"], ["verifyaudit", "--seal", str(seal)]]),
+    )
+    assert report.endswith("1 of 1\nThe record agrees.\n")
 
 
 def finish_approvals(site, work):
