@@ -20,6 +20,7 @@ from approvals.models import Action, EventType, Status
 from approvals.models.approvals import hash_of_draft, with_answers
 from approvals.problems import RecordAltered
 from approvals.sql import hex_of, stamp
+from approvals.subjects import spelling_of
 
 
 class _VoteRow(NamedTuple):
@@ -63,6 +64,9 @@ _USES = sql.Statement(f"""
         "by", result, matches, detail
     FROM approvals_use WHERE approval_id IN ($1)
 """)
+_LINKS = sql.Statement(f"""
+    SELECT {hex_of("approval_id")}, subject FROM approvals_approvalsubject WHERE approval_id IN ($1)
+""")
 _NULLABLE_JSON = ("draft", "attachments", "form", "subjects", "target", "edited_draft")
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
@@ -101,10 +105,17 @@ def faults(ids: Collection[str], public: SealKeys) -> Iterator[tuple[str | None,
     for vote in sorted(map(_VoteRow._make, rows.each_of(_VOTES, ids)), key=lambda vote: vote.id):
         votes[vote.approval].append(vote)
     uses = {id: _UseRow(*use) for id, *use in rows.each_of(_USES, ids)}
+    links = defaultdict(set)
+    for id, subject in rows.each_of(_LINKS, ids):
+        links[id].add(subject)
     for approval in rows.approvals_with(ids):
         trail = _Trail(approval, events[approval.id], votes[approval.id])
         try:
             found = list(trail.faults(uses.get(approval.id, _UseRow()), public))
+            subjects = set(map(spelling_of, _parsed(approval.subjects) or ()))
+            # An erasure of many deletes their links last.
+            if links[approval.id] != subjects and approval.erased_at is None:
+                found.append("The links by which erasure finds it are not those of its subjects.")
         except _DAMAGE:
             found = ["What is stored of it, of a vote or of an event cannot be read."]
         yield from ((approval.id, f"Approval {approval.id}: {fault}") for fault in found)

@@ -77,14 +77,9 @@ def unsealed() -> QuerySet[Event]:
     return Event.objects.filter(id__gt=tree.last_sealed_event())
 
 
-def catch_up(
-    *,
-    up_to: int | None = None,
-    most_batches: float = float("inf"),
-    patience: float = _PATIENCE_SECONDS,
-) -> bool:
+def catch_up(*, most_batches: float = float("inf"), patience: float = _PATIENCE_SECONDS) -> bool:
     """Seal the events that wait now. False if it gave up first. It raises `BrokenLog`."""
-    last = rows.last_event_id() if up_to is None else up_to
+    last = rows.last_event_id()
     if tree.last_sealed_event() < last and not wait_for_writers(patience):
         return False
     while tree.last_sealed_event() < last and most_batches > 0:

@@ -205,6 +205,16 @@ def test_a_change_made_before_sealing_is_found_where_two_rows_disagree(approve):
     assert decision.startswith(f"Approval {approval['id']}: Its decision is not")
 
 
+def test_hiding_an_approval_from_the_erasure_of_its_subject_is_found(shop):
+    approval = shop.register(subjects=["Customer: 7"])
+    assert verify().faults == []
+
+    execute("UPDATE approvals_approvalsubject SET subject = 'customer:8'")
+
+    [fault] = verify().faults
+    assert fault.startswith(f"Approval {approval['id']}: The links by which erasure finds it")
+
+
 def test_deleting_all_that_an_erasure_left_but_the_events_is_found(made):
     id = made.erased["id"]
     with undone():

@@ -201,7 +201,7 @@ def test_it_writes_nothing_and_costs_the_same_few_queries_however_long_the_trail
         return [query["sql"].split()[0] for query in captured]
 
     assert (queries := queries_for(long)) == queries_for(short)
-    assert (set(queries), len(queries) <= 12) == ({"SELECT"}, True)
+    assert (set(queries), len(queries) <= 13) == ({"SELECT"}, True)
 
 
 def test_receipts_outlive_a_rotation_for_as_long_as_their_key_is_listed(

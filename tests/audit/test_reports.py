@@ -36,6 +36,17 @@ def test_an_empty_installation_agrees_before_and_after_its_first_seal(transactio
     assert assert_agrees(keep_seal(tmp_path / "seal")).value("Seals that agree") == "1 of 1"
 
 
+def test_evidence_serves_as_a_seal_and_is_not_said_to_be_checked(approve, shop, tmp_path):
+    (file := tmp_path / "evidence.json").write_bytes(
+        shop.get(f"/approvals/{approve()['id']}/evidence").content
+    )
+
+    report = assert_agrees(file)
+
+    assert report.value("Seals that agree") == "1 of 1"
+    assert report.lines("Note")[0].startswith(f"Only the seal in {file} is checked")
+
+
 def test_events_that_wait_are_counted_and_are_no_fault(kept, approve):
     size = Leaf.objects.count()
     approve()

@@ -30,7 +30,7 @@ def test_catching_up_on_history_is_only_worth_knowing(operator, shop, time_machi
     catching_up = ({}, {"sealing_catching_up": ["sealing"]})
     assert serve(WEEK) == catching_up
     for event in Event.objects.all()[:3]:
-        sealer.catch_up(up_to=event.id)
+        sealer._seal_up_to(event.id)
         assert serve(45) == catching_up
 
     measures = operator.measures()

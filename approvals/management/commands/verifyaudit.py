@@ -8,8 +8,11 @@ from time import monotonic
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
+from waypost_client.proof import evidence
 from waypost_client.proof.keys import SealKeys, seal_keys
 from waypost_client.proof.seals import Seal, seals_in
+from waypost_client.proof.summaries import escaped
+from waypost_client.proof.texts import text_of
 
 from approvals.audit import keys
 from approvals.audit.verifier import Kind, Verifier, begun
@@ -44,24 +47,36 @@ class Command(BaseCommand):
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        held = [(str(path), seal) for path in options["seal"] for seal in _seals(Path(path))]
+        held = [(str(path), seal) for path in options["seal"] for seal in self._seals(Path(path))]
         public = {**_keys(options["keys"]), **keys.public_seal_keys()}
         self._reported_at, self._shown = monotonic(), ""
         verifier, found = Verifier(held, public, self._show_progress), Counter[Kind]()
         for finding in verifier.findings():
             found[finding.kind] += 1
             self._redraw("")
-            self.stdout.write(f"{finding.kind.value}: {_printable(finding.text)}")
+            # It may quote a damaged row, which must not be able to forge a line of the report.
+            self.stdout.write(f"{finding.kind.value}: {escaped(finding.text)}")
         self._redraw("")
         self._sum_up(verifier, len(held))
         if found[Kind.FAULT]:
-            raise CommandError(f"The record does not agree. Faults: {found[Kind.FAULT]:,}.")
+            raise CommandError(f"The check failed. Faults: {found[Kind.FAULT]:,}.")
         if found[Kind.UNCHECKED]:
             raise CommandError(
                 "No fault was found, but some signatures could not be checked. List the old secret "
-                "in WAYPOST_SIGNING_KEYS, or give its public keys with --keys."
+                "in WAYPOST_SIGNING_KEYS, or give its public keys with --keys. With SQLite, the "
+                "secret is in the file secret-key, in the data folder that the database came from."
             )
         self.stdout.write("The record agrees.")
+
+    def _seals(self, path: Path) -> list[Seal]:
+        # All that matters in a seal is ASCII.
+        text = text_of(_read(path), errors="replace")
+        if not (seals := list(dict.fromkeys(seals_in(text)))):
+            raise CommandError(f"{path} has no whole seal in it. `waypost sealaudit` prints one.")
+        if evidence.FORMAT in text:
+            only = f"Only the seal in {path} is checked here. `waypost-verify` checks evidence."
+            self.stdout.write(f"{Kind.NOTE.value}: {only}")
+        return seals
 
     def _sum_up(self, verifier: Verifier, held: int) -> None:
         counts, seal = verifier.counts, verifier.seal
@@ -93,19 +108,6 @@ class Command(BaseCommand):
         if text or self._shown:
             self.stderr.write(f"\r{' ' * len(self._shown)}\r{text}", str, ending="")
             self._shown = text
-
-
-def _printable(text: str) -> str:
-    """A finding may quote a damaged row, which must not be able to forge a line of the report."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
-
-
-def _seals(path: Path) -> list[Seal]:
-    # All that matters in a seal is ASCII, which UTF-16 only pads with zeros.
-    text = _read(path).replace(b"\0", b"").decode("ascii", errors="replace")
-    if seals := list(dict.fromkeys(seals_in(text))):
-        return seals
-    raise CommandError(f"{path} has no whole seal in it. `waypost sealaudit` prints one.")
 
 
 def _keys(path: Path | None) -> SealKeys:
