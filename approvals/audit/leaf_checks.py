@@ -26,16 +26,17 @@ def faults(
 ) -> Iterator[tuple[str | None, str]]:
     """Each with its trail. `events` are all that should be those of these leaves."""
     unmatched, pairs = {leaf.event_id: leaf for leaf in leaves}, []
+    unsound = {leaf for leaf in leaves if not leaf.is_sound}
     for leaf in leaves:
-        if not leaf.is_sound:
+        if leaf in unsound:
             yield leaf.trail, f"Leaf {leaf.position}, of event {leaf.event_id}, was changed."
     for event in events:
         if (own := unmatched.pop(event.id, None)) is None:
             yield event.trail, f"{event} was inserted among sealed events, or lost its leaf."
-        elif own.is_sound:
+        elif own not in unsound:
             pairs.append((own, event))
     yield from _changes(pairs, public)
-    yield from _deletions([leaf for leaf in unmatched.values() if leaf.is_sound], public)
+    yield from _deletions([leaf for leaf in unmatched.values() if leaf not in unsound], public)
 
 
 def erasures_among(events: Iterable[EventRow], public: SealKeys) -> list[Signed]:

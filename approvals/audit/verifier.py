@@ -80,7 +80,8 @@ class Verifier:
         while not is_last:
             with snapshot():
                 leaves = tree.page_of_leaves(position)
-                up_to = max([event_id, *(leaf.event_id for leaf in leaves if leaf.is_sound)])
+                sound = (leaf.event_id for leaf in reversed(leaves) if leaf.is_sound)
+                up_to = max(event_id, next(sound, event_id))
                 events = rows.events_between(event_id, up_to)
                 found = [
                     _fault(text) for _, text in leaf_checks.faults(leaves, events, self._public)
