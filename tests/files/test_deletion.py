@@ -7,6 +7,7 @@ import pytest
 from django.db import connection, transaction
 
 from approvals import clock
+from approvals.audit import sealer
 from approvals.files import attachments, uploads
 from approvals.files.queues import Files
 from approvals.models import File, Preview
@@ -29,6 +30,7 @@ def a_month_later(time_machine):
     def shift():
         time_machine.shift(timedelta(days=31))
         Drainer(Counting()).drain()
+        sealer.catch_up()
 
     time_machine.move_to("2030-01-07T09:00:00Z")
     return shift
