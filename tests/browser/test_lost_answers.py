@@ -35,14 +35,17 @@ def test_the_page_learns_by_itself_that_the_vote_arrived(desk, page):
 
 
 def test_a_reload_confirms_it(desk, page):
+    # The route stays, because removing it can let a poll through, which reloads the page itself.
+    is_offline = True
+
     def lose_and_go_offline(vote):
-        page.route("**/*", lambda request: request.abort())
+        page.route("**/*", lambda request: request.abort() if is_offline else request.fallback())
         lose(vote)
 
     page.route("**/live*", lambda poll: poll.fulfill(status=204))
     approve_with_an_edit(desk, page, lose_and_go_offline)
     expect(page.get_by_role("alert")).to_contain_text("may not have been recorded")
-    page.unroute("**/*")
+    is_offline = False
 
     page.reload()
 
