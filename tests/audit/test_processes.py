@@ -39,7 +39,9 @@ def sqlite_file(installation):
 
 def ask(installation, statement):
     url = installation.environment.get("DATABASE_URL")
-    database = psycopg.connect(url) if url else sqlite3.connect(sqlite_file(installation), 30)
+    database = (
+        psycopg.connect(url) if url else sqlite3.connect(sqlite_file(installation), timeout=30)
+    )
     with closing(database), database:
         cursor = database.execute(statement)
         return cursor.fetchone()[0] if cursor.description else None
