@@ -17,7 +17,7 @@ from approvals.files import attachments
 from approvals.forecasts import forecast
 from approvals.lifecycle.spot_checks import check_of
 from approvals.localtime import local
-from approvals.models import Approval, Event, EventType, Vote
+from approvals.models import Approval, Event, Vote
 from approvals.models.uses import unapproved_act, use_of
 from approvals.policy.durations import spell
 from approvals.policy.summary import summarise
@@ -135,7 +135,7 @@ class ApprovalAdmin(ReadOnlyAdmin[Approval]):
         return approval.shown_title
 
     def erased(self, approval: Approval) -> str:
-        return erased_by(approval.events.filter(type=EventType.ERASED).first())
+        return erased_by(approval.erasure)
 
     @admin.display(description="Subjects")
     def about(self, approval: Approval) -> str:

@@ -13,7 +13,7 @@ from django.utils.functional import cached_property
 
 from approvals import jsontext
 from approvals.jsonvalues import same
-from approvals.models.events import Actor
+from approvals.models.events import Actor, Event, EventType
 from approvals.models.fields import JSONTextField, unparsed
 from approvals.models.people import Person
 from approvals.models.services import Service
@@ -237,6 +237,11 @@ class Approval(Leased):
     def hash_of_draft(self, after: str | None = None) -> str:
         fixed = (self.title, self.context, self.attachments)
         return hash_of_draft(*fixed, self.current_draft, self.answers, after)
+
+    @property
+    def erasure(self) -> Event | None:
+        """Who erased it, and why."""
+        return self.events.filter(type=EventType.ERASED).first() if self.erased_at else None
 
     def refuse_if_erased(self) -> None:
         if self.erased_at:

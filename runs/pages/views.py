@@ -16,7 +16,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from approvals import clock
 from approvals.access import visibility
 from approvals.delivery.kinds import is_own
-from approvals.models import Approval, Event, EventType, Person, Tombstone
+from approvals.models import Approval, Event, Person, Tombstone
 from runs.engine import catalog
 from runs.models import Run
 from runs.pages import executions, fixes, local
@@ -46,8 +46,7 @@ def run(request: HttpRequest, person: Person, id: UUID) -> HttpResponse:
     approval = get_object_or_404(lean, pk=id)
     if is_own(approval):
         return redirect("run", approval.run)
-    erasure = approval.events.filter(type=EventType.ERASED).first() if approval.erased_at else None
-    return _show_execution(request, id, Execution.around(approval), erasure)
+    return _show_execution(request, id, Execution.around(approval), approval.erasure)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
