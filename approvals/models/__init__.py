@@ -4,6 +4,7 @@ from approvals.models.approvals import Approval, Status
 from approvals.models.claims import Claim
 from approvals.models.delegations import Delegation
 from approvals.models.deliveries import Delivery, DeliveryStatus
+from approvals.models.directory import DirectoryGroup, DirectoryUser
 from approvals.models.events import Actor, Event, EventType
 from approvals.models.files import Attachment, File, Preview
 from approvals.models.limits import Cancellation, Usage
@@ -46,6 +47,8 @@ __all__ = [
     "Delegation",
     "Delivery",
     "DeliveryStatus",
+    "DirectoryGroup",
+    "DirectoryUser",
     "Event",
     "EventType",
     "FailedVote",

@@ -45,6 +45,13 @@ class Service(models.Model):
     inline_policies = models.BooleanField(
         default=False, help_text="May send a policy of its own, and so choose its reviewers."
     )
+    scim = models.BooleanField(
+        "SCIM",
+        default=False,
+        db_default=False,
+        help_text="Is your company's directory, and manages people and groups at /scim/v2. "
+        "That is as strong as an admin, so it can do nothing else and have no other grant.",
+    )
     acknowledges = models.BooleanField(
         default=False,
         help_text="Calls /ack once it has acted on a decision. "
