@@ -15,6 +15,7 @@ from platformdirs import user_data_path
 
 from waypost import environment as env
 from waypost import file_settings
+from waypost import slack_settings as slack
 from waypost import temporal_settings as temporal
 from waypost.telemetry import logs
 
@@ -37,7 +38,7 @@ SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if _behind_tls els
 SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _behind_tls else 0
 SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = SECURE_SSL_REDIRECT = _behind_tls
 # Programs may call from behind the proxy, and a token that was sent in the clear is past saving.
-SECURE_REDIRECT_EXEMPT = [r"^(api|steps|metrics|\.well-known)(/|$)"]
+SECURE_REDIRECT_EXEMPT = [r"^(api|steps|metrics|slack|\.well-known)(/|$)"]
 ALLAUTH_TRUSTED_PROXY_COUNT = env.read(
     "WAYPOST_PROXY_COUNT", partial(env.whole_number, least=0, most=9), int(_behind_tls)
 )
@@ -160,6 +161,17 @@ EMAIL_BACKEND = "django.core.mail.backends.dummy.EmailBackend"
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = env.read("WAYPOST_EMAIL_FROM", env.sender, f"waypost@{env.host(WAYPOST_URL)}")
 globals().update({name: value for name, value in _email.items() if value})
+
+# Slack
+
+WAYPOST_SLACK_BOT_TOKEN = env.read("WAYPOST_SLACK_BOT_TOKEN", slack.bot_token, "")
+WAYPOST_SLACK_APP_TOKEN = env.read("WAYPOST_SLACK_APP_TOKEN", slack.app_token, "")
+WAYPOST_SLACK_SIGNING_SECRET = env.read("WAYPOST_SLACK_SIGNING_SECRET", env.one_line, "")
+WAYPOST_SLACK_API_URL = env.read("WAYPOST_SLACK_API_URL", slack.api_url, "https://slack.com/api/")
+env.require_together(
+    ["WAYPOST_SLACK_BOT_TOKEN"],
+    optional=[f"WAYPOST_SLACK_{name}" for name in ("APP_TOKEN", "SIGNING_SECRET", "API_URL")],
+)
 
 # Ways to sign in
 

@@ -10,7 +10,14 @@ from django.db import transaction
 from django.db.models import Q
 
 from approvals import audit, clock
-from approvals.access import addresses, company_accounts, delegating, password_links, tokens
+from approvals.access import (
+    addresses,
+    company_accounts,
+    delegating,
+    password_links,
+    slack_links,
+    tokens,
+)
 from approvals.access.groups import find_or_add, set_groups
 from approvals.audit import Entry
 from approvals.models import Actor, EventType, Person, Role
@@ -59,12 +66,13 @@ def save_details(person: Person, fields: Iterable[str], *, by: Actor) -> None:
     if "email" in changes:
         # For good, or changing the address back would revive them.
         company_accounts.unlink(person, by=by)
+        slack_links.unlink(person, by=by)
         password_links.end_all(person)
 
 
 @transaction.atomic
 def deactivate(person: Person, *, by: Actor = SYSTEM) -> None:
-    """End their sign-ins, tokens, claims and delegations for good. Their history and votes stay."""
+    """End their sign-ins, tokens, Slack link, claims and absences. Their history and votes stay."""
     now = clock.now()
     person.is_active = False
     if Person.objects.filter(pk=person.pk, is_active=True).update(
@@ -73,6 +81,7 @@ def deactivate(person: Person, *, by: Actor = SYSTEM) -> None:
         person.deactivated_at = now
         _record(EventType.PERSON_DEACTIVATED, person, by)
     tokens.revoke(person.tokens.all(), by=by)
+    slack_links.unlink(person, by=by)
     # This has no approval's lock, so waiting could deadlock. One that is skipped no longer counts.
     person.claims.filter(pk__in=person.claims.select_for_update(skip_locked=True)).delete()
     delegating.end(person.absences.all() | person.delegations.all(), by=by)

@@ -10,6 +10,7 @@ from approvals.lifecycle import escalation
 from approvals.lifecycle.ending import already_ended
 from approvals.lifecycle.locks import acting_as
 from approvals.models import Approval, EventType, Person
+from approvals.notices.announcing import announce_change
 from approvals.policy.durations import LONGEST
 from approvals.policy.schedule import leaving_time_to_deliver
 from approvals.problems import Invalid
@@ -47,3 +48,4 @@ def extend(operator: Person, approval_id: UUID, until: datetime, reason: str) ->
         said = {"from": clock.stamp(before), "to": clock.stamp(approval.deadline_at)}
         said["comment"] = reason
         audit.record(Entry(EventType.EXTENDED, operator.actor, now, said, approval.id))
+        announce_change(approval, now)

@@ -18,6 +18,7 @@ from approvals.lifecycle.ending import Cause, already_ended, end
 from approvals.lifecycle.locks import acting_on
 from approvals.lifecycle.prospects import prospect
 from approvals.models import Action, Approval, EventType, Person, Status, Vote
+from approvals.notices.announcing import announce_change
 from approvals.problems import EditNotAllowed, Invalid, NotEligible, NotFound, Problem, StaleDraft
 
 _OUTCOMES = {
@@ -35,19 +36,30 @@ class _FilesNotLookedFor(Exception):
         self.approval = approval
 
 
-def vote(person: Person, approval_id: UUID, body: Any, *, in_bulk: bool = False) -> Approval:
-    """Record a vote, and move the approval on by it. The same vote again changes nothing."""
+def vote(
+    person: Person, approval_id: UUID, body: Any, *, in_bulk: bool = False, via: str | None = None
+) -> Approval:
+    """Record a vote, and move the approval on by it. The same vote again changes nothing.
+
+    `via` is for the trail: the other program in which the person voted, such as "slack".
+    """
     ballot = Ballot.parse(body)
     try:
-        return _vote(person, approval_id, ballot, in_bulk, has_its_files=False)
+        return _vote(person, approval_id, ballot, in_bulk, via, has_its_files=False)
     except _FilesNotLookedFor as unlocked:
         approval = unlocked.approval
     attachments.refuse_if_missing(approval)
-    return _vote(person, approval_id, ballot, in_bulk, has_its_files=True)
+    return _vote(person, approval_id, ballot, in_bulk, via, has_its_files=True)
 
 
 def _vote(
-    person: Person, approval_id: UUID, ballot: Ballot, in_bulk: bool, *, has_its_files: bool
+    person: Person,
+    approval_id: UUID,
+    ballot: Ballot,
+    in_bulk: bool,
+    via: str | None,
+    *,
+    has_its_files: bool,
 ) -> Approval:
     with acting_on(approval_id) as (approval, now):
         if ballot.reason:
@@ -78,7 +90,7 @@ def _vote(
         _check_offered(approval, ballot, amendment)
         if approval.attachments and ballot.action is Action.APPROVE and not has_its_files:
             raise _FilesNotLookedFor(approval)
-        _cast(voter, approval, ballot, amendment, now, in_bulk)
+        _cast(voter, approval, ballot, amendment, now, {"in_bulk": in_bulk, "via": via})
     return approval
 
 
@@ -137,7 +149,7 @@ def _cast(
     ballot: Ballot,
     amendment: Amendment,
     now: datetime,
-    in_bulk: bool,
+    how: dict[str, Any],
 ) -> None:
     by, absent = voter.person.actor, voter.on_behalf_of
     voided = amend(approval, amendment, by, now)
@@ -160,7 +172,7 @@ def _cast(
         **said,
     )
     approval.cast_votes.append(cast)
-    more = {"answers": ballot.answers, "on_behalf_of": on_behalf_of, "in_bulk": in_bulk}
+    more = {"answers": ballot.answers, "on_behalf_of": on_behalf_of, **how}
     said |= {name: value for name, value in more.items() if value}
     entry = Entry(EventType.VOTED, by, now, said, approval.id)
 
@@ -176,3 +188,4 @@ def _cast(
     else:
         escalation.end_idle_hand_over(approval, now)
         escalation.save_progress(approval)
+        announce_change(approval, now)

@@ -17,8 +17,10 @@ from approvals.models.notices import (
     Occasion,
     Reason,
     Recipient,
+    SlackAccount,
+    SlackMessage,
 )
-from approvals.models.people import Group, Person, Role
+from approvals.models.people import Group, NoticesBy, Person, Role
 from approvals.models.policies import NamedPolicy
 from approvals.models.probes import Probe
 from approvals.models.pruned import Tombstone
@@ -63,6 +65,7 @@ __all__ = [
     "NamedPolicy",
     "Notice",
     "NoticeStatus",
+    "NoticesBy",
     "Occasion",
     "Person",
     "Preview",
@@ -73,6 +76,8 @@ __all__ = [
     "Role",
     "RuleState",
     "Service",
+    "SlackAccount",
+    "SlackMessage",
     "Spend",
     "SpotCheck",
     "Status",

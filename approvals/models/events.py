@@ -66,6 +66,8 @@ class EventType(models.TextChoices):
     PERSON_REACTIVATED = "person.reactivated"
     PERSON_LINKED = "person.linked"
     PERSON_UNLINKED = "person.unlinked"
+    SLACK_LINKED = "person.slack_linked"
+    SLACK_UNLINKED = "person.slack_unlinked"
     PASSWORD_LINK_MADE = "password.link_made"
     PASSWORD_SET = "password.set"
     GROUP_ADDED = "group.added"

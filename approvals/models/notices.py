@@ -1,4 +1,6 @@
-"""Mailboxes and chat channels, what each is to be told, and whether it has been."""
+"""Those who are told of approvals, what each is to be told, and whether it has been."""
+
+from typing import ClassVar
 
 from django.db import models
 
@@ -11,7 +13,18 @@ from approvals.models.rules import RuleState
 from approvals.work.models import Leased
 
 
-class Recipient(Leased):
+class Failing(models.Model):
+    """What has gone wrong since something last got through."""
+
+    failures = models.PositiveIntegerField(default=0, editable=False)
+    failing_since = models.DateTimeField(null=True, editable=False)
+    last_error = models.TextField(null=True, editable=False)
+
+    class Meta:
+        abstract = True
+
+
+class Recipient(Leased, Failing):
     """Leased in place of its notices, so that all that wait for it can go as one message.
 
     It always has a `due_at`, the earliest time for its next message, and is work while a notice
@@ -22,14 +35,12 @@ class Recipient(Leased):
     # When it will have its whole allowance of messages again.
     rested_at = models.DateTimeField(default=clock.now, editable=False)
     last_sent_at = models.DateTimeField("last sent", null=True, editable=False)
-    # All three are since the last message that got through.
-    failures = models.PositiveIntegerField(default=0, editable=False)
-    failing_since = models.DateTimeField(null=True, editable=False)
-    last_error = models.TextField(null=True, editable=False)
 
     # Loaded with a lease: the notices of this turn that are still true, and those that are not.
     current: "list[Notice]"
     outdated: "list[Notice]"
+    # What this turn has posted to Slack, until it is stored.
+    posted: "SlackMessage | None" = None
 
     class Meta:
         abstract = True
@@ -40,8 +51,32 @@ class Mailbox(Recipient):
 
     person = models.OneToOneField(Person, models.PROTECT, primary_key=True, related_name="mailbox")
 
+    queue: ClassVar[str] = "mail"
+
     class Meta:
         verbose_name_plural = "mailboxes"
+
+    def __str__(self) -> str:
+        return self.person.email
+
+
+class SlackAccount(Recipient):
+    """Made with a person's first notice or click. `approvals.access.slack_links` links it."""
+
+    person = models.OneToOneField(
+        Person, models.PROTECT, primary_key=True, related_name="slack_account"
+    )
+    # Slack's ids of the account and of the app's direct messages with it. Null until linked.
+    user_id = models.CharField("Slack id", max_length=40, null=True, unique=True, editable=False)
+    conversation = models.CharField(max_length=40, null=True, editable=False)
+    # Why the person cannot be written to in Slack, and when that was last found.
+    obstacle = models.TextField(null=True, editable=False)
+    obstacle_at = models.DateTimeField(null=True, editable=False)
+
+    queue: ClassVar[str] = "slack"
+
+    class Meta:
+        verbose_name = "Slack account"
 
     def __str__(self) -> str:
         return self.person.email
@@ -57,6 +92,8 @@ class Channel(Recipient):
     )
     # An Apprise URL. Whoever has it can post to the channel, so only `label` is ever shown.
     url = models.TextField(editable=False)
+    # In place of a URL: the id of a channel to which the Slack app posts.
+    slack_channel = models.CharField(max_length=40, null=True, editable=False)
     label = models.CharField("posts to", max_length=100, editable=False)
     posts_reminders = models.BooleanField(default=True)
     posts_endings = models.BooleanField(default=True)
@@ -67,6 +104,51 @@ class Channel(Recipient):
 
     def __str__(self) -> str:
         return f"{self.label} for {self.group}"
+
+    @property
+    def queue(self) -> str:
+        return "slack_channels" if self.slack_channel else "chat"
+
+
+class SlackMessage(Leased, Failing):
+    """One that the app has posted. It is due while it may no longer be true.
+
+    It shows its `notices`, and is drawn anew from them and from their approvals.
+    """
+
+    # Null in a group's channel.
+    account = models.ForeignKey(
+        SlackAccount, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    # Slack's names for where it is.
+    conversation = models.CharField(max_length=40)
+    ts = models.CharField(max_length=40)
+    # How many more approvals a digest counts than it lists.
+    left_out = models.PositiveIntegerField(default=0)
+    # Of the draft as it was posted. No other draft ever takes its place under the reader's eyes.
+    draft_hash = models.CharField(max_length=71, blank=True)
+    # A digest of what it says now.
+    shown = models.CharField(max_length=71)
+    # Counts the changes to its approvals, so that one during an update is not lost.
+    changes = models.PositiveIntegerField(default=0)
+
+    queue: ClassVar[str] = "slack_updates"
+    # Those that it shows, until it is stored.
+    listed: "list[Notice]"
+
+    class Meta:
+        verbose_name = "Slack message"
+        indexes = [
+            models.Index(
+                fields=["due_at"],
+                condition=models.Q(due_at__isnull=False),
+                name="slack_message_due",
+            ),
+            models.Index(fields=["conversation", "ts"], name="slack_message_by_place"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Slack message {self.conversation}/{self.ts}"
 
 
 class Reason(models.TextChoices):
@@ -83,6 +165,8 @@ class Reason(models.TextChoices):
     PASSWORD_LINK = "password_link"
     STAND_IN = "stand_in"
     RULE_PAUSED = "rule_paused"
+    # Nobody is told of this. It only has the approval's Slack messages updated.
+    CHANGED = "changed"
 
 
 class NoticeStatus(models.TextChoices):
@@ -150,6 +234,13 @@ class Notice(News):
     channel = models.ForeignKey(
         Channel, models.PROTECT, null=True, related_name="notices", db_index=False
     )
+    slack_account = models.ForeignKey(
+        SlackAccount, models.PROTECT, null=True, related_name="notices", db_index=False
+    )
+    # The message that shows it.
+    slack_message = models.ForeignKey(
+        SlackMessage, models.SET_NULL, null=True, related_name="notices", db_index=False
+    )
     # The absent person in whose place this one is told.
     on_behalf_of = models.ForeignKey(
         Person, models.PROTECT, null=True, related_name="+", db_index=False
@@ -169,8 +260,9 @@ class Notice(News):
     class Meta:
         constraints = [
             models.CheckConstraint(
-                condition=models.Q(mailbox=None, channel__isnull=False)
-                | models.Q(mailbox__isnull=False, channel=None),
+                condition=models.Q(mailbox__isnull=False, channel=None, slack_account=None)
+                | models.Q(mailbox=None, channel__isnull=False, slack_account=None)
+                | models.Q(mailbox=None, channel=None, slack_account__isnull=False),
                 name="a_notice_has_one_recipient",
             ),
             models.CheckConstraint(
@@ -182,10 +274,31 @@ class Notice(News):
         indexes = [
             models.Index(fields=["status", "mailbox"], name="notice_by_mailbox"),
             models.Index(fields=["status", "channel"], name="notice_by_channel"),
+            models.Index(
+                fields=["status", "slack_account"],
+                condition=models.Q(slack_account__isnull=False),
+                name="notice_by_slack_account",
+            ),
+            models.Index(
+                fields=["slack_message"],
+                condition=models.Q(slack_message__isnull=False),
+                name="notice_by_slack_message",
+            ),
         ]
 
     def __str__(self) -> str:
         return f"Notice {self.pk}"
+
+    @property
+    def person_id(self) -> int | None:
+        """None for a channel's."""
+        return self.mailbox_id or self.slack_account_id
+
+    @property
+    def queue(self) -> str:
+        if self.channel:
+            return self.channel.queue
+        return Mailbox.queue if self.mailbox_id else SlackAccount.queue
 
     @property
     def about(self) -> Approval:

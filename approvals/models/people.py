@@ -22,6 +22,14 @@ class Role(models.TextChoices):
     AUDITOR = "auditor"
 
 
+class NoticesBy(models.TextChoices):
+    """Where a person wants to be told. Mail stands in for a Slack that has no account of theirs."""
+
+    BOTH = "both", "Mail and Slack"
+    MAIL = "mail", "Mail"
+    SLACK = "slack", "Slack"
+
+
 _OPERATOR_PERMISSIONS = {
     "approvals.add_reviewers",
     "approvals.retry_delivery",
@@ -93,6 +101,10 @@ class Person(AbstractBaseUser):
         blank=True,
         help_text="Such as Europe/Paris. Blank means the browser's on pages, and UTC in mail.",
     )
+    notices_by = models.CharField(
+        max_length=10, choices=NoticesBy, default=NoticesBy.BOTH, db_default=NoticesBy.BOTH
+    )
+    # These three hold for Slack too.
     mail_when_asked = models.BooleanField(default=True)  # escalations and hand-overs too
     mail_reminders = models.BooleanField(default=True)
     mail_when_ended = models.BooleanField(default=True)

@@ -21,10 +21,9 @@ from approvals.models import (
     Person,
     Reason,
     RuleState,
+    SlackAccount,
 )
-from approvals.notices import audience, inert, paused_rules
-from approvals.notices.chat import Chat
-from approvals.notices.mail import Mail
+from approvals.notices import audience, inert, paused_rules, slack_messages
 from approvals.policy.definition import Policy
 from approvals.policy.names import Reviewer
 from approvals.work import leases
@@ -45,6 +44,12 @@ def announce(approval: Approval, reason: Reason, now: datetime, **about: Any) ->
         wake(Occasions.name)
 
 
+def announce_change(approval: Approval, now: datetime) -> None:
+    """For a change that nobody is told of, but that messages in Slack must follow."""
+    if settings.WAYPOST_SLACK_BOT_TOKEN:
+        announce(approval, Reason.CHANGED, now)
+
+
 def occasions_for(
     approval: Approval,
     reason: Reason,
@@ -55,7 +60,7 @@ def occasions_for(
     comment: str = "",
 ) -> list[Occasion]:
     """One, or none if nobody could be told. Without `to`, it is for the whole stage."""
-    if not (settings.WAYPOST_SENDS_MAIL or _any_channel(now)):
+    if not (settings.WAYPOST_SENDS_MAIL or settings.WAYPOST_SLACK_BOT_TOKEN or _any_channel(now)):
         return []
     occasion = Occasion(
         approval=approval,
@@ -71,11 +76,13 @@ def occasions_for(
 
 
 def tell(person: Person, reason: Reason, now: datetime, **about: Any) -> None:
-    """Mail one person news that is about no approval."""
-    if settings.WAYPOST_SENDS_MAIL:
-        Mailbox.objects.bulk_create([Mailbox(person_id=person.pk)], ignore_conflicts=True)
-        Notice.objects.create(mailbox_id=person.pk, reason=reason, stage=0, queued_at=now, **about)
-        wake(Mail.name)
+    """Give one person news that is about no approval."""
+    notices = [
+        Notice(reason=reason, stage=0, queued_at=now, **address, **about)
+        for address in audience.addresses_of(person, reason)
+    ]
+    _add_recipients(notices)
+    _store(notices)
 
 
 def announce_pause(state: RuleState, policy: Policy, now: datetime) -> None:
@@ -83,7 +90,23 @@ def announce_pause(state: RuleState, policy: Policy, now: datetime) -> None:
         tell(person, Reason.RULE_PAUSED, now, rule_state=state)
     for channel in paused_rules.channels_to_tell(policy):
         channel.notices.create(reason=Reason.RULE_PAUSED, stage=0, queued_at=now, rule_state=state)
-        wake(Chat.name)
+        wake(channel.queue)
+
+
+def _add_recipients(notices: list[Notice]) -> None:
+    """All at once and in order, or two transactions that add the same ones could deadlock."""
+    mailboxes = sorted({each.mailbox_id for each in notices if each.mailbox_id})
+    accounts = sorted({each.slack_account_id for each in notices if each.slack_account_id})
+    Mailbox.objects.bulk_create([Mailbox(pk=id) for id in mailboxes], ignore_conflicts=True)
+    SlackAccount.objects.bulk_create(
+        [SlackAccount(pk=id) for id in accounts], ignore_conflicts=True
+    )
+
+
+def _store(notices: list[Notice]) -> None:
+    for queue in {notice.queue for notice in notices}:
+        wake(queue)
+    Notice.objects.bulk_create(notices)
 
 
 @receiver(post_save, sender=Delegation)
@@ -123,21 +146,17 @@ class Occasions(Queue[Occasion, None]):
         """Nothing here is slow: the sending has queues of its own."""
 
     def settle_batch(self, finished: list[tuple[Occasion, None]]) -> None:
-        # All at once and in order, or two batches that add the same mailboxes could deadlock.
-        people = {each.mailbox_id for row, _ in finished for each in row.notices if each.mailbox_id}
-        mailboxes = [Mailbox(person_id=person) for person in sorted(people)]
-        Mailbox.objects.bulk_create(mailboxes, ignore_conflicts=True)
+        _add_recipients([each for row, _ in finished for each in row.notices])
+        if settings.WAYPOST_SLACK_BOT_TOKEN:
+            changed = {row.approval_id for row, _ in finished}
+            slack_messages.outdate(slack_messages.about(changed), clock.now())
         super().settle_batch(finished)
 
     def settle(self, row: Occasion, outcome: None) -> None:
         was_ours, _ = leases.held(row).delete()
         if not was_ours:
             return
-        if any(notice.mailbox_id for notice in row.notices):
-            wake(Mail.name)
-        if any(notice.channel_id for notice in row.notices):
-            wake(Chat.name)
         for notice in row.notices:
             # It has one if this is a second try, after its batch was rolled back.
             notice.pk = None
-        Notice.objects.bulk_create(row.notices)
+        _store(row.notices)

@@ -7,16 +7,34 @@ from django.conf import settings
 
 from approvals.access import eligibility
 from approvals.access.eligibility import Voter
-from approvals.models import Channel, Notice, Occasion, Person, Reason
+from approvals.models import Channel, Notice, NoticesBy, Occasion, Person, Reason
 
 
 def notices_for(occasion: Occasion) -> list[Notice]:
     approval = occasion.approval
     is_open = approval.is_pending and approval.stage == occasion.stage
-    if not (is_open or occasion.reason == Reason.ENDED):
+    if occasion.reason == Reason.CHANGED or not (is_open or occasion.reason == Reason.ENDED):
         return []
-    by_mail = _by_mail(occasion) if settings.WAYPOST_SENDS_MAIL else ()
-    return [*by_mail, *_by_chat(occasion)]
+    tells_people = settings.WAYPOST_SENDS_MAIL or _slack_tells(occasion.reason)
+    return [*(_to_people(occasion) if tells_people else ()), *_by_chat(occasion)]
+
+
+def addresses_of(person: Person, reason: str) -> list[dict[str, int]]:
+    """For each notice of this kind that the person is to get, the field that addresses it."""
+    has_slack = settings.WAYPOST_SLACK_BOT_TOKEN and person.notices_by != NoticesBy.MAIL
+    shuns_mail = has_slack and person.notices_by == NoticesBy.SLACK
+    is_wanted = {
+        "mailbox_id": settings.WAYPOST_SENDS_MAIL
+        and (reason == Reason.PASSWORD_LINK or not shuns_mail),
+        "slack_account_id": has_slack and _slack_tells(reason),
+    }
+    return [{field: person.pk} for field in is_wanted if is_wanted[field]]
+
+
+def _slack_tells(reason: str) -> bool:
+    """An ending only updates the messages that are there already."""
+    is_on = bool(settings.WAYPOST_SLACK_BOT_TOKEN)
+    return is_on and reason not in (Reason.ENDED, Reason.PASSWORD_LINK)
 
 
 def person_wants(person: Person, reason: str) -> bool:
@@ -26,6 +44,8 @@ def person_wants(person: Person, reason: str) -> bool:
 
 
 def channel_wants(channel: Channel, reason: str) -> bool:
+    if channel.slack_channel and not _slack_tells(reason):
+        return False
     if reason == Reason.ENDED:
         return channel.posts_endings
     if reason == Reason.REMINDED:
@@ -33,7 +53,7 @@ def channel_wants(channel: Channel, reason: str) -> bool:
     return reason in (Reason.ASKED, Reason.ESCALATED)
 
 
-def _by_mail(occasion: Occasion) -> Iterator[Notice]:
+def _to_people(occasion: Occasion) -> Iterator[Notice]:
     """To those with a vote to cast, or who still had one when it ended."""
     approval = occasion.approval
     voided_at = {
@@ -51,7 +71,8 @@ def _by_mail(occasion: Occasion) -> Iterator[Notice]:
         if reason == Reason.ASKED and person.username in voided_at:
             reason = Reason.ASKED_AGAIN
         if person_wants(person, reason):
-            yield _notice(occasion, reason, mailbox_id=person.pk, on_behalf_of=voter.on_behalf_of)
+            for address in addresses_of(person, reason):
+                yield _notice(occasion, reason, **address, on_behalf_of=voter.on_behalf_of)
 
 
 def _concerned(occasion: Occasion) -> list[Voter]:

@@ -19,10 +19,12 @@ class Chat(Sender[Channel]):
     # A channel has one message under way at a time, so a hung one takes a single place.
     capacity = 32
     addressed_by = "channel"
-    sweep_condition = HAS_A_NOTICE.format("channel_id = approvals_channel.id")
+    sweep_condition = "slack_channel IS NULL AND " + HAS_A_NOTICE.format(
+        "channel_id = approvals_channel.id"
+    )
 
     def recipients(self) -> QuerySet[Channel]:
-        return Channel.objects.select_related("group")
+        return Channel.objects.filter(slack_channel=None).select_related("group")
 
     def still_current(
         self, recipient: Channel, notices: list[Notice], now: datetime
@@ -31,8 +33,7 @@ class Chat(Sender[Channel]):
 
     def send(self, recipient: Channel, notices: list[Notice]) -> Failure | None:
         if notices[0].reason == Reason.RULE_PAUSED:
-            said = paused_rules.sentences(notices, _MEDIUM)
-            text = "\n\n".join([*said, "A paused rule asks people until an admin resumes it."])
+            text = "\n\n".join(paused_rules.paragraphs(notices, _MEDIUM))
             return chat_services.post(recipient.url, text=text, markdown=text)
         told = digest(notices, _MEDIUM, UTC)
         content = {"digest": told, "site": settings.WAYPOST_URL, "group": _group(recipient)}
@@ -45,8 +46,11 @@ class Chat(Sender[Channel]):
 
 def send_test(channel: Channel) -> Failure | None:
     """At once, for an operator who waits to hear how it went."""
-    text = f"A test from Waypost. Approvals for the {_group(channel)} group will be posted here."
-    return chat_services.post(channel.url, text=text, markdown=text)
+    return chat_services.post(channel.url, text=test_text(channel), markdown=test_text(channel))
+
+
+def test_text(channel: Channel) -> str:
+    return f"A test from Waypost. Approvals for the {_group(channel)} group will be posted here."
 
 
 def _group(channel: Channel) -> str:

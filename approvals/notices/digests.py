@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime, tzinfo
+from zoneinfo import ZoneInfo
 
 from django.utils import dateformat
 
-from approvals.models import Approval, Notice, Reason, Status
+from approvals.models import Approval, Notice, Person, Reason, Status
 
 _LONGEST_NAME = 60
 # What one person says to another, which no other news about the approval makes needless.
@@ -55,8 +56,10 @@ class Remark:
 
 @dataclass(frozen=True)
 class Item:
-    """One approval. Every field is safe for its medium."""
+    """One approval. Every text is safe for its medium."""
 
+    # Those that it tells of, the weightiest first.
+    notices: list[Notice]
     has_ended: bool
     label: str
     sentence: str
@@ -126,6 +129,7 @@ def _item(news: list[Notice], medium: Medium, zone: tzinfo) -> Item:
     said = [each for each in others if each.reason in _PERSONAL and each.comment]
     is_staged = approval.is_pending and len(stages) > 1
     return Item(
+        notices=[notice, *said[:_MOST_REMARKS]],
         has_ended=not approval.is_pending,
         label=_wording(notice)[0],
         sentence=main.sentence,
@@ -148,7 +152,7 @@ def _wording(notice: Notice) -> tuple[str, str]:
     approval = notice.about
     if not approval.is_pending:
         return (_ENDED if notice.by else _ENDED_BY_NOBODY)[approval.status]
-    if notice.reason == Reason.HANDED_OVER and approval.assignee_id != notice.mailbox_id:
+    if notice.reason == Reason.HANDED_OVER and approval.assignee_id != notice.person_id:
         return _HANDED_TO_THE_ABSENT
     return _ASKING[notice.reason]
 
@@ -165,6 +169,14 @@ def _remark(notice: Notice, medium: Medium) -> Remark:
 
 def _time(approval: Approval) -> datetime:
     return approval.decided_at or approval.deadline_at
+
+
+def zone_of(person: Person) -> tzinfo:
+    try:
+        return ZoneInfo(person.time_zone)
+    except (LookupError, ValueError, OSError):
+        # Blank, or unknown to this machine. Every time is written with its zone.
+        return UTC
 
 
 def spell_time(at: datetime, zone: tzinfo) -> str:

@@ -5,9 +5,7 @@ from django.db.models import QuerySet
 
 from approvals import audit, clock
 from approvals.audit import Entry
-from approvals.models import Channel, EventType, Mailbox, Notice, NoticeStatus, Person
-from approvals.notices.chat import Chat
-from approvals.notices.mail import Mail
+from approvals.models import Channel, EventType, Mailbox, Notice, NoticeStatus, Person, SlackAccount
 from approvals.notices.sending import HEALTHY
 from approvals.work.wakeups import wake
 
@@ -25,13 +23,20 @@ def failing_mailboxes() -> QuerySet[Mailbox]:
     return failing.filter(pk__in=unsent).select_related("person").order_by("failing_since")
 
 
+def failing_slack_accounts() -> QuerySet[SlackAccount]:
+    unsent = Notice.objects.filter(status__in=_UNSENT, slack_account__isnull=False)
+    failing = SlackAccount.objects.filter(failing_since__isnull=False, person__is_active=True)
+    with_unsent = failing.filter(pk__in=unsent.values("slack_account"))
+    return with_unsent.select_related("person").order_by("failing_since")
+
+
 def failing_channels() -> QuerySet[Channel]:
     failing = Channel.objects.filter(failing_since__isnull=False, is_active=True)
     return failing.select_related("group").order_by("failing_since")
 
 
 @transaction.atomic
-def retry(recipient: Mailbox | Channel) -> bool:
+def retry(recipient: Mailbox | SlackAccount | Channel) -> bool:
     """Start afresh, also with the notices that were given up. False if nothing had failed."""
     now = clock.now()
     idle = type(recipient)._default_manager.filter(pk=recipient.pk, lease_token=None)
@@ -39,12 +44,12 @@ def retry(recipient: Mailbox | Channel) -> bool:
     revived = recipient.notices.filter(status=NoticeStatus.FAILED).update(
         status=NoticeStatus.WAITING, queued_at=now, settled_at=None, error=None
     )
-    wake(Mail.name if isinstance(recipient, Mailbox) else Chat.name)
+    wake(recipient.queue)
     return bool(was_failing or revived)
 
 
 @transaction.atomic
-def retry_as(operator: Person, recipient: Mailbox | Channel, reason: str) -> bool:
+def retry_as(operator: Person, recipient: Mailbox | SlackAccount | Channel, reason: str) -> bool:
     if retried := retry(recipient):
         said = {"recipient": str(recipient), "comment": reason}
         audit.record(Entry(EventType.NOTICES_RETRIED, operator.actor, clock.now(), said))

@@ -1,6 +1,6 @@
 """Notices by mail, as text and HTML."""
 
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime
 from smtplib import (
     SMTPDataError,
     SMTPNotSupportedError,
@@ -11,7 +11,6 @@ from smtplib import (
 from ssl import SSLCertVerificationError, SSLError
 from typing import Any
 from urllib.parse import urlsplit
-from zoneinfo import ZoneInfo
 
 from django.conf import settings
 from django.core.mail import EmailMessage, EmailMultiAlternatives
@@ -21,7 +20,7 @@ from django.template.loader import render_to_string
 from approvals.access import password_links
 from approvals.models import Mailbox, Notice, Person, Reason
 from approvals.notices import freshness, inert, paused_rules
-from approvals.notices.digests import Medium, digest, spell_time
+from approvals.notices.digests import Medium, digest, spell_time, zone_of
 from approvals.notices.sending import HAS_A_NOTICE, Failure, Sender
 
 _MEDIUM = Medium(most_items=20, longest_title=160, quote=inert.line)
@@ -29,7 +28,7 @@ _LONGEST_ERROR = 200
 
 
 class Mail(Sender[Mailbox]):
-    name = "mail"
+    name = Mailbox.queue
     # Mail servers limit the connections from one client.
     capacity = 4
     addressed_by = "mailbox"
@@ -92,7 +91,7 @@ def _compose(person: Person, notices: list[Notice]) -> EmailMessage:
         return _to_a_stand_in(person, notices)
     if notices[0].reason == Reason.RULE_PAUSED:
         return _about_pauses(person, notices)
-    told = digest(notices, _MEDIUM, _zone(person))
+    told = digest(notices, _MEDIUM, zone_of(person))
     headers = _headers(notices, is_about_one=bool(told.only))
     return _message(person, told.headline, "mail", {"digest": told}, headers)
 
@@ -102,8 +101,8 @@ def _to_a_stand_in(person: Person, notices: list[Notice]) -> EmailMessage:
     absences = [
         {
             "person": inert.line(str(each.person), _MEDIUM.longest_title),
-            "start": spell_time(each.starts_at, _zone(person)),
-            "end": spell_time(each.ends_at, _zone(person)),
+            "start": spell_time(each.starts_at, zone_of(person)),
+            "end": spell_time(each.ends_at, zone_of(person)),
         }
         for each in delegations[: _MEDIUM.most_items]
     ]
@@ -149,11 +148,3 @@ def _headers(notices: list[Notice], *, is_about_one: bool) -> dict[str, str]:
         "Auto-Submitted": "auto-generated",
         "X-Auto-Response-Suppress": "All",
     }
-
-
-def _zone(person: Person) -> tzinfo:
-    try:
-        return ZoneInfo(person.time_zone)
-    except (LookupError, ValueError, OSError):
-        # Blank, or unknown to this machine. Every time is written with its zone.
-        return UTC

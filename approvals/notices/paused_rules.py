@@ -2,6 +2,7 @@
 
 from urllib.parse import urlencode
 
+from django.conf import settings
 from django.db.models import QuerySet
 
 from approvals.access.members import active_people
@@ -21,7 +22,8 @@ def people_to_tell(policy: Policy) -> QuerySet[Person]:
 
 def channels_to_tell(policy: Policy) -> QuerySet[Channel]:
     groups = [owner.name for owner in policy.owners if owner.kind == "group"]
-    return Channel.objects.filter(is_active=True, group__name__in=groups).order_by("pk")
+    channels = Channel.objects.filter(is_active=True, group__name__in=groups).order_by("pk")
+    return channels if settings.WAYPOST_SLACK_BOT_TOKEN else channels.filter(slack_channel=None)
 
 
 def holds(notice: Notice) -> bool:
@@ -32,8 +34,8 @@ def holds(notice: Notice) -> bool:
     policy = Policy.stored(NamedPolicy.objects.get(name=state.policy_name).rules)
     if policy.rule(state.rule) is None:
         return False
-    if notice.mailbox_id:
-        return people_to_tell(policy).filter(pk=notice.mailbox_id).exists()
+    if notice.person_id:
+        return people_to_tell(policy).filter(pk=notice.person_id).exists()
     return notice.channel in channels_to_tell(policy)
 
 
@@ -43,6 +45,11 @@ def sentences(notices: list[Notice], medium: Medium) -> list[str]:
     said = [_sentence(state, medium) for state in list(states)[: medium.most_items]]
     left_out = len(states) - len(said)
     return [*said, f"And {left_out:,} more."] if left_out else said
+
+
+def paragraphs(notices: list[Notice], medium: Medium) -> list[str]:
+    """A whole message for chat."""
+    return [*sentences(notices, medium), "A paused rule asks people until an admin resumes it."]
 
 
 def disagreements(notices: list[Notice]) -> str:

@@ -1,4 +1,4 @@
-"""What the mail and chat queues share: one message for all that waits, paced, and retried."""
+"""What mail, chat and Slack share: one message for all that waits, paced, and retried."""
 
 import logging
 from abc import abstractmethod
@@ -10,6 +10,7 @@ from django.db.models import Exists, OuterRef, QuerySet, Subquery
 
 from approvals import clock, forecasts
 from approvals.models import Notice, NoticeStatus, Reason, Recipient, Vote
+from approvals.models.notices import Failing
 from approvals.snapshots import snapshot
 from approvals.work import backoff, leases
 from approvals.work.queues import Queue
@@ -46,6 +47,8 @@ class Failure:
     error: str
     # No later try would fare better.
     is_final: bool = False
+    # The least that the other side has asked us to wait.
+    wait: timedelta = timedelta()
 
 
 class Sender(Queue[R, Failure | None]):
@@ -72,18 +75,9 @@ class Sender(Queue[R, Failure | None]):
 
     @snapshot()
     def load(self, row: R) -> None:
-        own = [field.name for field in Notice._meta.fields]
-        reasons = Vote.objects.filter(approval=OuterRef("approval"), reason__isnull=False)
-        light = (
-            self._waiting_for(row)
-            .select_related("approval__service", "approval__assignee")
-            .select_related("on_behalf_of", "delegation__person", "rule_state")
-            .only(*own, *(f"approval__{field}" for field in _APPROVAL_FIELDS))
-            .annotate(rejected_for=Subquery(reasons.values("reason")[:1]))  # type: ignore[no-redef]
-        )
-        notices, now = _one_message(list(light.order_by("id")[:MOST_IN_A_MESSAGE])), clock.now()
+        notices, now = _one_message(read(self._waiting_for(row))), clock.now()
         row.current = self.still_current(row, notices, now)
-        _add_forecasts([each for each in row.current if each.approval_id], now)
+        add_forecasts([each for each in row.current if each.approval_id], now)
         row.outdated = list(set(notices) - set(row.current))
 
     def perform(self, row: R) -> Failure | None:
@@ -100,7 +94,7 @@ class Sender(Queue[R, Failure | None]):
     def settle(self, row: R, outcome: Failure | None) -> None:
         now = clock.now()
         if outcome:
-            changes = _after_failure(row, outcome.error, now)
+            changes = after_failure(row, outcome, now)
         elif row.current:
             changes = _after_sending(row, now)
         else:
@@ -121,12 +115,25 @@ class Sender(Queue[R, Failure | None]):
         if row.crashes <= CRASH_BUDGET:
             return False
         error = f"Its worker died or failed {row.crashes} times in a row while sending it."
-        leases.held(row).update(**_after_failure(row, error, now), **_RELEASED)
+        leases.held(row).update(**after_failure(row, Failure(error), now), **_RELEASED)
         self._waiting_for(row).update(status=NoticeStatus.FAILED, settled_at=now, error=error)
         return True
 
     def _waiting_for(self, row: R) -> QuerySet[Notice]:
         return Notice.objects.filter(status=NoticeStatus.WAITING, **{self.addressed_by: row})
+
+
+def read(notices: QuerySet[Notice]) -> list[Notice]:
+    """As many as one message takes, with what it says of their approvals."""
+    own = [field.name for field in Notice._meta.fields]
+    reasons = Vote.objects.filter(approval=OuterRef("approval"), reason__isnull=False)
+    light = (
+        notices.select_related("approval__service", "approval__assignee")
+        .select_related("on_behalf_of", "delegation__person", "rule_state")
+        .only(*own, *(f"approval__{field}" for field in _APPROVAL_FIELDS))
+        .annotate(rejected_for=Subquery(reasons.values("reason")[:1]))  # type: ignore[no-redef]
+    )
+    return list(light.order_by("id")[:MOST_IN_A_MESSAGE])
 
 
 def _one_message(waiting: list[Notice]) -> list[Notice]:
@@ -136,7 +143,7 @@ def _one_message(waiting: list[Notice]) -> list[Notice]:
     return waiting
 
 
-def _add_forecasts(notices: list[Notice], now: datetime) -> None:
+def add_forecasts(notices: list[Notice], now: datetime) -> None:
     found = forecasts.forecasts({each.about for each in notices}, now)
     for notice in notices:
         if forecast := found.get(notice.about.pk):
@@ -156,13 +163,14 @@ def _paced(rested_at: datetime, now: datetime) -> dict[str, Any]:
     return {"rested_at": rested_at, "due_at": max(now, rested_at - (ALLOWANCE - 1) * INTERVAL)}
 
 
-def _after_failure(recipient: Recipient, error: str, now: datetime) -> dict[str, Any]:
-    failures = recipient.failures + 1
+def after_failure(row: Failing, failure: Failure, now: datetime) -> dict[str, Any]:
+    failures = row.failures + 1
+    pause = backoff.delay(failures, first=FIRST_RETRY, longest=LONGEST_RETRY)
     return {
         "failures": failures,
-        "failing_since": recipient.failing_since or now,
-        "last_error": error,
-        "due_at": now + backoff.delay(failures, first=FIRST_RETRY, longest=LONGEST_RETRY),
+        "failing_since": row.failing_since or now,
+        "last_error": failure.error,
+        "due_at": now + max(pause, failure.wait),
     }
 
 

@@ -8,6 +8,7 @@ import re
 
 from django.http import HttpRequest, HttpResponse
 
+from approvals.characters import spell_out
 from approvals.pages.rendering import hidden
 from approvals.pages.zones import Handler
 
@@ -25,7 +26,7 @@ def show_hidden_characters(respond: Handler) -> Handler:
         is_page = response.get("Content-Type", "").startswith("text/html")
         if is_page and request.path_info.startswith("/admin/"):
             pieces = _MARKUP.split(response.content.decode())
-            pieces[::2] = [hidden.highlight(hidden.spell_out(text)) for text in pieces[::2]]
+            pieces[::2] = [hidden.highlight(spell_out(text)) for text in pieces[::2]]
             response.content = "".join(pieces)
         return response
 

@@ -11,11 +11,11 @@ from approvals import forecasts
 from approvals.access import claims, free_approvals, hand_overs
 from approvals.access.shortlists import Read, Shortlists
 from approvals.access.visibility import Reach, check_waits, still_open
+from approvals.grounds import deciding_rule
 from approvals.models import Approval, Event, EventType
 from approvals.pages.filters import crowded_out
 from approvals.pages.holders import Holders
 from approvals.pages.places import Cursor, Place, Tab
-from approvals.pages.rulings import deciding_rule
 from approvals.pages.trail import sentence
 
 PAGE_SIZE = 50

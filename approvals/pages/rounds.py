@@ -11,11 +11,11 @@ from uuid import UUID
 from django.utils.safestring import mark_safe
 
 from approvals.access import visibility
+from approvals.grounds import deciding_rule
 from approvals.models import Action, Approval, Event, EventType, Person, Status
 from approvals.pages.attachments import revisions
 from approvals.pages.rendering import changes
 from approvals.pages.rendering.changes import ABSENT, Changes, Difference
-from approvals.pages.rulings import deciding_rule
 
 MOST_ROUNDS = 5
 MOST_COMMENTS = 30

@@ -12,12 +12,12 @@ from django.utils.functional import cached_property
 from approvals.access import eligibility, visibility
 from approvals.access.eligibility import Voter
 from approvals.delivery.kinds import is_own
+from approvals.grounds import Grounds, Referral, grounds, referral
 from approvals.lifecycle import spot_checks
 from approvals.lifecycle.reassigning import ADD_REVIEWERS
 from approvals.models import Approval, CheckStatus, Event, EventType, Person, Status
 from approvals.pages.arrival import Arrival, arrival
 from approvals.pages.holders import Claims, claims_on
-from approvals.pages.rulings import Grounds, Referral, grounds, referral
 from approvals.pages.trail import Entry, by_name, names_in, sentence, trail
 from approvals.pages.uses import Breach, Usage, breach, usage
 from approvals.policy.durations import spell

@@ -10,6 +10,7 @@ from django.utils.safestring import SafeString
 from django.utils.text import get_text_list
 
 from approvals import clock
+from approvals.characters import spell_out
 from approvals.delivery.kinds import target_of, warning_about_changes
 from approvals.models import Approval, Person, Vote
 from approvals.pages.attachments.cards import Attachments
@@ -18,7 +19,7 @@ from approvals.policy.names import Reviewer
 
 register = template.Library()
 
-register.filter("spelled_out", hidden.spell_out)
+register.filter("spelled_out", spell_out)
 register.filter("as_fields", fields.render)
 register.filter(calls.names_a_call)
 register.filter(warning_about_changes)

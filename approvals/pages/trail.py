@@ -7,9 +7,9 @@ from datetime import datetime, timedelta
 from django.template.defaultfilters import pluralize
 
 from approvals.access.full_names import full_names
+from approvals.grounds import deciding_rule
 from approvals.models import Action, DeliveryStatus, Event, EventType, Person, Result, Status
 from approvals.models.uses import is_unapproved, unapproved_act
-from approvals.pages.rulings import deciding_rule
 from approvals.pages.tags import in_words
 from approvals.policy.durations import spell
 from approvals.policy.names import Reviewer
@@ -116,9 +116,10 @@ def sentence(event: Event, names: Mapping[str, str] | None = None) -> str:
         case EventType.VOTED:
             absent = data.get("on_behalf_of")
             behalf = f" on behalf of {absent['name']}" if absent else ""
-            bulk = ", from the list" if data.get("in_bulk") else ""
+            where = ", from the list" if data.get("in_bulk") else ""
+            where += ", in Slack" if data.get("via") == "slack" else ""
             reason = f" (reason: {data['reason']})" if data.get("reason") else ""
-            return f"{who} {_VOTES.get(data['action'], 'voted')}{behalf}{bulk}{reason}"
+            return f"{who} {_VOTES.get(data['action'], 'voted')}{behalf}{where}{reason}"
         case EventType.DECIDED:
             return _ending(event)
         case EventType.CHECKED:

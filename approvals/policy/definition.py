@@ -105,6 +105,8 @@ class Policy(Part):
     on_deadline: Folded[OnDeadline] = OnDeadline.REJECT
     bulk_approve: Folded[bool] = False
     """Lets a reviewer decide these from the list, several at once."""
+    decide_in_slack: Folded[bool] = Field(False, exclude_if=is_unused)
+    """Sends its drafts to Slack, where reviewers can decide them."""
     calendar: Calendar | None = None
     """With one, the policy's durations count working time only."""
     valid_for: _Validity | None = Field(None, exclude_if=is_unused)

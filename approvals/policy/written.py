@@ -28,7 +28,7 @@ class Part(Document):
 
 def is_unused(value: Any) -> bool:
     """For `exclude_if`. During an upgrade, older servers refuse a stored field that they lack."""
-    return value is None or value == ()
+    return value is None or value is False or value == ()
 
 
 def field_name(typed: Any) -> str:

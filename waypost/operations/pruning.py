@@ -30,6 +30,7 @@ from approvals.models import (
     Vote,
 )
 from approvals.models.pruned import APPROVAL_KEYS
+from approvals.notices import slack_messages
 from approvals.policy.durations import LONGEST
 from approvals.work import leases
 from approvals.work.models import RETIRED, Chore
@@ -111,6 +112,7 @@ def _prune_approvals(ids: list[UUID], before: datetime) -> int:
         removals.prune(before, approvals=doomed),
     )
     attachments.detach(doomed)
+    slack_messages.forget(doomed)
     for model in (Vote, Delivery):
         model.objects.filter(approval__in=doomed).delete()
     Approval.objects.filter(pk__in=doomed).update(revises=None)

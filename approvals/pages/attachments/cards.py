@@ -15,11 +15,11 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.safestring import SafeString
 
+from approvals.characters import spell_out
 from approvals.files import kinds, previews
 from approvals.models import Approval, File, Preview
 from approvals.models.files import FileBody
 from approvals.pages.attachments import excerpts, labels, names
-from approvals.pages.rendering.hidden import spell_out
 from approvals.pages.rendering.images import Image
 
 # Each is megapixels large, so the other pages are only links. A file always gets one.

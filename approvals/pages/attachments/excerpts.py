@@ -6,6 +6,7 @@ from django.template.defaultfilters import pluralize
 from django.utils.html import escape
 from django.utils.safestring import SafeString
 
+from approvals.characters import spell_out
 from approvals.files import previews
 from approvals.pages.rendering import hidden
 
@@ -78,4 +79,4 @@ def _row(cells: list[str], tag: str = "td") -> str:
 
 
 def _cell(text: str, tag: str) -> str:
-    return f"<{tag}>{escape(hidden.spell_out(text))}</{tag}>"
+    return f"<{tag}>{escape(spell_out(text))}</{tag}>"

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from unicodedata import normalize
 from urllib.parse import unquote
 
+from approvals.characters import spell_out
 from approvals.models.files import FileBody
-from approvals.pages.rendering.hidden import spell_out
 from approvals.search import plainest
 
 _PREFIX = re.compile(r"\A(?:attachment:(?://| *))?(?:\./)?", re.IGNORECASE)

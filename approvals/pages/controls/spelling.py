@@ -5,7 +5,7 @@ Hidden characters go in spelled out, so that a reviewer can see them and delete 
 
 import re
 
-from approvals.pages.rendering.hidden import spell_out
+from approvals.characters import spell_out
 
 _SPELLED = re.compile(r"⟦U\+([0-9A-F]{4,5})(?: x([0-9]{1,7}))?⟧")
 _MOST_RESTORED = 2_000_000

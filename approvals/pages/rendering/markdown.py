@@ -14,6 +14,7 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
+from approvals.characters import spell_out
 from approvals.pages.rendering import hidden, images, marks, patches
 
 LONGEST = 100_000
@@ -51,7 +52,7 @@ def render(text: str, place: images.Placer | None = None) -> SafeString:
     if len(text) > LONGEST:
         raise Unformattable("it is too long to format")
     # Before parsing, which drops some of these characters.
-    source = hidden.spell_out(text)
+    source = spell_out(text)
     placed = images.Placed(place)
     env = {"give_up_at": time.thread_time() + _CPU_SECONDS, "placed": placed}
     tokens = list(_faithful(_parser.parse(source, env), re.split(r"\r?\n", source)))

@@ -7,8 +7,9 @@ import nh3
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from approvals.characters import spell_out
 from approvals.pages.rendering import images, markdown, patches
-from approvals.pages.rendering.hidden import highlight, spell_out, visible
+from approvals.pages.rendering.hidden import highlight, visible
 
 
 @dataclass(frozen=True)

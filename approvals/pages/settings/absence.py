@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from approvals import clock
 from approvals.access import delegating
+from approvals.characters import spell_out
 from approvals.models import Delegation, Person
-from approvals.pages.rendering.hidden import spell_out
 from approvals.pages.settings.days import read_day
 from approvals.problems import Invalid
 

@@ -2,11 +2,11 @@ from uuid import UUID
 
 import pytest
 
+from approvals.characters import spell_out
 from approvals.files import previews
 from approvals.models import Preview
 from approvals.pages.attachments import names
 from approvals.pages.rendering import images, markdown
-from approvals.pages.rendering.hidden import spell_out
 from tests.pages.reading import elements, path, words
 from tests.support.files import photo
 

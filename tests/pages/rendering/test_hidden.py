@@ -3,7 +3,8 @@ import unicodedata
 
 import pytest
 
-from approvals.pages.rendering.hidden import spell_out, visible
+from approvals.characters import spell_out
+from approvals.pages.rendering.hidden import visible
 
 SCOTLAND = "\U0001f3f4\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f"
 

@@ -12,7 +12,7 @@ from django.db import Error
 from django.urls import reverse
 
 from approvals import clock, outages
-from approvals.pages.rendering.hidden import spell_out
+from approvals.characters import spell_out
 from waypost.operations.diagnosis import CAUSES
 from waypost.operations.diagnosis.causes import MOST, Cause, Finding
 from waypost.operations.stuck.fixes import FIXES, obstacles_to

@@ -30,6 +30,8 @@ _WITHOUT_AN_APPROVAL: dict[str, str] = {
     EventType.PERSON_REACTIVATED: "reactivated {person}",
     EventType.PERSON_LINKED: "linked a company account to {person}",
     EventType.PERSON_UNLINKED: "unlinked the company account of {person}",
+    EventType.SLACK_LINKED: "linked the Slack account {slack_user} to {person}",
+    EventType.SLACK_UNLINKED: "unlinked the Slack account {slack_user} of {person}",
     EventType.PASSWORD_LINK_MADE: "made a password link for {person}",
     EventType.PASSWORD_SET: "set the password of {person}",
     EventType.GROUP_ADDED: "added the group {group}",

@@ -22,11 +22,13 @@ from approvals.models import (
     Notice,
     Occasion,
     Probe,
+    SlackMessage,
     SpotCheck,
     Use,
     Vote,
 )
 from approvals.models.pruned import erased_forms_of
+from approvals.notices import slack_messages
 from approvals.policy.definition import Policy
 from runs.models import Run, SentSignal, SessionEvent, SharedState, StoredCheckpoint, StoredSession
 from waypost.operations.metrics import details, tallies
@@ -45,6 +47,8 @@ EMPTIED: dict[Any, dict[str, Any]] = {
     # Without its content, the decision must not be sent again for want of an acknowledgement.
     Delivery: {"last_error": None, "expects_ack": False},
     Probe: {"finding": ""},
+    # Its update then takes the content out of Slack.
+    SlackMessage: {"draft_hash": "", "shown": ""},
     Run: {"request_digest": "", **dict.fromkeys(("input", "subjects", "execution", "error"))},
     StoredCheckpoint: {"gates": [], **dict.fromkeys(("result", "item", "error", "unfinished"))},
     SentSignal: {"data": None},
@@ -69,6 +73,7 @@ def erase_approvals(ids: Collection[UUID], by: Actor, reason: str, now: datetime
         model.objects.filter(pk__in=ids).update(**EMPTIED[model])
     Use.objects.filter(pk__in=ids, by__isnull=False).update(by="")
     _rename_in_history(Delivery, ids, "Delivery of an erased approval")
+    slack_messages.outdate(slack_messages.about(ids), now, **EMPTIED[SlackMessage])
     # In this order, because the first become the second.
     for news in (Occasion, Notice):
         news.objects.filter(approval__in=ids).delete()

@@ -1,0 +1,34 @@
+"""Telling the Slack messages about an approval that they may no longer be true."""
+
+from collections.abc import Collection
+from datetime import datetime
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import F, QuerySet, Value
+from django.db.models.functions import Coalesce
+
+from approvals.models import Notice, SlackMessage
+from approvals.work.wakeups import wake
+
+
+def about(approval_ids: Collection[UUID]) -> QuerySet[SlackMessage]:
+    showing = Notice.objects.filter(approval__in=approval_ids, slack_message__isnull=False)
+    return SlackMessage.objects.filter(pk__in=showing.values("slack_message"))
+
+
+@transaction.atomic(savepoint=False)
+def outdate(messages: QuerySet[SlackMessage], now: datetime, **changes: object) -> None:
+    """One that is being updated, or waits to be tried again, keeps its lease and its time."""
+    # In order, or two transactions that share some of them could deadlock.
+    if messages.order_by("pk").select_for_update(no_key=True).values_list("pk"):
+        messages.update(changes=F("changes") + 1, due_at=Coalesce("due_at", Value(now)), **changes)
+        wake(SlackMessage.queue)
+
+
+def forget(approval_ids: Collection[UUID]) -> None:
+    """Before they are pruned. A message that still needs an update is forgotten after it."""
+    others = Notice.objects.filter(slack_message__in=about(approval_ids)).exclude(
+        approval__in=approval_ids
+    )
+    about(approval_ids).filter(due_at=None).exclude(pk__in=others.values("slack_message")).delete()
