@@ -1,11 +1,13 @@
 """The fake Slack refuses what Slack refuses. Otherwise the tests that use it would prove little."""
 
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from types import SimpleNamespace
 from urllib.parse import parse_qs
 
+import httpx
 import pytest
 from slack_sdk import WebClient, WebhookClient
 from slack_sdk.errors import SlackApiError
@@ -149,6 +151,11 @@ def test_mentions_and_links_are_live_only_in_mrkdwn(slack, web, user, block, men
     assert (message.mentions, message.links, message.unfurls) == (mentions, links, links)
 
 
+def test_blocks_that_each_fit_can_be_too_long_together(web, user):
+    post = {"channel": user.id, "text": "Refund", "blocks": [section("x" * 3000)] * 5}
+    assert refusal(web.chat_postMessage, **post) == "msg_blocks_too_long"
+
+
 def test_an_update_needs_the_real_channel_and_cannot_stop_unfurling(slack, web, user):
     post = {"text": "https://example.com", "unfurl_links": False, "unfurl_media": False}
     sent = web.chat_postMessage(channel=user.id, **post)
@@ -287,3 +294,33 @@ def test_ten_connections_take_turns_and_one_more_is_refused(slack, web, user, me
         for socket in sockets[:2]:
             ack = slack.click(user, message, "Approve")
             assert json.loads(socket.recv(30))["payload"] == ack.payload
+
+
+def test_the_page_shows_text_as_text(slack, web, user):
+    blocks = [section("<script>"), section("&lt;script&gt; <javascript:go()|*Go*>", "mrkdwn")]
+    web.chat_postMessage(channel=user.id, text="Refund", blocks=blocks)
+    page = httpx.get(slack.origin, trust_env=False).text
+    assert page.count("&lt;script&gt;") == 2
+    assert "<script" not in page
+    assert "javascript:" not in page
+
+
+def test_a_button_on_the_page_sends_the_message_that_the_page_showed(slack, web, message):
+    clicks = []
+    slack.request_url = lambda body, _: clicks.append(body) or answer_with()()
+    with httpx.Client(base_url=slack.origin, trust_env=False) as browser:
+        [button] = re.findall(r'name="press" value="(.+?)"', browser.get("/").text)
+        changed = {"text": "Changed", "blocks": [actions({"value": "8"})]}
+        web.chat_update(channel=message.channel, ts=message.ts, **changed)
+        assert browser.post("/", data={"press": button}).status_code == 303
+    assert json.loads(parse_qs(clicks[0].decode())["payload"][0])["actions"][0]["value"] == "7"
+
+
+def test_a_dialog_on_the_page_keeps_what_was_typed_when_the_app_refuses_it(slack, dialog):
+    slack.request_url = answer_with({"response_action": "errors", "errors": {"reason": "Say more"}})
+    with httpx.Client(base_url=slack.origin, trust_env=False) as browser:
+        assert 'http-equiv="refresh"' not in browser.get("/").text
+        form = {"submit": f"{dialog.id}.{dialog.hash}", "input:reason": "Too much"}
+        page = browser.post("/", data=form).text
+    assert "Say more" in page
+    assert "Too much" in page

@@ -28,6 +28,7 @@
         assert not slack.refused and not slack.missed  # Every call is in slack.calls.
 
 What a person could not do in Slack, such as to press a button that is not there, raises Impossible.
+A browser at `slack.origin` shows the same messages, with buttons and dialogs that work.
 """
 
 from waypost.demo.fake_slack.faults import Down, Dropped, Error, Hang, Rate, RateLimited

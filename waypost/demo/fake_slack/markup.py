@@ -9,7 +9,7 @@ from typing import Any
 
 from waypost.demo.fake_slack.blocks import Json, nodes
 
-_BRACKETS = re.compile(r"<([^<>|\s][^<>|]*)(?:\|([^<>]*))?>")
+BRACKETS = re.compile(r"<([^<>|\s][^<>|]*)(?:\|([^<>]*))?>")
 _BARE_LINK = re.compile(
     r"\b[a-z][a-z0-9+.-]{0,30}://\S+"
     r"|(?<![\w.+@-])(?:[\w.+-]+@)?(?:[a-z0-9-]+\.)+[a-z]{2,}\b(?:/\S*)?",
@@ -22,12 +22,12 @@ Live = tuple[str, str]
 
 
 def live_in_text(text: str, *, bare_links: bool, bare_names: bool) -> Iterator[Live]:
-    for target, _ in _BRACKETS.findall(text):
+    for target, _ in BRACKETS.findall(text):
         if target[0] in "@!" and not target.startswith("!date^"):
             yield "mention", target[1:]
         elif target[0] not in "#!":
             yield "link", unescaped(target)
-    rest = _BRACKETS.sub(" ", text)
+    rest = BRACKETS.sub(" ", text)
     if bare_links:
         yield from (("link", unescaped(link)) for link in _BARE_LINK.findall(rest))
     if bare_names:
@@ -56,7 +56,7 @@ def words(node: Json) -> str:
         case "plain_text" | "text":
             return str(node["text"])
         case "mrkdwn":
-            return unescaped(_BRACKETS.sub(lambda found: found[2] or found[1], node["text"]))
+            return unescaped(BRACKETS.sub(lambda found: found[2] or found[1], node["text"]))
         case "link":
             return str(node.get("text") or node["url"])
         case "user" | "broadcast":

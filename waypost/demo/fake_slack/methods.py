@@ -10,6 +10,10 @@ from waypost.demo.fake_slack import blocks, markup
 from waypost.demo.fake_slack.blocks import Json
 from waypost.demo.fake_slack.workspace import Channel, Message, User, View, Workspace
 
+# Characters of JSON in one message. Slack documents the error but not the number, which its
+# users have measured at a little over this.
+LONGEST_BLOCKS = 13_000
+
 
 class Refusal(Exception):
     def __init__(self, code: str, *problems: str, status: int = 200, **extra: Any) -> None:
@@ -278,6 +282,8 @@ def _rewrite(slack: Workspace, old: Message, args: Json) -> Message:
         raise Refusal("invalid_blocks_format")
     if problems := blocks.message_problems(content):
         raise Refusal("invalid_blocks", *problems)
+    if len(json.dumps(content, ensure_ascii=False)) > LONGEST_BLOCKS:
+        raise Refusal("msg_blocks_too_long")
     if args.get("attachments"):
         raise Refusal("invalid_attachments", "this fake does not know attachments")
     if not text and not content:

@@ -12,6 +12,7 @@ from waypost.demo.fake_slack.blocks import Json
 from waypost.demo.fake_slack.faults import RATES, Down, Dropped, Error, Fault, Hang, RateLimited
 from waypost.demo.fake_slack.interactions import Interactions
 from waypost.demo.fake_slack.methods import Refusal
+from waypost.demo.fake_slack.page import Page
 from waypost.demo.loopback import LoopbackServer, Received, Reply
 
 _JSON = {"Content-Type": "application/json; charset=utf-8"}
@@ -45,6 +46,7 @@ class FakeSlack(Interactions, LoopbackServer):
         self.calls: list[Call] = []
         # The calls that were the app's mistake: all errors but faults and searches for an email.
         self.refused: list[Call] = []
+        self._page = Page(self)
         self._hangs: set[Hang] = set()
         # By method and channel: how many calls of the burst were used up, and when.
         self._used: dict[tuple[str, str], tuple[float, float]] = {}
@@ -58,7 +60,7 @@ class FakeSlack(Interactions, LoopbackServer):
     def answer(self, request: Received) -> Reply | None:
         folder, _, name = urlsplit(request.path).path[1:].partition("/")
         if folder not in ("api", "actions"):
-            return Reply(404)
+            return self._page.answer(request)
         method = name if folder == "api" else "response_url"
         fault = self.faults.get(method) or self.faults.get("*")
         if isinstance(fault, Hang):

@@ -36,7 +36,14 @@ class Sockets:
         """An address that works once."""
         if self._server is None:
             self._server = serve(
-                self._serve, "127.0.0.1", 0, process_request=self._admit, close_timeout=0
+                self._serve,
+                "127.0.0.1",
+                0,
+                process_request=self._admit,
+                close_timeout=0,
+                # The SDK cannot close a silent connection until its read ends, after 3 seconds.
+                ping_interval=0.1,
+                ping_timeout=None,
             )
             threading.Thread(target=self._server.serve_forever, daemon=True).start()
         path = f"/link/?ticket={secrets.token_hex(16)}"
