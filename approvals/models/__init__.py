@@ -20,7 +20,7 @@ from approvals.models.notices import (
     SlackAccount,
     SlackMessage,
 )
-from approvals.models.people import Group, NoticesBy, Person, Role
+from approvals.models.people import FormerAccount, Group, NoticesBy, Person, Role
 from approvals.models.policies import NamedPolicy
 from approvals.models.probes import Probe
 from approvals.models.pruned import Tombstone
@@ -55,6 +55,7 @@ __all__ = [
     "EventType",
     "FailedVote",
     "File",
+    "FormerAccount",
     "Grant",
     "GrantKind",
     "Group",

@@ -44,6 +44,10 @@ _OPERATOR_PERMISSIONS = {
 
 class Group(models.Model):
     name = NameField(help_text="A policy asks this group's members with group:NAME.")
+    # The provider's names or ids, one on each line. With any, the groups claim manages this group.
+    provider_groups = models.TextField(
+        "groups at the provider", blank=True, default="", db_default=""
+    )
 
     class Meta:
         ordering = ["name"]
@@ -154,3 +158,17 @@ class Person(AbstractBaseUser):
         """Changes on deactivation too, so that reactivating a person revives no old sign-in."""
         state = f"{super().get_session_auth_hash()} {self.deactivated_at}"
         return salted_hmac("waypost.sign-in", state, algorithm="sha256").hexdigest()
+
+
+class FormerAccount(models.Model):
+    """A company account that was once linked to a person. No second person is created for it."""
+
+    issuer = models.CharField(max_length=200)
+    uid = models.CharField(max_length=191)
+    person = models.ForeignKey(Person, models.PROTECT, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["issuer", "uid"], name="one_former_account")]
+
+    def __str__(self) -> str:
+        return f"An account at {self.issuer}"

@@ -62,6 +62,7 @@ KEPT = {
 ABOUT_NO_APPROVAL_OR_RUN = """
     AbandonedThreads Ballast Bookmark Cancellation Channel Chore Delegation EndpointTally
     FlowVersion Grant Group Heartbeat Log Mailbox NamedPolicy Person RuleState Service Submission
+    FormerAccount
     Token Usage
 """
 
