@@ -23,6 +23,7 @@ from approvals.policy.definition import Policy
 from approvals.work.drainer import Drainer
 from runs.engine import catalog
 from tests.support import cast, databases, samples
+from tests.support import slack as slack_app
 from tests.support.flows import Flows
 from tests.support.installation import Installation
 from tests.support.mail import MailServer
@@ -244,6 +245,13 @@ def smtp(settings):
         settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
         settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", server.port
         yield server
+
+
+@pytest.fixture
+def slack(transactional_db, settings, monkeypatch):
+    """The app's threads use the database, so the test must commit."""
+    with slack_app.installed(settings, monkeypatch) as fake:
+        yield fake
 
 
 # Flows in this process

@@ -38,7 +38,7 @@ from approvals.work import heartbeats
 from approvals.work.wakeups import hand_to, wake_through
 from waypost import flow_modules
 from waypost.drivers.broker import EXPIRES_SECONDS, WAKE_TASK, Broker
-from waypost.drivers.drainers import QUEUES, Drainers
+from waypost.drivers.drainers import QUEUES, SLACK_QUEUES, Drainers
 from waypost.drivers.scaled import Publisher
 from waypost.operations.cancellations import Cancellations
 from waypost.telemetry import tracing
@@ -120,6 +120,7 @@ def _start_draining(**_: Any) -> None:
     if Timers.name in ours:
         # So that a worker whose `-Q` was written before these queues existed needs no change.
         ours |= {Cancellations.name, Previews.name, Files.name, Sealing.name}
+        ours |= {kind.name for kind in SLACK_QUEUES} & QUEUES.keys()
     # A run's next step need not wait for a round trip through the broker.
     wake_through(lambda queue: (_drainers if queue in ours else publisher).wake(queue))
     hand_to(_drainers.running)

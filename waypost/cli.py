@@ -42,6 +42,7 @@ Waypost: where an AI agent's run waits for a person.
   waypost addtoken         Print a new token for a person or a service
   waypost loadpolicies     Load named policies from YAML or JSON
   waypost replaypolicy     Try the rules in a file on what people decided
+  waypost slackmanifest    Print the manifest of the Slack app
   waypost doctor           List what is stuck, and why
   waypost exportaudit      Write the audit trail as CSV or JSON lines
   waypost exportdecisions  Write what was decided, with drafts and edits

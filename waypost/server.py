@@ -20,6 +20,9 @@ from django.conf import settings
 from django.core.handlers.wsgi import WSGIRequest
 
 from approvals.problems import Problem, Unavailable
+from approvals.slack.interactions import CLICKS_AT_ONCE
+from approvals.slack.socket_mode import Socket
+from approvals.slack.views import PATH as SLACK_PATH
 from approvals.telemetry.subjects import NOBODY, about
 from approvals.uptime import disk, failed_votes
 from approvals.work.long_polls import SCOPE_KEY, Hold
@@ -47,6 +50,8 @@ class Server:
         self._pool = Pool(django)
         self._file_transfers = file_transfers.FileTransfers(django, self._pool)
         self._file_downloads = file_downloads.FileDownloads(django)
+        # A click may wait on Slack, and must not wait for a thread: it has three seconds.
+        self._clicks = Pool(django, CLICKS_AT_ONCE, name="click")
         self._uploads = Uploads()
         self._closing = asyncio.Event()
 
@@ -66,12 +71,12 @@ class Server:
         gc.freeze()
         heartbeat = Heartbeat(self._pool)
         await heartbeat.start()
-        drainers = None if settings.CELERY_BROKER_URL else embedded.start()
+        stops = [] if settings.CELERY_BROKER_URL else [embedded.start().stop]
+        if settings.WAYPOST_SLACK_APP_TOKEN:
+            stops.append(Socket().start().stop)
         await send({"type": "lifespan.startup.complete"})
         await receive()
-        await asyncio.gather(
-            heartbeat.stop(), *([asyncio.to_thread(drainers.stop)] if drainers else [])
-        )
+        await asyncio.gather(heartbeat.stop(), *map(asyncio.to_thread, stops))
         await asyncio.to_thread(tracing.stop)
         await send({"type": "lifespan.shutdown.complete"})
 
@@ -122,13 +127,17 @@ class Server:
         size, status = body.tell(), int(HTTPStatus.INTERNAL_SERVER_ERROR)
         with failed_votes.under_way() if is_vote else nullcontext():
             try:
-                threads = self._file_downloads if file_downloads.is_one(scope) else self._pool
-                run = partial(threads.answer, _environ(scope, body))
+                run = partial(self._threads_for(scope).answer, _environ(scope, body))
                 answer = await _or_refusal(self._uploads.in_turn(size, run), scope, body)
                 status = answer.status
             finally:
                 _take_note(status, scope, body)
         return answer
+
+    def _threads_for(self, scope: Message) -> Pool | file_downloads.FileDownloads:
+        if scope["path"].removesuffix("/") == SLACK_PATH:
+            return self._clicks
+        return self._file_downloads if file_downloads.is_one(scope) else self._pool
 
     async def _wait(self, hold: Hold, finished: asyncio.Future[None], receive: Receive) -> None:
         hung_up = asyncio.ensure_future(receive())

@@ -11,12 +11,14 @@ from approvals.api import errors as api_errors
 from approvals.api.receipts import PublicKeys
 from approvals.pages import errors as error_pages
 from approvals.problems import Invalid
+from approvals.slack import views as slack
 
 logger = logging.getLogger(__name__)
 
 urlpatterns = [
     path("api/v1/", include("approvals.api.urls")),
     path(".well-known/jwks.json", PublicKeys.as_view()),
+    path(slack.PATH.removeprefix("/"), slack.receive),
     path("", include("runs.api.urls")),
     re_path(r"^(?:api|steps)(?:/|$)", api_errors.no_such_route),
     # Before the admin, some of whose routes it takes over.

@@ -15,10 +15,14 @@ from approvals.api.middleware import Handler
 from approvals.converters import IdConverter
 from approvals.pages import claims, conferring, previewing, spot_checks
 from approvals.pages.listing import PAGE_SIZE
+from approvals.slack import views as slack
 from approvals.uptime import failed_votes
 
 _ID = IdConverter.regex
-_ROUTES = re.compile(f"/api/v1/approvals/(?P<api>{_ID})/votes/?|/approvals/(?P<page>{_ID})|/bulk")
+_ROUTES = re.compile(
+    f"/api/v1/approvals/(?P<api>{_ID})/votes/?|/approvals/(?P<page>{_ID})|/bulk"
+    f"|(?P<slack>{slack.PATH})/?"
+)
 
 
 def may_be_one(method: str | None, path: str) -> bool:
@@ -36,6 +40,8 @@ def _approvals_in(request: HttpRequest) -> list[str]:
         return []
     if route["api"]:
         return [route["api"]]
+    if route["slack"]:
+        return [click.approval_id.hex] if (click := slack.click_in(request)) else []
     if route["page"]:
         others = (claims, conferring, previewing, spot_checks)
         return [] if any(each.is_wanted(request) for each in others) else [route["page"]]

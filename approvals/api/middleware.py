@@ -15,7 +15,9 @@ def optional_trailing_slash(handle: Handler) -> Handler:
     """A redirect would lose a POST's body."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        if request.path_info.startswith(("/api/", "/steps/", "/metrics/", "/.well-known/")):
+        if request.path_info.startswith(
+            ("/api/", "/steps/", "/metrics/", "/slack/", "/.well-known/")
+        ):
             request.path_info = request.path_info.removesuffix("/")
         return handle(request)
 

@@ -99,6 +99,8 @@ class Channel(Recipient):
     posts_endings = models.BooleanField(default=True)
     is_active = models.BooleanField("active", default=True)
 
+    slack_queue: ClassVar[str] = "slack_channels"
+
     class Meta:
         verbose_name = "chat channel"
 
@@ -107,7 +109,7 @@ class Channel(Recipient):
 
     @property
     def queue(self) -> str:
-        return "slack_channels" if self.slack_channel else "chat"
+        return self.slack_queue if self.slack_channel else "chat"
 
 
 class SlackMessage(Leased, Failing):

@@ -79,6 +79,10 @@ class Item:
     time: str
     if_nobody_acts: str
 
+    @property
+    def approval(self) -> Approval:
+        return self.notices[0].about
+
 
 @dataclass(frozen=True)
 class Digest:

@@ -18,12 +18,14 @@ def about(approval_ids: Collection[UUID]) -> QuerySet[SlackMessage]:
 
 
 @transaction.atomic(savepoint=False)
-def outdate(messages: QuerySet[SlackMessage], now: datetime, **changes: object) -> None:
-    """One that is being updated, or waits to be tried again, keeps its lease and its time."""
+def outdate(messages: QuerySet[SlackMessage], now: datetime, **changes: object) -> bool:
+    """False if there are none. One that is leased, or waits to be tried again, keeps its time."""
     # In order, or two transactions that share some of them could deadlock.
-    if messages.order_by("pk").select_for_update(no_key=True).values_list("pk"):
-        messages.update(changes=F("changes") + 1, due_at=Coalesce("due_at", Value(now)), **changes)
-        wake(SlackMessage.queue)
+    if not messages.order_by("pk").select_for_update(no_key=True).values_list("pk"):
+        return False
+    messages.update(changes=F("changes") + 1, due_at=Coalesce("due_at", Value(now)), **changes)
+    wake(SlackMessage.queue)
+    return True
 
 
 def forget(approval_ids: Collection[UUID]) -> None:

@@ -33,8 +33,8 @@ logger = logging.getLogger(__name__)
 _SESSION_LASTS = timedelta(hours=12)
 _LINK = "company_account"
 _BATCH = 500
-# These take bearer tokens, and never look at a session.
-_FOR_PROGRAMS = ("/api/", "/steps/", "/metrics")
+# These take bearer tokens or signatures, and never look at a session.
+_FOR_PROGRAMS = ("/api/", "/steps/", "/metrics", "/slack/")
 
 
 @require_POST

@@ -92,6 +92,8 @@ API = {
     ),
     ".well-known/jwks.json": Route(EVERYONE),
     "metrics": Route(tokens(ROLES)),
+    # Only what Slack has signed gets in.
+    "slack/interactions": Route(),
     "^(?:api|steps)(?:/|$)": Route(url="api/v2/approvals"),
 }
 

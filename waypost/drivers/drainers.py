@@ -14,6 +14,8 @@ from approvals.lifecycle.timers import Timers
 from approvals.notices.announcing import Occasions
 from approvals.notices.chat import Chat
 from approvals.notices.mail import Mail
+from approvals.slack.senders import ChannelPosts, DirectMessages
+from approvals.slack.updates import Updates
 from approvals.work.drainer import Drainer
 from approvals.work.queues import Queue
 from runs.engine.queues import Steps, Waits
@@ -21,6 +23,7 @@ from waypost.operations.cancellations import Cancellations
 from waypost.operations.metrics.counting import Counting
 from waypost.operations.pruning import Pruning
 
+SLACK_QUEUES: list[type[Queue[Any, Any]]] = [DirectMessages, ChannelPosts, Updates]
 QUEUES: dict[str, Queue[Any, Any]] = {
     queue.name: queue
     for queue in (
@@ -31,6 +34,8 @@ QUEUES: dict[str, Queue[Any, Any]] = {
 }
 if settings.WAYPOST_PRUNE_AFTER:
     QUEUES[Pruning.name] = Pruning(settings.WAYPOST_PRUNE_AFTER)
+if settings.WAYPOST_SLACK_BOT_TOKEN:
+    QUEUES |= {kind.name: kind() for kind in SLACK_QUEUES}
 
 # Cloud Run kills a process ten seconds after asking it to stop.
 _STOP_SECONDS = 5
