@@ -30,6 +30,8 @@ class Heartbeat(models.Model):
     outage_from = models.DateTimeField(null=True)
     # Without `outage_from`, it is when the queue was first served.
     outage_until = models.DateTimeField(null=True)
+    # Only in a row that records a failed try to connect: why it failed.
+    error = models.TextField(null=True)
 
     def __str__(self) -> str:
         return self.queue
