@@ -51,7 +51,7 @@ def unlink(person: Person, *, by: Actor) -> None:
     Person.objects.lock(Q(pk=person.pk))
     account = SlackAccount.objects.filter(person=person)
     user_id = account.values_list("user_id", flat=True).first()
-    account.update(user_id=None, conversation=None, obstacle=None)
+    account.update(user_id=None, conversation=None, obstacle=None, checked_at=None)
     if user_id:
         _record(EventType.SLACK_UNLINKED, person, by, user_id)
 

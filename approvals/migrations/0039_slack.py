@@ -47,7 +47,7 @@ class Migration(migrations.Migration):
                 ),
                 ("conversation", models.CharField(editable=False, max_length=40, null=True)),
                 ("obstacle", models.TextField(editable=False, null=True)),
-                ("obstacle_at", models.DateTimeField(editable=False, null=True)),
+                ("checked_at", models.DateTimeField(editable=False, null=True)),
             ],
             options={
                 "verbose_name": "Slack account",
@@ -68,6 +68,7 @@ class Migration(migrations.Migration):
                 ("failures", models.PositiveIntegerField(default=0, editable=False)),
                 ("failing_since", models.DateTimeField(editable=False, null=True)),
                 ("last_error", models.TextField(editable=False, null=True)),
+                ("user_id", models.CharField(max_length=40, null=True)),
                 ("conversation", models.CharField(max_length=40)),
                 ("ts", models.CharField(max_length=40)),
                 ("left_out", models.PositiveIntegerField(default=0)),

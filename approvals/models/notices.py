@@ -69,9 +69,9 @@ class SlackAccount(Recipient):
     # Slack's ids of the account and of the app's direct messages with it. Null until linked.
     user_id = models.CharField("Slack id", max_length=40, null=True, unique=True, editable=False)
     conversation = models.CharField(max_length=40, null=True, editable=False)
-    # Why the person cannot be written to in Slack, and when that was last found.
+    # Why the person cannot be written to in Slack, if so, and when Slack was last asked.
     obstacle = models.TextField(null=True, editable=False)
-    obstacle_at = models.DateTimeField(null=True, editable=False)
+    checked_at = models.DateTimeField(null=True, editable=False)
 
     queue: ClassVar[str] = "slack"
 
@@ -122,6 +122,8 @@ class SlackMessage(Leased, Failing):
     account = models.ForeignKey(
         SlackAccount, models.PROTECT, null=True, related_name="+", db_index=False
     )
+    # The Slack account that it went to. After an unlinking, that may be someone else's.
+    user_id = models.CharField(max_length=40, null=True)
     # Slack's names for where it is.
     conversation = models.CharField(max_length=40)
     ts = models.CharField(max_length=40)

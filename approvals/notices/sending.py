@@ -165,7 +165,9 @@ def _paced(rested_at: datetime, now: datetime) -> dict[str, Any]:
 
 def after_failure(row: Failing, failure: Failure, now: datetime) -> dict[str, Any]:
     failures = row.failures + 1
-    pause = backoff.delay(failures, first=FIRST_RETRY, longest=LONGEST_RETRY)
+    # Under a rate limit, longer pauses would only leave turns unused.
+    longest = INTERVAL if failure.wait else LONGEST_RETRY
+    pause = backoff.delay(failures, first=FIRST_RETRY, longest=longest)
     return {
         "failures": failures,
         "failing_since": row.failing_since or now,

@@ -9,8 +9,8 @@ from approvals.problems import NotEligible
 from approvals.slack import api
 from approvals.slack.api import Json, Trouble
 
-# Slack allows only 50 searches by address in a minute.
-_OBSTACLE_HOLDS_FOR = timedelta(minutes=10)
+# For sending, which must leave some of Slack's 100 lookups a minute to the clicks.
+_CHECK_HOLDS_FOR = timedelta(minutes=10)
 _OUTSIDER = "This Slack account belongs to another workspace, so it cannot decide here."
 
 
@@ -22,23 +22,27 @@ def person_behind(user_id: str) -> Person:
     return _link(_look_up(user_id, api.HURRIED_SECONDS), api.HURRIED_SECONDS)
 
 
-def conversation_with(account: SlackAccount) -> str:
-    """It links the account if need be, and stores why it could not."""
+def reach(account: SlackAccount) -> None:
+    """Give it a `user_id` and a `conversation`, or store why the person cannot be written to."""
     stored, now = SlackAccount.objects.filter(pk=account.pk), clock.now()
-    if account.obstacle and abs(now - (account.obstacle_at or now)) < _OBSTACLE_HOLDS_FOR:
-        raise NotEligible(account.obstacle)
+    if account.checked_at and abs(now - account.checked_at) < _CHECK_HOLDS_FOR:
+        if account.obstacle:
+            raise NotEligible(account.obstacle)
+        if account.conversation:
+            return
     try:
-        if user_id := account.user_id:
-            _confirm(user_id, api.PATIENCE_SECONDS)
+        if account.user_id:
+            _confirm(account.user_id, api.PATIENCE_SECONDS)
         else:
-            user_id = _find(account.person)
+            account.user_id = _find(account.person)
     except NotEligible as refusal:
-        stored.update(obstacle=refusal.detail, obstacle_at=now)
+        stored.update(obstacle=refusal.detail, checked_at=now)
         raise
-    if account.obstacle or not account.conversation:
-        account.conversation = api.call("conversations.open", users=user_id)["channel"]["id"]
-        stored.filter(user_id=user_id).update(conversation=account.conversation, obstacle=None)
-    return account.conversation
+    if not account.conversation:
+        opened = api.call("conversations.open", users=account.user_id)
+        account.conversation = opened["channel"]["id"]
+    reached = {"conversation": account.conversation, "obstacle": None, "checked_at": now}
+    stored.filter(user_id=account.user_id).update(**reached)
 
 
 def _find(person: Person) -> str:

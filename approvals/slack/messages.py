@@ -56,8 +56,8 @@ class Content:
         return jsontext.digest([self.text, self.blocks])
 
 
-def new(notices: list[Notice], message: SlackMessage) -> None:
-    """Choose what a message that is about to be posted lists."""
+def fill(message: SlackMessage, notices: list[Notice]) -> None:
+    """Choose which of the notices a new message lists."""
     told = digest(notices, MEDIUM, UTC)
     message.listed = [notice for item in told.items for notice in item.notices]
     message.left_out = told.left_out
@@ -90,8 +90,7 @@ def content_of(message: SlackMessage, notices: list[Notice], now: datetime) -> C
         return Content.saying(_GONE)
     standings: dict[Approval, Voter | str] = {}
     if account := message.account:
-        # After an unlinking, the conversation may be someone else's.
-        is_theirs = account.conversation == message.conversation
+        is_theirs = account.user_id == message.user_id
         standings = _standings(account.person, notices, now) if is_theirs else {}
         if not (notices := [each for each in notices if each.about in standings]):
             return Content.saying(_NOT_THEIRS)

@@ -59,10 +59,9 @@ class DirectMessages(_SlackSender[SlackAccount]):
 
     def send(self, recipient: SlackAccount, notices: list[Notice]) -> Failure | None:
         try:
-            conversation = accounts.conversation_with(recipient)
-            recipient.posted = _post(
-                notices, SlackMessage(account=recipient, conversation=conversation)
-            )
+            accounts.reach(recipient)
+            place = {"user_id": recipient.user_id, "conversation": recipient.conversation}
+            recipient.posted = _post(notices, SlackMessage(account=recipient, **place))
         except NotEligible:
             _leave_to_mail(recipient)
         except Trouble as trouble:
@@ -113,7 +112,7 @@ def _post(notices: list[Notice], message: SlackMessage) -> SlackMessage | None:
         # Read again, since finding the person in Slack may have taken a while.
         if not (notices := sending.read(Notice.objects.filter(pk__in=[n.pk for n in notices]))):
             return None
-        messages.new(notices, message)
+        messages.fill(message, notices)
         content = messages.content_of(message, message.listed, clock.now())
     posted = _send(message.conversation, content)
     message.conversation, message.ts = posted["channel"], posted["ts"]

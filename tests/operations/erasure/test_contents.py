@@ -58,7 +58,7 @@ KEPT = {
     "Run": "key endpoint status outcome not_undone uncounted",
     "StoredCheckpoint": "path kind status name scope attempt_starts tokens unwinding",
     "SentSignal": "name key",
-    "SlackMessage": "conversation ts last_error",
+    "SlackMessage": "user_id conversation ts last_error",
 }
 ABOUT_NO_APPROVAL_OR_RUN = """
     AbandonedThreads Ballast Bookmark Cancellation Channel Chore Delegation EndpointTally
