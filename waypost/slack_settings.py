@@ -23,5 +23,5 @@ def api_url(text: str) -> str:
     """Each method's name is added to it. A bare address means its `/api/`, as Slack's own does."""
     if not origins.is_loopback(env.url(text)):
         raise ValueError(f"Must be on loopback, as the app's tokens go there, not {text!r}.")
-    has_path = origins.split(text).path.strip("/")
+    has_path = (origins.split(text).path or "").strip("/")
     return text.rstrip("/") + ("/" if has_path else "/api/")

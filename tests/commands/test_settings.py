@@ -256,5 +256,41 @@ def test_company_sign_in_is_read_as_people_type_it(settings_with, ending):
     ]
 
 
+BOT = {"WAYPOST_SLACK_BOT_TOKEN": "xoxb-hunter2"}
+
+
+@pytest.mark.parametrize(
+    ("others", "name", "value", "said"),
+    [
+        ({}, "BOT_TOKEN", "xapp-hunter2", "Must begin with xoxb-"),
+        ({}, "BOT_TOKEN", "xoxp-hunter2", "Must begin with xoxb-"),
+        ({}, "BOT_TOKEN", "xoxb-hunter2\nxoxb-other", "Must begin with xoxb-"),
+        (BOT, "APP_TOKEN", "xoxb-hunter2", "Must begin with xapp-"),
+        (BOT, "API_URL", "https://slack.example.com/api/", "Must be on loopback"),
+        (BOT, "API_URL", "https://u:hunter2@slack.example.com/api/", ""),
+        ({}, "APP_TOKEN", "xapp-hunter2", "WAYPOST_SLACK_BOT_TOKEN"),
+        ({}, "SIGNING_SECRET", "hunter2", "WAYPOST_SLACK_BOT_TOKEN"),
+    ],
+)
+def test_a_wrong_slack_setting_is_named_without_its_secret(
+    settings_with, others, name, value, said
+):
+    with pytest.raises(ImproperlyConfigured, match=f"WAYPOST_SLACK_{name}") as refusal:
+        settings_with(**others, **{f"WAYPOST_SLACK_{name}": value})
+    assert said in str(refusal.value)
+    assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("path", ["", "/", "/api", "/api/"])
+def test_slacks_settings_are_read_as_people_paste_them(settings_with, path):
+    read = settings_with(
+        WAYPOST_SLACK_BOT_TOKEN=" xoxb-1\r\n",
+        WAYPOST_SLACK_APP_TOKEN="xapp-1 ",
+        WAYPOST_SLACK_API_URL=f"http://127.0.0.1:9000{path}",
+    )
+    values = [read[f"WAYPOST_SLACK_{name}"] for name in ("BOT_TOKEN", "APP_TOKEN", "API_URL")]
+    assert values == ["xoxb-1", "xapp-1", "http://127.0.0.1:9000/api/"]
+
+
 def test_iap_turns_passwords_off(settings_with):
     assert settings_with(**IAP)["WAYPOST_PASSWORD_SIGN_IN"] is False
