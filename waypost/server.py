@@ -72,11 +72,10 @@ class Server:
         heartbeat = Heartbeat(self._pool)
         await heartbeat.start()
         stops = [] if settings.CELERY_BROKER_URL else [embedded.start().stop]
-        if settings.WAYPOST_SLACK_APP_TOKEN:
-            stops.append(Socket().start().stop)
+        socket = Socket().start() if settings.WAYPOST_SLACK_APP_TOKEN else None
         await send({"type": "lifespan.startup.complete"})
         await receive()
-        await asyncio.gather(heartbeat.stop(), *map(asyncio.to_thread, stops))
+        await asyncio.gather(_stop_taking_votes(socket, heartbeat), *map(asyncio.to_thread, stops))
         await asyncio.to_thread(tracing.stop)
         await send({"type": "lifespan.shutdown.complete"})
 
@@ -174,6 +173,13 @@ class Server:
         finally:
             hung_up.cancel()
             self._pool.close(stream)
+
+
+async def _stop_taking_votes(socket: Socket | None, heartbeat: Heartbeat) -> None:
+    """In this order, because the last heartbeat stores any vote that a click failed."""
+    if socket:
+        await asyncio.to_thread(socket.stop)
+    await heartbeat.stop()
 
 
 async def _or_refusal(answer: Awaitable[Answer], scope: Message, body: BytesIO) -> Answer:
