@@ -13,6 +13,7 @@ from waypost.operations.diagnosis import (
     files,
     reviews,
     runs,
+    slack,
     uses,
 )
 from waypost.operations.diagnosis.causes import MOST
@@ -20,7 +21,7 @@ from waypost.operations.diagnosis.causes import MOST
 # In the order in which to mend them: nothing else moves while the workers are silent.
 CAUSES = {
     cause.code: cause
-    for area in (background, audit_log, uses, files, deliveries, reviews, runs)
+    for area in (background, slack, audit_log, uses, files, deliveries, reviews, runs)
     for cause in area.CAUSES
 }
 

@@ -8,7 +8,7 @@ from django.db import Error
 
 from approvals import outages, rule_status
 from approvals.lifecycle.timers import Timers
-from approvals.models import Approval, Delivery, Event, EventType, Heartbeat, Service
+from approvals.models import Approval, Channel, Delivery, Event, EventType, Heartbeat, Service
 from approvals.notices import failures
 from approvals.uptime import disk
 from approvals.work import leases
@@ -31,6 +31,14 @@ _WHAT_WAITS = {
     "files": "Old files are not deleted, and lost ones go unnoticed.",
     "sealing": "New events are not sealed, so a change to them would not show.",
 }
+_WHAT_WAITS_IN_SLACK = {
+    "slack": "No direct message is sent in Slack.",
+    "slack_channels": "Nothing is posted to Slack's channels.",
+    "slack_updates": "Messages in Slack are not updated.",
+}
+_SLACK_IS_OFF = "The Slack app is off. Set WAYPOST_SLACK_BOT_TOKEN, or make this channel inactive."
+
+_CHANNEL_PAGE = "/admin/approvals/channel/{}/change/"
 
 _Search = Callable[[datetime], Iterator[Finding]]
 
@@ -76,8 +84,9 @@ def _silent(names: list[str], now: datetime) -> dict[str, datetime | None]:
 
 
 def _silent_workers(now: datetime) -> Iterator[Finding]:
-    for name, since in _silent(list(_WHAT_WAITS), now).items():
-        yield _silence(name, f"The {name} queue", _WHAT_WAITS[name], since, now)
+    what_waits = _WHAT_WAITS | (_WHAT_WAITS_IN_SLACK if settings.WAYPOST_SLACK_BOT_TOKEN else {})
+    for name, since in _silent(list(what_waits), now).items():
+        yield _silence(name, f"The {name} queue", what_waits[name], since, now)
 
 
 def _silent_beat(now: datetime) -> Iterator[Finding]:
@@ -129,8 +138,15 @@ def _failing_mail(now: datetime) -> Iterator[Finding]:
 
 
 def _failing_chat(now: datetime) -> Iterator[Finding]:
-    for each in failures.failing_channels()[:MOST]:
-        yield Finding("channel", str(each.pk), str(each), str(each.last_error), each.failing_since)
+    channels, has_slack = failures.failing_channels(), settings.WAYPOST_SLACK_BOT_TOKEN
+    if not has_slack:
+        # Nothing tries to post to these, so they would never be seen to fail.
+        channels |= Channel.objects.filter(is_active=True, slack_channel__isnull=False)
+    for each in channels[:MOST]:
+        kind = "slack_channel" if each.slack_channel else "channel"
+        detail = _SLACK_IS_OFF if each.slack_channel and not has_slack else str(each.last_error)
+        since, page = each.failing_since or each.last_sent_at, _CHANNEL_PAGE.format(each.pk)
+        yield Finding(kind, str(each.pk), str(each), detail, since, page=page)
 
 
 def _paused(now: datetime) -> Iterator[Finding]:
@@ -196,7 +212,8 @@ CAUSES = [
     Cause(
         "chat_failing",
         "Chat is failing",
-        "These channels are not being told of approvals. A deleted webhook needs a new URL.",
+        "These channels are not being told of approvals. A deleted webhook needs a new URL, and "
+        "a private channel in Slack must invite the app.",
         _failing_chat,
         (Remedy.RETRY_NOTICES,),
     ),

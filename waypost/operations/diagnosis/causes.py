@@ -33,7 +33,8 @@ class Remedy(StrEnum):
 
 @dataclass(frozen=True)
 class Finding:
-    # What `id` names: approval, run, queue, service, rule, mailbox, channel, database or storage.
+    # What `id` names: approval, run, queue, service, rule, mailbox, channel, database, storage,
+    # slack_account, slack_channel, or slack for a part of the app.
     kind: str
     id: str
     title: str

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
+from django.conf import settings
 from django.db.models import QuerySet
 
 from approvals.audit.sealer import Sealing
@@ -16,6 +17,8 @@ from approvals.models import Approval, Delivery, Status
 from approvals.notices.announcing import Occasions
 from approvals.notices.chat import Chat
 from approvals.notices.mail import Mail
+from approvals.slack.senders import ChannelPosts, DirectMessages
+from approvals.slack.updates import Updates
 from runs.engine import abandoned
 from runs.engine.queues import Steps, Waits
 from runs.models import Run, StoredCheckpoint
@@ -50,6 +53,8 @@ def backlogs(now: datetime) -> list[Backlog]:
         Steps.name: StoredCheckpoint.objects.filter(status=StepStatus.DUE),
         **{kind.name: kind().rows() for kind in others},
     }
+    if settings.WAYPOST_SLACK_BOT_TOKEN:
+        queues |= {kind.name: kind().rows() for kind in (DirectMessages, ChannelPosts, Updates)}
     due = [_backlog(name, rows.filter(due_at__lte=now), now) for name, rows in queues.items()]
     # The sealer's work is events, and not the rows of its queue.
     return [*due, Backlog(Sealing.name, log.count_unsealed(DEEPEST), log.lag(now))]

@@ -6,11 +6,12 @@ from functools import partial
 from typing import Any, TypeVar
 from uuid import UUID
 
+from django.conf import settings
 from django.db.models import Model, QuerySet
 
 from approvals.files import attachments
 from approvals.lifecycle import extending, reassigning, retrying, uses
-from approvals.models import Approval, Channel, Delivery, Mailbox, Person
+from approvals.models import Approval, Channel, Delivery, Mailbox, Person, SlackAccount
 from approvals.notices import failures
 from approvals.problems import Invalid
 from approvals.snapshots import snapshot
@@ -31,6 +32,12 @@ _DELIVERIES = Delivery.objects.select_related("approval").only(
     *(field.name for field in Delivery._meta.fields), "approval__target"
 )
 _RUNS = Run.objects.defer("input", "call")
+_RECIPIENTS: dict[str, type[Mailbox | SlackAccount | Channel]] = {
+    "mailbox": Mailbox,
+    "channel": Channel,
+    "slack_account": SlackAccount,
+    "slack_channel": Channel,
+}
 
 
 def _none(findings: Collection[Finding], operator: Person | None) -> dict[Finding, str]:
@@ -94,9 +101,17 @@ def _record_undone(operator: Person, finding: Finding, given: Mapping[str, Any])
     mending.record_undone(operator, UUID(finding.id), finding.step, given["reason"])
 
 
+def _to_notices(findings: Collection[Finding], operator: Person | None) -> dict[Finding, str]:
+    if settings.WAYPOST_SLACK_BOT_TOKEN:
+        return {}
+    return {each: "Nothing can post to it." for each in findings if each.kind == "slack_channel"}
+
+
 def _retry_notices(operator: Person, finding: Finding, given: Mapping[str, Any]) -> None:
-    recipients = Mailbox.objects if finding.kind == "mailbox" else Channel.objects
-    if not failures.retry_as(operator, recipients.get(pk=int(finding.id)), given["reason"]):
+    if obstacle := _to_notices([finding], operator).get(finding):
+        raise Invalid(obstacle)
+    recipient = _RECIPIENTS[finding.kind].objects.get(pk=int(finding.id))
+    if not failures.retry_as(operator, recipient, given["reason"]):
         raise Invalid("Its notices are being sent at this moment, or have been.")
 
 
@@ -179,7 +194,10 @@ FIXES = {
         warning="It cannot be retried after this.",
     ),
     Remedy.RETRY_NOTICES: Fix(
-        "Retry", "The notices that are still true are sent now.", _retry_notices
+        "Retry",
+        "The notices that are still true are sent now.",
+        _retry_notices,
+        obstacles=_to_notices,
     ),
     Remedy.CHECK_FILES: Fix(
         "Check again",
