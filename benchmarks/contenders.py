@@ -74,9 +74,12 @@ def in_shell(installation: Installation, script: str) -> None:
 
 
 @contextmanager
-def waypost(stack: Stack, workers: int) -> Iterator[Contender]:
+def waypost(
+    stack: Stack, workers: int, settings: dict[str, str] | None = None
+) -> Iterator[Contender]:
     tables.progress(f"Starting {NAMES[stack]}")
-    with _installed(stack, _ENVIRONMENT) as installation, Receiver() as receiver:
+    environment = _ENVIRONMENT | (settings or {})
+    with _installed(stack, environment) as installation, Receiver() as receiver:
         for name, more in (("reviewer-1", "--group=reviewers"), ("operator-1", "--role=operator")):
             person = [name, f"--email={name}@example.com", more]
             installation.run("adduser", *person, "--password-stdin", stdin=PASSWORD)
