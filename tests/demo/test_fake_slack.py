@@ -301,8 +301,18 @@ def test_the_page_shows_text_as_text(slack, web, user):
     web.chat_postMessage(channel=user.id, text="Refund", blocks=blocks)
     page = httpx.get(slack.origin, trust_env=False).text
     assert page.count("&lt;script&gt;") == 2
-    assert "<script" not in page
+    assert "<script" not in page.partition("<body")[2]
     assert "javascript:" not in page
+
+
+def test_the_version_of_the_page_changes_only_with_what_it_shows(slack, web, message):
+    def version():
+        return re.search('data-version="(.+?)"', httpx.get(slack.origin, trust_env=False).text)[1]
+
+    before = version()
+    assert version() == before
+    web.chat_update(channel=message.channel, ts=message.ts, text="Approved")
+    assert version() != before
 
 
 def test_a_button_on_the_page_sends_the_message_that_the_page_showed(slack, web, message):

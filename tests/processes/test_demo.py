@@ -1,3 +1,4 @@
+import html
 import io
 import json
 import re
@@ -19,6 +20,14 @@ from tests.support.waiting import until
 def test_the_demo_delivers_a_decision_made_on_the_page_and_leaves_nothing_behind(tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
     real_settings = {"DATABASE_URL": "postgres://127.0.0.1:1/real", "TMPDIR": str(scratch)}
+    real_settings |= {
+        "WAYPOST_SLACK_BOT_TOKEN": "xoxb-real",
+        "WAYPOST_SLACK_APP_TOKEN": "xapp-real",
+        "WAYPOST_SLACK_SIGNING_SECRET": "real",
+        "WAYPOST_SLACK_API_URL": "http://127.0.0.1:1/api/",
+        "HTTPS_PROXY": "http://127.0.0.1:1",
+        "no_proxy": "",
+    }
     with Installation(tmp_path, environment=real_settings) as demo:
         demo.spawn("web", [sys.executable, "-m", "waypost", "demo"])
         demo.wait_until_ready()
@@ -46,6 +55,8 @@ def test_the_demo_delivers_a_decision_made_on_the_page_and_leaves_nothing_behind
 
         _check_the_refunds_files(service)
         _check_that_two_reviewers_take_different_refunds(service, demo, browser)
+        _check_the_fake_slack(service, re.search(r"FAKE of Slack, at (\S+)", welcome)[1])
+        assert "Socket Mode" not in demo.log("web")
 
         [data] = (each.parent for each in scratch.rglob("waypost.sqlite3"))
         demo.environment |= {"WAYPOST_DATA_DIR": str(data), "DATABASE_URL": ""}
@@ -89,6 +100,40 @@ def _check_that_two_reviewers_take_different_refunds(service, demo, browser):
     pending = service.get("/approvals?status=pending&policy=refunds").json()["results"]
     holders = [[claim["actor"]["id"] for claim in each["claims"]] for each in pending]
     assert sorted(holders) == [[], [], [], ["finance-1"], ["reviewer-1"]]
+
+
+def _check_the_fake_slack(service, url):
+    *_, full, link_only, digest = _messages(url)
+    assert list(_buttons(full))[:2] == ["Approve", "Reject"]
+    assert "the course was cancelled" in full
+    assert list(_buttons(link_only)) == ["Open in Waypost ↗"]
+    assert "3 approvals need a decision" in digest
+
+    channel = _follow(url, "# finance")
+    as_guest = _follow(channel, "guest-1")
+    requests.post(as_guest, {"press": _buttons(_messages(as_guest)[-1])["Review"]})
+    until(lambda: "guests cannot decide" in requests.get(as_guest).text)
+
+    # Again if need be, since a busy machine may miss the three seconds in which a dialog can open.
+    reject = {"press": _buttons(full)["Reject"]}
+    dialog = until(lambda: re.search('"submit" value="(.+?)"', requests.post(url, reject).text))[1]
+    requests.post(url, {"submit": dialog, "input:reason": "duplicate"})
+    course = lambda: service.get("/approvals?key=refund-course").json()["results"][0]  # noqa: E731
+    until(lambda: course()["status"] == "rejected")
+    until(lambda: "finance-1 rejected this. Reason: duplicate." in requests.get(channel).text)
+
+
+def _messages(url):
+    return re.findall("<article.*?</article>", requests.get(url).text, re.S)
+
+
+def _buttons(message):
+    return {label: key for key, label in re.findall('value="(.+?)".*?>(.+?)</button>', message)}
+
+
+def _follow(url, link):
+    address = re.search(f'<a href="([^"]+)"[^>]*>{link}', requests.get(url).text)[1]
+    return requests.compat.urljoin(url, html.unescape(address))
 
 
 def _signed_in(name, demo):

@@ -13,6 +13,17 @@ people:
 # Who is away, and who stands in.
 absences: {buyer-1: reviewer-1}
 
+# Everyone above has an account in the fake Slack, and is in the channel of this group.
+slack:
+  channel: finance
+  guest: guest-1
+  # Who is asked for little else, so that no later digest buries the refunds.
+  opens_as: finance-1
+  tips:
+    - Approve a refund, or reject it with a reason.
+    - Decide one in Waypost, and watch its message change here.
+    - "Press Review in #finance. Then try that as guest-1."
+
 policies:
   refunds:
     stages:
@@ -21,6 +32,8 @@ policies:
           - {after: 1h, to: [group:finance-leads]}
     deadline: 4h
     claim_for: 10m
+    reasons: [not-our-fault, wrong-amount, duplicate]
+    decide_in_slack: true
   large-refunds:
     stages:
       - reviewers: [group:support]
@@ -29,6 +42,7 @@ policies:
         when: {path: /data/amount, above: 1000}
     remind_every: 2h
     deadline: 6h
+    decide_in_slack: true
   purchases:
     stages:
       - reviewers: [group:purchasing]
@@ -56,6 +70,7 @@ policies:
           # Soon, so that it can be watched arriving in the inbox.
           - {after: 20s, to: [group:finance]}
     deadline: 12h
+    decide_in_slack: true
   files:
     rules:
       - name: reads
@@ -93,6 +108,8 @@ vouchers:
     deadline: 8h
 
 # An attachment is `drawn` from the approval's `sale`, or has its `text` here.
+# Approvals that arrive together become one digest in Slack, so `after_a_pause` first sends all that
+# waits. Three pauses are the most: a person gets five messages quickly, and then one a minute.
 approvals:
   refund:
     title: Refund €120 for order 1042
@@ -146,7 +163,17 @@ approvals:
     attachments:
       receipt.jpg: {drawn: receipt}
 
+  refund-lost-parcel:
+    title: Refund €72 for order 1063
+    subjects: ["customer:5104"]
+    policy: refunds
+    context: The carrier has confirmed that the parcel is lost. The customer does not want another.
+    draft:
+      text: We are sorry that your parcel never arrived. We have refunded **€72.00** to your card.
+      data: {order: 1063, amount: 72, currency: EUR}
+
   refund-subscription:
+    after_a_pause: true
     title: Refund €84 for subscription 418
     subjects: ["customer:4933"]
     policy: refunds
@@ -164,25 +191,18 @@ approvals:
           ch-8105,paused,28.00,no
           ch-8466,paused,28.00,no
 
-  refund-lost-parcel:
-    title: Refund €72 for order 1063
-    subjects: ["customer:5104"]
-    policy: refunds
-    context: The carrier has confirmed that the parcel is lost. The customer does not want another.
-    draft:
-      text: We are sorry that your parcel never arrived. We have refunded **€72.00** to your card.
-      data: {order: 1063, amount: 72, currency: EUR}
-
   refund-course:
+    after_a_pause: true
     title: Refund €95 for order 1071
     subjects: ["customer:5217"]
     policy: refunds
     context: We cancelled the barista course, and the customer cannot come on the new date.
     draft:
-      text: We are sorry that the course was cancelled. We have refunded **€95.00** to your card.
+      text: We are sorry that the course was cancelled. We have refunded €95.00 to your card.
       data: {order: 1071, amount: 95, currency: EUR}
 
   large-refund:
+    after_a_pause: true
     title: Refund €2,400 for order 977
     subjects: ["customer:3958"]
     run: refund-977

@@ -24,9 +24,10 @@ from approvals.lifecycle.voting import vote
 from approvals.models import Approval, GrantKind, Group, NamedPolicy, Person, Role, Service
 from approvals.policy.definition import Policy
 from runs.engine.starting import start
-from waypost.demo import gateway, history, papers
+from waypost.demo import gateway, history, papers, slack_workspace
 from waypost.demo.fake_google import PROJECT
 from waypost.demo.fake_notices import FakeNotices
+from waypost.demo.fake_slack import FakeSlack
 from waypost.demo.fake_workflows import Decision, FakeWorkflows
 
 _WELCOME = """
@@ -51,6 +52,7 @@ Waypost demo
    finance-1 in a private window too, and press Take next in both.
 
    The mail and chat that Waypost sends stay on this machine, at {notices}
+   You can also decide refunds in a FAKE of Slack, at {slack}
 
 3. A rule approves small vouchers by itself. Check its work in the tab Spot checks. As admin-1,
    see four MADE-UP weeks at {url}/insights, and a replay and a suggested rule at
@@ -72,7 +74,7 @@ Ctrl-C stops the demo and deletes its data.
 """
 
 
-def set_up(google: FakeWorkflows, notices: FakeNotices, folder: Path) -> str:
+def set_up(google: FakeWorkflows, notices: FakeNotices, slack: FakeSlack, folder: Path) -> str:
     """Fill an empty installation, and return the welcome."""
     samples = YAML(typ="safe").load((files("waypost.demo") / "samples.yaml").read_bytes())
     password = f"demo-{secrets.token_hex(4)}"
@@ -86,6 +88,7 @@ def set_up(google: FakeWorkflows, notices: FakeNotices, folder: Path) -> str:
     for absent, stand_in in samples["absences"].items():
         delegate(cast[absent], cast[stand_in], clock.now(), clock.now() + timedelta(weeks=1))
     Group.objects.get(name="finance").channels.create(url=notices.chat_url, label="A fake chat")
+    slack_workspace.set_up(slack, cast.values(), samples["slack"])
 
     for name, rules in samples["policies"].items():
         NamedPolicy.objects.create(name=name, rules=Policy.parse(rules).model_dump(mode="json"))
@@ -106,6 +109,8 @@ def set_up(google: FakeWorkflows, notices: FakeNotices, folder: Path) -> str:
     ids: dict[str, str] = {}
     for workflow, sample in samples["approvals"].items():
         so_far = sample.pop("so_far", [])
+        if sample.pop("after_a_pause", False):
+            slack_workspace.send_waiting()
         sample.update(key=workflow, target=target(workflow), revises=ids.get(sample.get("revises")))
         if "attachments" in sample:
             sample["attachments"] = _upload(service, sample["attachments"], sample.pop("sale", {}))
@@ -134,6 +139,7 @@ def set_up(google: FakeWorkflows, notices: FakeNotices, folder: Path) -> str:
         editor=reverse("admin:approvals_namedpolicy_change", args=[vouchers.pk]),
         fake=google.origin,
         notices=notices.origin,
+        slack=slack.origin,
         token=token,
         gateway=gateway.set_up(folder / "notes"),
         body=json.dumps(own),

@@ -1,7 +1,7 @@
 """The demo's view of the fake Slack: one page, on which a visitor can be any of its people."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
@@ -37,6 +37,8 @@ class _Outcome:
 class Page:
     def __init__(self, slack: Interactions) -> None:
         self._slack = slack
+        # What a newcomer might try.
+        self.tips: Sequence[str] = ()
         # A click must send what the visitor saw, even if the app has changed it since.
         self._seen: dict[str, Message | View] = {}
 
@@ -67,7 +69,8 @@ class Page:
                 return Reply(303, headers={"Location": outcome.leave_for or here})
         with self._slack.changed:
             context = self._context(user, query.get("channel"), typed, outcome.errors)
-        context |= {"people": people.values(), "here": here, "warning": outcome.warning}
+        context |= {"people": people.values(), "tips": self.tips}
+        context |= {"here": here, "warning": outcome.warning}
         page = render_to_string("demo/fake_slack.html", context)
         headers = {"Content-Type": "text/html; charset=utf-8", "Cache-Control": "no-store"}
         return Reply(200, page, headers)
@@ -100,11 +103,16 @@ class Page:
         if view := self._slack.dialog(user):
             key = f"{view.id}.{view.hash}"
             dialog = {"key": key, "view": view, "blocks": self._blocks(key, view, typed, errors)}
+        counts = [(c, len(self._visible(user, c))) for c in [direct, *joined]]
+        messages = [self._message(m) for m in self._visible(user, channel)[::-1][:NEWEST]]
+        state = [count for _, count in counts], [m["key"] for m in messages], view and view.hash
         return {
             "user": user,
             "channel": channel,
-            "channels": [(c, len(self._visible(user, c))) for c in [direct, *joined]],
-            "messages": [self._message(m) for m in self._visible(user, channel)[::-1][:NEWEST]],
+            "channels": counts,
+            "messages": messages,
+            # The browser draws the page again only when this changes.
+            "version": hash(repr(state)),
             "dialog": dialog,
             # A reload would lose what is being typed.
             "reloads": not (view and any(block["type"] == "input" for block in view.blocks)),
@@ -119,6 +127,7 @@ class Page:
         key = f"{message.ts}.{id(message)}"
         parent = self._slack.posted.get(message.thread_ts or "")
         return {
+            "key": key,
             "time": datetime.fromtimestamp(float(message.ts), UTC).astimezone().strftime("%H:%M"),
             "is_private": bool(message.only_for),
             "parent": markup.unescaped(parent.text) if parent else None,

@@ -46,10 +46,19 @@ class FakeSlack(Interactions, LoopbackServer):
         self.calls: list[Call] = []
         # The calls that were the app's mistake: all errors but faults and searches for an email.
         self.refused: list[Call] = []
-        self._page = Page(self)
+        self.page = Page(self)
         self._hangs: set[Hang] = set()
         # By method and channel: how many calls of the burst were used up, and when.
         self._used: dict[tuple[str, str], tuple[float, float]] = {}
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """The settings of a Waypost that is this fake's app, and takes clicks over HTTP."""
+        return {
+            "WAYPOST_SLACK_BOT_TOKEN": self.bot_token,
+            "WAYPOST_SLACK_SIGNING_SECRET": self.signing_secret,
+            "WAYPOST_SLACK_API_URL": self.api_url,
+        }
 
     def __exit__(self, *_: object) -> None:
         for hang in list(self._hangs):
@@ -60,7 +69,7 @@ class FakeSlack(Interactions, LoopbackServer):
     def answer(self, request: Received) -> Reply | None:
         folder, _, name = urlsplit(request.path).path[1:].partition("/")
         if folder not in ("api", "actions"):
-            return self._page.answer(request)
+            return self.page.answer(request)
         method = name if folder == "api" else "response_url"
         fault = self.faults.get(method) or self.faults.get("*")
         if isinstance(fault, Hang):

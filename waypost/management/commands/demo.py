@@ -12,6 +12,7 @@ from django.core.management.base import BaseCommand
 
 from waypost import environment, serving
 from waypost.demo.fake_notices import FakeNotices
+from waypost.demo.fake_slack import FakeSlack
 from waypost.demo.fake_workflows import FakeWorkflows
 
 _HOST = "127.0.0.1"
@@ -29,7 +30,7 @@ _EXAMPLES = ("order", "research", "support")
 
 
 class Command(BaseCommand):
-    help = "Serve sample approvals on loopback, with a fake of Google. Nothing is kept afterwards."
+    help = "Serve sample approvals on loopback, with fakes of Google and Slack. Nothing is kept."
     requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -44,6 +45,7 @@ class Command(BaseCommand):
             TemporaryDirectory(prefix="waypost-demo-", ignore_cleanup_errors=True) as folder,
             FakeWorkflows(report=self._say) as google,
             FakeNotices(Path(folder) / "mail") as notices,
+            FakeSlack() as slack,
         ):
             for name in [name for name in os.environ if name.startswith(_REAL_SETTINGS)]:
                 del os.environ[name]
@@ -51,6 +53,9 @@ class Command(BaseCommand):
             # Lines for the samples would push the sign-in off the screen.
             os.environ.update(WAYPOST_LOG_FORMAT="text", WAYPOST_LOG_LEVEL="WARNING")
             os.environ["EMAIL_URL"] = notices.email_url
+            os.environ.update(slack.environment)
+            # The demo calls only its fakes, and slack-sdk would send even that through a proxy.
+            os.environ["no_proxy"] = "*"
             # A wheel carries the examples inside this package; a checkout has them beside it.
             examples = "waypost.examples" if find_spec("waypost.examples") else "examples"
             os.environ["WAYPOST_FLOWS"] = ",".join(f"{examples}.{name}" for name in _EXAMPLES)
@@ -59,7 +64,7 @@ class Command(BaseCommand):
             # Models can be imported only now that the settings are loaded.
             from waypost.demo import stage
 
-            self._say(stage.set_up(google, notices, Path(folder)))
+            self._say(stage.set_up(google, notices, slack, Path(folder)))
             serving.run(_HOST)
 
     def _say(self, text: str) -> None:
