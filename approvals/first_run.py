@@ -106,7 +106,7 @@ class Guide:
 
     @cached_property
     def services(self) -> list[ServiceState]:
-        active = Service.objects.filter(is_active=True).order_by("-pk")
+        active = Service.objects.filter(is_active=True, scim=False).order_by("-pk")
         return [ServiceState(service, _refusal(service)) for service in active[:_MOST]]
 
     @cached_property

@@ -10,6 +10,7 @@ from benchmarks import (
     audit,
     claims,
     deadlines,
+    directory,
     export,
     flood,
     insights,
@@ -51,6 +52,7 @@ def main() -> None:
         "export-decisions": export.run,
         "audit": lambda: audit.run(options.parked),
         "replay": replay.run,
+        "directory": lambda: directory.run(options.workers, options.people),
     }
     parser = ArgumentParser(
         prog="python -m benchmarks",
@@ -63,8 +65,16 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=4, help="The length of a round.")
     parser.add_argument("--parked", type=int, default=1_000_000, help="To compare with 1,000.")
     parser.add_argument("--queued", type=int, default=10_000, help="For 50 reviewers to take.")
+    parser.add_argument("--people", type=int, default=5_000, help="For a directory to provision.")
     options = parser.parse_args()
-    floors = {"workers": 0, "rounds": 0, "seconds": 0, "parked": million.FEW + 1, "queued": 1}
+    floors = {
+        "workers": 0,
+        "rounds": 0,
+        "seconds": 0,
+        "parked": million.FEW + 1,
+        "queued": 1,
+        "people": 99,
+    }
     for name, floor in floors.items():
         if getattr(options, name) <= floor:
             parser.error(f"--{name} must be above {floor:,}.")

@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from rest_framework.request import Request
 
 from approvals.api import errors as api_errors
-from approvals.api import preferences
+from approvals.api import preferences, scim
 from approvals.pages import errors as error_pages
 from approvals.problems import Problem
 from waypost.pool import Answer, encoded
@@ -25,7 +25,9 @@ _HEADERS = {
 def answer(request: HttpRequest, problem: Problem) -> Answer:
     # Not the path: a password link is a secret.
     logger.warning("Refused a %s request with %s. %s", request.method, problem.status, problem)
-    if request.path_info.startswith(_FOR_PROGRAMS):
+    if request.path_info.startswith("/scim/"):
+        response = scim.refusal(problem)
+    elif request.path_info.startswith(_FOR_PROGRAMS):
         response = api_errors.answer(problem)
         if preferences.refuses_problem_type(Request(request)):
             response["Content-Type"] = "application/json"

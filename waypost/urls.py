@@ -9,6 +9,7 @@ from django.urls import include, path, re_path
 
 from approvals.api import errors as api_errors
 from approvals.api.receipts import PublicKeys
+from approvals.api.scim import Scim
 from approvals.pages import errors as error_pages
 from approvals.problems import Invalid
 from approvals.slack import views as slack
@@ -19,6 +20,7 @@ urlpatterns = [
     path("api/v1/", include("approvals.api.urls")),
     path(".well-known/jwks.json", PublicKeys.as_view()),
     path(slack.PATH.removeprefix("/"), slack.receive),
+    re_path(r"^scim/v2(?:/(?P<path>.*))?$", Scim.as_view()),
     path("", include("runs.api.urls")),
     re_path(r"^(?:api|steps)(?:/|$)", api_errors.no_such_route),
     # Before the admin, some of whose routes it takes over.

@@ -11,6 +11,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from approvals import audit, clock
+from approvals.access import limits
 from approvals.audit import Entry
 from approvals.models import Actor, EventType, Grant, GrantKind, NamedPolicy, Service
 from approvals.models.events import SYSTEM
@@ -20,7 +21,7 @@ from approvals.problems import NotGranted, suggestion
 SECRET_OVERLAP = timedelta(hours=24)
 
 # What the audit trail tells of a service. Its secrets must never be among these.
-_SETTINGS = ("is_active", "inline_policies", "acknowledges", "rate", "max_pending")
+_SETTINGS = ("is_active", "inline_policies", "scim", "acknowledges", "rate", "max_pending")
 
 _FROM_CODE = "Waypost learns of a new one from WAYPOST_FLOWS when it starts."
 _HOW_TO_ADD: dict[str, str] = {
@@ -38,6 +39,7 @@ def add_service(name: str, grants: Wanted = (), *, by: Actor = SYSTEM, **setting
     service.full_clean()
     service.save()
     _add_grants(service, grants)
+    refuse_scim_with_more(service, has_grants=service.grants.exists())
     record_added(service, by=by)
     return service
 
@@ -51,7 +53,26 @@ def grant(service: Service, grants: Wanted = (), *, by: Actor = SYSTEM, **settin
         service.full_clean()
         service.save(update_fields=settings)
         _add_grants(service, grants)
+        refuse_scim_with_more(service, has_grants=service.grants.exists())
     return service
+
+
+def refuse_scim_with_more(service: Service, *, has_grants: bool) -> None:
+    """Whoever decides who is in a group must have nothing for that group to approve."""
+    if not service.scim:
+        return
+    if has_grants or service.inline_policies:
+        raise ValidationError(
+            "A service with the grant --scim can have no other grant. "
+            "Give the directory a service of its own."
+        )
+    if service.pk and (
+        limits.pending_approvals(service).exists() or limits.pending_runs(service).exists()
+    ):
+        raise ValidationError(
+            f"{service.name} has approvals or runs that have not ended, so it cannot have the "
+            "grant --scim. Give the directory a service of its own."
+        )
 
 
 def record_added(service: Service, *, by: Actor) -> None:

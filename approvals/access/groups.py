@@ -10,6 +10,9 @@ from approvals.models import Actor, EventType, Group, Person
 
 Membership = tuple[Group, Person]
 
+# A statement takes only so many values.
+_MOST_AT_ONCE = 500
+
 
 @transaction.atomic
 def find_or_add(name: str, *, by: Actor) -> Group:
@@ -35,6 +38,26 @@ def set_groups(person: Person, groups: Iterable[Group], *, by: Actor) -> None:
     before = {(group, person) for group in person.groups.all()}
     person.groups.set(groups := list(groups))
     _record(before, {(group, person) for group in groups}, by)
+
+
+@transaction.atomic
+def change_members(
+    group: Group, *, added: Iterable[Person] = (), removed: Iterable[Person] = (), by: Actor
+) -> bool:
+    """Reads none of the group's other members. False if it already was so."""
+    moves = [*((each, False) for each in removed), *((each, True) for each in added)]
+    has_changed = False
+    for start in range(0, len(moves), _MOST_AT_ONCE):
+        some = dict(moves[start : start + _MOST_AT_ONCE])
+        rows = Person.groups.through.objects.filter(group=group, person__in=some)
+        present = set(rows.values_list("person", flat=True))
+        before = {person for person in some if person.pk in present}
+        after = {person for person, is_member in some.items() if is_member}
+        group.members.remove(*before - after)
+        group.members.add(*after - before)
+        _record({(group, each) for each in before}, {(group, each) for each in after}, by)
+        has_changed |= before != after
+    return has_changed
 
 
 def _record(before: set[Membership], after: set[Membership], by: Actor) -> None:

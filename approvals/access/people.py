@@ -95,7 +95,7 @@ def reactivate(person: Person, *, by: Actor = SYSTEM) -> None:
         _record(EventType.PERSON_REACTIVATED, person, by)
 
 
-def refuse_lockout(*people: Person, by: Person) -> None:
+def refuse_lockout(*people: Person, by: Person | None) -> None:
     """Call this first in the transaction that deactivates people, or takes away an admin role."""
     if by in people:
         raise ValidationError("You cannot take away your own access. Ask another admin.")

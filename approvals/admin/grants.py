@@ -6,6 +6,7 @@ from django.contrib import admin
 from django.core.exceptions import ValidationError
 from django.forms import BaseInlineFormSet, ModelForm, Select, TextInput
 
+from approvals.access import grants
 from approvals.models import Grant, Service
 
 
@@ -44,6 +45,7 @@ class GrantFormSet(BaseInlineFormSet[Grant, Service, Any]):
             if (grant := str(form.instance)) in seen:
                 raise ValidationError(f"The grant {grant} appears twice.")
             seen.add(grant)
+        grants.refuse_scim_with_more(self.instance, has_grants=bool(seen))
 
     def describe_change(self) -> str:
         changes = []

@@ -44,7 +44,7 @@ def for_ungranted_policy(name: str) -> str:
         path = reverse(f"admin:approvals_service_{page}", args=ids)
         return path + grant_query(name), text
 
-    services = list(Service.objects.filter(is_active=True)[: _MOST_SERVICES + 1])
+    services = list(Service.objects.filter(is_active=True, scim=False)[: _MOST_SERVICES + 1])
     links = [link("change", each.name, each.pk) for each in services[:_MOST_SERVICES]]
     if len(services) > _MOST_SERVICES:
         links.append((reverse("admin:approvals_service_changelist"), "another service"))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
+from django.conf import settings
 from django.contrib import admin, messages
 from django.db import transaction
 from django.db.models import QuerySet
@@ -41,7 +42,7 @@ class ServiceAdmin(EditableAdmin[Service]):
     change_form_template = "admin/service.html"
     fields = [
         *("name", "state", "pending", "is_active", "inline_policies", "acknowledges"),
-        *("rate", "max_pending", "webhook_signing"),
+        *("scim", "rate", "max_pending", "webhook_signing"),
     ]
     readonly_fields = ["state", "pending", "webhook_signing"]
     inlines = [GrantInline]
@@ -130,6 +131,8 @@ class ServiceAdmin(EditableAdmin[Service]):
 
     @admin.display(description="grants")
     def granted(self, service: Service) -> str:
+        if service.scim:
+            return "scim"
         return ", ".join(f"{grant.kind} {grant.value}" for grant in service.grants.all())
 
     @admin.display(description="Webhooks")
@@ -152,7 +155,7 @@ class ServiceAdmin(EditableAdmin[Service]):
             secrets={"Token": token, "Webhook secret": obj.webhook_secret},
             note="The service sends the token as Authorization: Bearer. "
             "The receiver of its webhooks checks their signatures with the secret.",
-            command=first_run.sample_command(token),
+            command=_sample_command(obj, token),
         )
 
     @admin.action(description="Issue a token", permissions=["change"])
@@ -170,7 +173,7 @@ class ServiceAdmin(EditableAdmin[Service]):
             title=f"A new token for {service.name}",
             secrets={"Token": token},
             note="Its other tokens work until they are revoked.",
-            command=first_run.sample_command(token),
+            command=_sample_command(service, token),
         )
 
     @admin.action(description="Rotate the webhook secret", permissions=["change"])
@@ -293,6 +296,12 @@ class ServiceAdmin(EditableAdmin[Service]):
         token = tokens.issue(service, by=signed_in(request).actor)
         self.log_change(request, service, f"Issued token {token.id}.")
         return token.secret
+
+
+def _sample_command(service: Service, token: str) -> str:
+    if service.scim:
+        return f"curl {settings.WAYPOST_URL}/scim/v2/Users -H 'Authorization: Bearer {token}'"
+    return first_run.sample_command(token)
 
 
 def _offered_policy(request: HttpRequest, service: Service | None) -> str | None:

@@ -38,13 +38,21 @@ class BearerAuthentication(BaseAuthentication):
     """Cookies count for nothing here, so no page can make a browser call the API."""
 
     def authenticate(self, request: Request) -> tuple[Caller, None]:
+        self.admit(caller := self._identify(request))
+        return caller, None
+
+    def admit(self, caller: Caller) -> None:
+        if isinstance(caller, Service) and caller.scim:
+            raise NotGranted("A service with the grant --scim can use /scim/v2, and nothing else.")
+
+    def _identify(self, request: Request) -> Caller:
         match request.META.get("HTTP_AUTHORIZATION", "").split():
             case [scheme, secret] if scheme.lower() == "bearer":
                 if google_identity.looks_like_id_token(secret):
-                    return google_identity.service_of(secret, request.path), None
-                return tokens.holder_of(secret), None
+                    return google_identity.service_of(secret, request.path)
+                return tokens.holder_of(secret)
             case [] if iap.may_name_a_service(request):
-                return iap.service_of(request), None
+                return iap.service_of(request)
         raise Unauthenticated("Send a token in the header `Authorization: Bearer TOKEN`.")
 
 

@@ -44,7 +44,7 @@ class _Unexpected(Problem):
 
 
 def answer(error: Exception) -> HttpResponse:
-    problem = _as_problem(error)
+    problem = as_problem(error)
     body = ProblemBody(
         type="about:blank",
         title=HTTPStatus(problem.status).phrase,
@@ -58,15 +58,20 @@ def answer(error: Exception) -> HttpResponse:
         body["limit"] = problem.limit
     if isinstance(problem, Claimed):
         body["holders"] = problem.holders
-    response = JsonResponse(body, status=problem.status, content_type=MEDIA_TYPE)
+    headers = headers_of(problem)
+    return JsonResponse(body, status=problem.status, content_type=MEDIA_TYPE, headers=headers)
+
+
+def headers_of(problem: Problem) -> dict[str, str]:
+    headers = {}
     if problem.status == HTTPStatus.UNAUTHORIZED:
-        response["WWW-Authenticate"] = "Bearer"
+        headers["WWW-Authenticate"] = "Bearer"
     if problem.retry_after:
-        response["Retry-After"] = problem.retry_after
-    return response
+        headers["Retry-After"] = str(problem.retry_after)
+    return headers
 
 
-def _as_problem(error: Exception) -> Problem:
+def as_problem(error: Exception) -> Problem:
     match error:
         case Problem():
             return error

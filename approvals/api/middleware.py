@@ -10,14 +10,14 @@ from approvals.api.base import Route
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
+_ROUTES = ("/api/", "/.well-known/", "/scim/")
+
 
 def optional_trailing_slash(handle: Handler) -> Handler:
     """A redirect would lose a POST's body."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        if request.path_info.startswith(
-            ("/api/", "/steps/", "/metrics/", "/slack/", "/.well-known/")
-        ):
+        if request.path_info.startswith((*_ROUTES, "/steps/", "/metrics/", "/slack/")):
             request.path_info = request.path_info.removesuffix("/")
         return handle(request)
 
@@ -40,7 +40,7 @@ def straight_to_the_api(handle: Handler) -> Handler:
 
 def _api_route(path: str) -> ResolverMatch | None:
     try:
-        route = resolve(path) if path.startswith(("/api/", "/.well-known/")) else None
+        route = resolve(path) if path.startswith(_ROUTES) else None
     except Resolver404:
         return None
     return route if route and issubclass(getattr(route.func, "cls", object), Route) else None

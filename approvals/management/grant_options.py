@@ -35,6 +35,12 @@ def add_to(parser: ArgumentParser) -> None:
         default=SUPPRESS,
         help="Send policies of its own, and so choose its reviewers.",
     )
+    parser.add_argument(
+        "--scim",
+        action="store_true",
+        default=SUPPRESS,
+        help="Manage people and groups at /scim/v2, and do nothing else.",
+    )
     for option, about in _LIMITS.items():
         about = f"{about} `none` means no limit."
         parser.add_argument(option, type=_read_limit, default=SUPPRESS, metavar="N", help=about)
@@ -46,7 +52,7 @@ def grants_in(options: Mapping[str, Any]) -> list[tuple[GrantKind, str]]:
 
 def settings_in(options: Mapping[str, Any]) -> dict[str, Any]:
     """Only those that were given, by the names of the service's fields."""
-    names = ("inline_policies", "rate", "max_pending")
+    names = ("inline_policies", "scim", "rate", "max_pending")
     return {name: options[name] for name in names if name in options}
 
 

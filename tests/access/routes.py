@@ -91,6 +91,8 @@ API = {
         changes={"owner"}, body={"executionId": "e", "step": "s", "input": "Hi"}, url="steps/draft"
     ),
     ".well-known/jwks.json": Route(EVERYONE),
+    # Only for a service with --scim, which tests/directory/scim/test_access.py covers.
+    "^scim/v2(?:/(?P<path>.*))?$": Route(url="scim/v2/Users"),
     "metrics": Route(tokens(ROLES)),
     # Only what Slack has signed gets in.
     "slack/interactions": Route(),

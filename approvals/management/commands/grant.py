@@ -51,5 +51,6 @@ def _as_options(service: Service) -> list[str]:
     return [
         *map(str, service.grants.all()),
         *(["--inline-policies"] if service.inline_policies else []),
+        *(["--scim"] if service.scim else []),
         *(f"{option} {limit}" for option, limit in limits.items() if limit),
     ]
