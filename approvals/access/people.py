@@ -45,7 +45,8 @@ def add_person(
     except ValueError as error:
         raise ValidationError({"group": str(error)}) from None
     record_added(person, by=by)
-    set_groups(person, [find_or_add(name, by=by) for name in names], by=by)
+    if names:
+        set_groups(person, [find_or_add(name, by=by) for name in names], by=by)
     return person
 
 

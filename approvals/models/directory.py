@@ -29,11 +29,15 @@ class DirectoryRecord(models.Model):
 
     class Meta:
         abstract = True
-        indexes = [models.Index(fields=["external_id"], name="%(class)s_external_id")]
+        indexes = [
+            models.Index(fields=["external_id"], name="%(class)s_external_id"),
+            models.Index(fields=["name_key"], name="%(class)s_name"),
+        ]
         constraints = [
+            # Not a partial index. Until it has statistics, PostgreSQL would read all of that in
+            # any query that leaves out the deleted, and a first sync would take quadratic time.
             models.UniqueConstraint(
-                fields=["name_key"],
-                condition=models.Q(deleted_at=None),
+                models.Case(models.When(deleted_at=None, then="name_key")),
                 name="one_%(class)s_for_a_name",
             )
         ]

@@ -16,7 +16,7 @@ def told():
 def test_addservice_sets_limits_and_is_recorded_without_its_secrets(waypost):
     printed = json.loads(waypost("addservice shop --rate ' 60 ' --max-pending 5 --flow Order").out)
 
-    settings = {"is_active": True, "inline_policies": False, "acknowledges": False}
+    settings = {"is_active": True, "inline_policies": False, "scim": False, "acknowledges": False}
     added = {
         "service": "shop",
         "settings": {**settings, "rate": 60, "max_pending": 5},

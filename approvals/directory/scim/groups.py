@@ -17,7 +17,7 @@ from approvals.problems import quoted
 
 
 def listed() -> QuerySet[DirectoryGroup]:
-    return records.live(DirectoryGroup).select_related("group").order_by("group_id")
+    return records.live(DirectoryGroup).order_by("group_id")
 
 
 def describe(record: DirectoryGroup, *, with_members: bool) -> resources.Group:

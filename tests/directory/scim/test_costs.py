@@ -26,6 +26,7 @@ def fill(group, count):
             for row in rows
         )
     group_of(group).members.add(*people)
+    people[0].groups.add(*groups)
 
 
 def sync_one_more(scim, group, name):
@@ -69,10 +70,13 @@ def test_one_more_person_takes_the_same_queries_and_steps_among_5000_as_among_5(
 
 
 @pytest.mark.postgres
-def test_no_statement_reads_more_than_a_few_of_5000_rows(scim):
+@pytest.mark.parametrize("has_statistics", [False, True])
+def test_no_statement_reads_more_than_a_few_of_5000_rows(scim, has_statistics):
     fill(group := scim.group("All"), 5000)
     with connection.cursor() as cursor:
-        cursor.execute("ANALYZE")
+        # A first sync can end before PostgreSQL has looked at the tables.
+        if has_statistics:
+            cursor.execute("ANALYZE")
         queries = queries_of(lambda: sync_one_more(scim, group, "many"))
         reads = [sql for sql in queries if re.match("SELECT|DELETE|UPDATE", sql) and "$" not in sql]
         assert len(reads) > 40
