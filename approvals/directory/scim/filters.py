@@ -8,6 +8,7 @@ from django.db.models import Q
 from scim2_models import InvalidFilterException
 from scim2_models.path import CompareOperator, Comparison, FilterNode, LogicalExpr, ValuePath
 
+from approvals.directory import names
 from approvals.directory.scim import records
 from approvals.directory.scim.members import attribute
 from approvals.documents import fold
@@ -20,7 +21,7 @@ _NOTHING = Q(pk__in=[])
 
 
 def _named(value: str) -> Q:
-    return Q(name_key=records.name_key(value))
+    return Q(name_key=names.key(value))
 
 
 def _with_email(value: str) -> Q:

@@ -10,7 +10,8 @@ from scim2_models import InvalidValueException
 
 from approvals import audit, clock
 from approvals.access import groups
-from approvals.directory.scim import names, records, resources
+from approvals.directory import names
+from approvals.directory.scim import records, resources
 from approvals.directory.scim.members import Change
 from approvals.models import Actor, DirectoryGroup, DirectoryUser, EventType, Group, Person
 from approvals.problems import quoted

@@ -7,8 +7,9 @@ from uuid import UUID
 from django.db.models import QuerySet
 from scim2_models import InvalidValueException, Meta, NotFoundException, UniquenessException
 
-from approvals import audit, clock, jsontext
+from approvals import audit, clock
 from approvals.audit import Entry
+from approvals.directory.names import key
 from approvals.documents import fold
 from approvals.models import Actor, DirectoryGroup, DirectoryUser, EventType
 from approvals.models.directory import LONGEST_VALUE
@@ -43,14 +44,10 @@ def read_text(attribute: str, value: str | None) -> str:
     return text
 
 
-def name_key(name: str) -> str:
-    return jsontext.digest(" ".join(fold(name).split()))[-64:]
-
-
 def read_name(model: type[R], attribute: str, value: str | None, own: UUID | None = None) -> str:
     if not (name := read_text(attribute, value)):
         raise InvalidValueException(detail=f"{attribute} must not be blank.")
-    if other := live(model).filter(name_key=name_key(name)).exclude(pk=own).first():
+    if other := live(model).filter(name_key=key(name)).exclude(pk=own).first():
         raise UniquenessException(
             detail=f"The {attribute} {quoted(name)} is taken, by the id {other.pk}."
         )
@@ -76,7 +73,7 @@ def meta(record: R, resource_type: str) -> Meta:
 
 
 def store(record: R, name: str, external_id: str) -> None:
-    record.name, record.name_key, record.external_id = name, name_key(name), external_id
+    record.name, record.name_key, record.external_id = name, key(name), external_id
     record.changed_at = clock.now()
     record.save()
 

@@ -14,7 +14,8 @@ from scim2_models import (
 
 from approvals import audit
 from approvals.access import groups, people
-from approvals.directory.scim import names, records
+from approvals.directory import names
+from approvals.directory.scim import records
 from approvals.directory.scim.resources import Email, Name, User
 from approvals.documents import fold
 from approvals.models import Actor, Approval, DirectoryUser, EventType, Person, Role, Status

@@ -7,7 +7,7 @@ from uuid import uuid4
 import pytest
 from django.db import connection
 
-from approvals.directory.scim.records import name_key
+from approvals.directory.names import key
 from approvals.models import DirectoryGroup, DirectoryUser, Event, Group, Person
 from tests.support.scim import entries, group_of, op
 
@@ -22,7 +22,7 @@ def fill(group, count):
         (DirectoryGroup, "group", groups),
     ):
         model.objects.bulk_create(
-            model(name=str(row), name_key=name_key(str(row)), external_id=row.pk, **{field: row})
+            model(name=str(row), name_key=key(str(row)), external_id=row.pk, **{field: row})
             for row in rows
         )
     group_of(group).members.add(*people)

@@ -18,6 +18,11 @@ _LONGEST_STEM = 60
 _MOST_NUMBERED = 9
 
 
+def key(name: str) -> str:
+    """The `name_key` of a record that has this name in the directory."""
+    return jsontext.digest(" ".join(fold(name).split()))[-64:]
+
+
 def as_written(name: str) -> str | None:
     """The name as a policy would spell it, if a policy can."""
     try:
