@@ -4,8 +4,9 @@ The directory sees only the members whom it manages as users, and can remove onl
 """
 
 from collections.abc import Collection
+from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 from scim2_models import InvalidValueException
 
 from approvals import audit, clock
@@ -22,10 +23,8 @@ def listed() -> QuerySet[DirectoryGroup]:
 
 
 def describe(record: DirectoryGroup, *, with_members: bool) -> resources.Group:
-    ids = _members(record).order_by("person_id").values_list("pk", flat=True)
-    members = [
-        resources.Member(value=str(id), ref=f"Users/{id}") for id in (ids if with_members else ())
-    ]
+    ids = _member_ids(record) if with_members else []
+    members = [resources.Member(value=id, ref=f"Users/{id}") for id in ids]
     return resources.Group(
         id=str(record.pk),
         meta=records.meta(record, "Group"),
@@ -74,13 +73,11 @@ def change_members(record: DirectoryGroup, change: Change, *, by: Actor) -> None
 
 def remove_members(record: DirectoryGroup, change: Change, *, by: Actor) -> None:
     """Only the part of the change that takes people out."""
+    leaving = change.removed
     if change.is_whole:
         staying = set(map(records.read_id, change.added))
-        present = _members(record).select_related("person").defer("attributes")
-        leaving = [each.person for each in present if each.pk not in staying]
-    else:
-        leaving = list(_people(change.removed).values())
-    if groups.change_members(record.group, removed=leaving, by=by):
+        leaving = {id for id in _member_ids(record) if records.read_id(id) not in staying}
+    if groups.change_members(record.group, removed=_people(leaving).values(), by=by):
         _touch(record)
 
 
@@ -99,13 +96,16 @@ def _known_group(name: str, external_id: str) -> Group | None:
     return Group.objects.filter(name=names.as_written(name) or "", directory_group=None).first()
 
 
-def _members(record: DirectoryGroup) -> QuerySet[DirectoryUser]:
-    return records.live(DirectoryUser).filter(person__groups=record.group_id)
+def _member_ids(record: DirectoryGroup) -> list[str]:
+    rows = Person.groups.through.objects.filter(group=record.group_id).order_by("pk")
+    # Not a join, for which PostgreSQL reads all the users until it has statistics.
+    user = records.live(DirectoryUser).filter(person=OuterRef("person")).values("pk")
+    return [str(id) for id in rows.values_list(Subquery(user), flat=True) if id]
 
 
-def _people(ids: Collection[str]) -> dict[object, Person]:
+def _people(ids: Collection[str]) -> dict[UUID, Person]:
     users = records.live(DirectoryUser).select_related("person").defer("attributes")
-    found = users.in_bulk([id for each in ids if (id := records.read_id(each))])
+    found = users.in_bulk(list(map(records.read_id, ids)))
     return {id: user.person for id, user in found.items()}
 
 

@@ -51,7 +51,7 @@ def split(operations: Iterable[Any]) -> tuple[Change, list[Any]]:
             others.append(operation)
         elif not path and op != "remove" and "members" in by_name(value):
             change.apply(op, _ids_in(by_name(value)["members"]))
-            rest = {key: each for key, each in value.items() if attribute(key) != "members"}
+            rest = {key: each for key, each in by_name(value).items() if key != "members"}
             others += [{"op": op, "value": rest}] if rest else []
         elif attribute(path) == "members":
             if op != "remove" and "value" not in parts:

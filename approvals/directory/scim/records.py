@@ -17,6 +17,8 @@ from approvals.problems import quoted
 
 R = TypeVar("R", DirectoryUser, DirectoryGroup)
 
+_OF_NOTHING = UUID(int=0)
+
 
 def live(model: type[R]) -> QuerySet[R]:
     return model.objects.filter(deleted_at=None)
@@ -28,11 +30,11 @@ def find(records: QuerySet[R], id: str) -> R:
     return record
 
 
-def read_id(value: Any) -> UUID | None:
+def read_id(value: str) -> UUID:
     try:
-        return UUID(value.strip()) if isinstance(value, str) else None
+        return UUID(value.strip())
     except ValueError:
-        return None
+        return _OF_NOTHING
 
 
 def read_text(attribute: str, value: str | None) -> str:
@@ -44,7 +46,7 @@ def read_text(attribute: str, value: str | None) -> str:
     return text
 
 
-def read_name(model: type[R], attribute: str, value: str | None, own: UUID | None = None) -> str:
+def read_name(model: type[R], attribute: str, value: str | None, own: UUID = _OF_NOTHING) -> str:
     if not (name := read_text(attribute, value)):
         raise InvalidValueException(detail=f"{attribute} must not be blank.")
     if other := live(model).filter(name_key=key(name)).exclude(pk=own).first():

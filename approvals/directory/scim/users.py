@@ -177,7 +177,7 @@ def _refuse_new_email(person: Person, email: str) -> None:
 
 def _refuse_taken(email: str, person: Person | None = None) -> None:
     holders = Person.objects.filter(Q(email=email) | Q(username=email))
-    if other := holders.exclude(pk=person.pk if person else None).first():
+    if other := next((each for each in holders if each != person), None):
         raise UniquenessException(
             detail=f"{email} is the email or the username of {other.username} in Waypost."
         )
