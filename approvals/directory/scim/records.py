@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Case, QuerySet, When
 from scim2_models import InvalidValueException, Meta, NotFoundException, UniquenessException
 
 from approvals import audit, clock
@@ -21,7 +21,9 @@ _OF_NOTHING = UUID(int=0)
 
 
 def live(model: type[R]) -> QuerySet[R]:
-    return model.objects.filter(deleted_at=None)
+    # Until it has statistics, PostgreSQL takes a plain IS NULL to match almost no row, and so
+    # begins by reading them all.
+    return model.objects.filter(Case(When(deleted_at=None, then=True), default=False))
 
 
 def find(records: QuerySet[R], id: str) -> R:
