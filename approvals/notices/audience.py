@@ -21,7 +21,9 @@ def notices_for(occasion: Occasion) -> list[Notice]:
 
 def addresses_of(person: Person, reason: str) -> list[dict[str, int]]:
     """For each notice of this kind that the person is to get, the field that addresses it."""
-    has_slack = settings.WAYPOST_SLACK_BOT_TOKEN and person.notices_by != NoticesBy.MAIL
+    # A choice of mail may be from a time when this installation sent some.
+    shuns_slack = settings.WAYPOST_SENDS_MAIL and person.notices_by == NoticesBy.MAIL
+    has_slack = settings.WAYPOST_SLACK_BOT_TOKEN and not shuns_slack
     shuns_mail = has_slack and person.notices_by == NoticesBy.SLACK
     is_wanted = {
         "mailbox_id": settings.WAYPOST_SENDS_MAIL
