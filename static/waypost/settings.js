@@ -32,7 +32,7 @@ function offerCopy(secret) {
 // A button sends only its own form. What the others hold comes back, marked, so as not to pass for saved.
 function keepOtherForms() {
   const inputs = [...document.querySelectorAll("main form :is(input[name]:not([type=hidden]), select)")];
-  const property = (input) => (input.type === "checkbox" ? "checked" : "value");
+  const property = (input) => (["checkbox", "radio"].includes(input.type) ? "checked" : "value");
   const state = (input) => input[property(input)];
   const drawn = inputs.map(state);
 

@@ -1,12 +1,13 @@
-"""A person's time zone, and which notices they get by mail."""
+"""A person's time zone, and which notices they get, and where."""
 
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 from zoneinfo import available_timezones
 
 from django import forms
+from django.conf import settings
 
-from approvals.models import Person
+from approvals.models import NoticesBy, Person, SlackAccount
 from approvals.policy.calendars import read_zone
 
 # The rest, such as EST5EDT and Etc/GMT+1, are old names that mislead.
@@ -36,7 +37,7 @@ class PreferencesForm(forms.Form):
     time_zone = forms.CharField(required=False, widget=forms.Select)
 
     def __init__(self, person: Person, data: Any = None) -> None:
-        stored = {name: getattr(person, name) for name in ("time_zone", *_MAIL)}
+        stored = {name: getattr(person, name) for name in ("time_zone", "notices_by", *_MAIL)}
         super().__init__(data, initial=stored)
         self.person = person
         choices: list[Any] = [("", "Automatic"), ("UTC", "UTC")]
@@ -45,10 +46,28 @@ class PreferencesForm(forms.Form):
         self.fields["time_zone"].widget.choices = [*choices, *_zones_by_region().items()]
         for name, (label, hint) in _MAIL.items():
             self.fields[name] = forms.BooleanField(required=False, label=label, help_text=hint)
+        self.has_slack = bool(settings.WAYPOST_SLACK_BOT_TOKEN)
+        if self.has_slack and settings.WAYPOST_SENDS_MAIL:
+            self.fields["mail_when_ended"].help_text += " This comes only by mail."
+            self.fields["notices_by"] = forms.ChoiceField(
+                choices=NoticesBy.choices, required=False, widget=forms.RadioSelect
+            )
+        elif self.has_slack:
+            # Only mail tells of an ending. The choice is kept for when there is mail.
+            self.fields["mail_when_ended"].widget = forms.HiddenInput()
 
     @property
     def mail_choices(self) -> list[forms.BoundField]:
-        return [self[name] for name in _MAIL]
+        return [self[name] for name in _MAIL if not self[name].is_hidden]
+
+    @cached_property
+    def slack_account(self) -> SlackAccount:
+        return SlackAccount.objects.filter(person=self.person).first() or SlackAccount()
+
+    @property
+    def slack_obstacle(self) -> str:
+        """It is stored in words for an admin."""
+        return (self.slack_account.obstacle or "").replace("this person's", "your")
 
     def clean_time_zone(self) -> str:
         typed = self.cleaned_data["time_zone"]
@@ -58,5 +77,9 @@ class PreferencesForm(forms.Form):
             raise forms.ValidationError(str(error)) from None
 
     def save(self) -> None:
+        chosen = dict(self.cleaned_data)
+        # A page that did not offer the choice sends none.
+        if not chosen.get("notices_by"):
+            chosen.pop("notices_by", None)
         # These columns alone, so as not to undo what an admin has just changed.
-        Person.objects.filter(pk=self.person.pk).update(**self.cleaned_data)
+        Person.objects.filter(pk=self.person.pk).update(**chosen)
