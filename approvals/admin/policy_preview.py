@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from django.conf import settings
+
 from approvals import jsontext, jsonvalues
 from approvals.access.members import active_people
 from approvals.forecasts import forecast
 from approvals.lifecycle.roll_call import call_the_roll
 from approvals.models import Approval, Delegation, Group
-from approvals.policy import schedule
+from approvals.policy import cautions, schedule
 from approvals.policy.conditions import Condition
 from approvals.policy.definition import Policy
 from approvals.policy.names import Reviewer
@@ -77,6 +79,9 @@ class Preview:
             for each in policy.owners
             if not self._people[each]
         ]
+        self.reaches_slack = policy.decide_in_slack and bool(settings.WAYPOST_SLACK_BOT_TOKEN)
+        if policy.decide_in_slack and not self.reaches_slack:
+            self.warnings.append(cautions.SLACK_IS_OFF)
         self.stages = [self._stage(number) for number in range(1, len(policy.stages) + 1)]
 
     @property

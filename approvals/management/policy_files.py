@@ -4,9 +4,10 @@ from argparse import ArgumentParser, FileType
 from collections.abc import Iterator, Mapping
 from typing import BinaryIO
 
+from django.conf import settings
 from django.core.management.base import CommandError
 
-from approvals.policy.cautions import said_once
+from approvals.policy.cautions import SLACK_IS_OFF, said_once
 from approvals.policy.files import Filed, read_policies
 from approvals.policy.slips import Miswritten
 from approvals.problems import quoted
@@ -27,7 +28,11 @@ def read(file: BinaryIO, *, to_be: str) -> dict[str, Filed]:
 
 def warnings(policies: Mapping[str, Filed]) -> list[str]:
     cautions = said_once(each for filed in policies.values() for each in filed.cautions)
-    return [f"Warning: {caution}" for caution in cautions]
+    said = list(map(str, cautions))
+    uses_slack = any(filed.policy.decide_in_slack for filed in policies.values())
+    if uses_slack and not settings.WAYPOST_SLACK_BOT_TOKEN:
+        said.append(SLACK_IS_OFF)
+    return [f"Warning: {each}" for each in said]
 
 
 def _with_their_lines(problem: Miswritten) -> Iterator[str]:

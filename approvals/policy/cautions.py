@@ -32,6 +32,7 @@ _WHEN_EMPTY = {
     "deadline": f"it is {spell(Policy.model_fields['deadline'].default, in_days=False)}",
     "on_deadline": "the approval expires at its deadline",
     "bulk_approve": "approvals are decided one at a time",
+    "decide_in_slack": "drafts are not sent to Slack",
     "calendar": "all time counts",
     "valid_for": "an approval can be redeemed at any time",
     "claim_for": "approvals cannot be claimed",
@@ -44,6 +45,10 @@ _WHEN_EMPTY = {
     "sample": "nothing is spot-checked",
     "pause_after": "the rule is never paused",
 }
+# Policy code does not read the settings, so those who do add this one.
+SLACK_IS_OFF = (
+    "`decide_in_slack` has no effect until WAYPOST_SLACK_BOT_TOKEN turns the Slack app on."
+)
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,8 @@ def summarise(policy: Policy) -> str:
     sentences = [*rules, f"{'; '.join(steps)}."]
     if policy.calendar:
         sentences.append(spell_working_time(policy.calendar))
+    if policy.decide_in_slack:
+        sentences.append("Its drafts are sent to Slack, and may be decided there.")
     if policy.claim_for:
         sentences.append(f"A reviewer's claim lasts {spell(policy.claim_for)} unless renewed.")
     if policy.valid_for:

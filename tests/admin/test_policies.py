@@ -253,3 +253,32 @@ def test_a_new_policy_leads_to_its_grant(admin, service):
     page = admin.add(NamedPolicy, name="refunds", text=TEXT)
 
     assert "Grant it to: shop, a new service" in words(page)
+
+
+@pytest.mark.parametrize("token", ["xoxb-unused", ""])
+def test_the_editor_and_the_command_say_whether_drafts_reach_slack(
+    admin, default, settings, tmp_path, capsys, token
+):
+    settings.WAYPOST_SLACK_BOT_TOKEN = token
+    file = tmp_path / "policies.yaml"
+    file.write_text("default: {stages: [reviewers: ['group:leads']], decide_in_slack: true}")
+
+    call_command("loadpolicies", str(file))
+    said, page = "".join(capsys.readouterr()), admin.get(url_of(default)).text
+
+    assert "Its drafts are sent to Slack" in said
+    assert ("Drafts are sent to Slack" in page) == bool(token)
+    assert ["has no effect until" in each for each in (said, page)] == [not token] * 2
+
+
+@pytest.mark.parametrize("value", ["true", "false", ""])
+def test_decide_in_slack_is_stored_only_if_true_since_older_servers_refuse_it(
+    admin, default, shop, value
+):
+    admin.edit(default, text=f"stages: [reviewers: [group:reviewers]]\ndecide_in_slack: {value}")
+    shop.register()
+
+    default.refresh_from_db()
+    for stored in (default.rules, Approval.objects.get().rules):
+        assert ("decide_in_slack" in str(stored)) == (value == "true")
+        assert "bulk_approve" in str(stored)

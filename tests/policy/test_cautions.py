@@ -127,3 +127,7 @@ def test_valid_for_counts_all_time_and_is_warned_of_like_other_durations():
     assert "can be redeemed at any time" in cautions("valid_for:")[0]
     with pytest.raises(Miswritten, match="`valid_for` counts all time"):
         cautions(f"valid_for: 2 working days\n{OFFICE}")
+
+
+def test_decide_in_slack_without_a_value_is_off():
+    assert "drafts are not sent to Slack" in cautions("decide_in_slack:")[0]

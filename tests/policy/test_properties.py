@@ -95,6 +95,7 @@ policies = st.fixed_dictionaries(
         "deadline": durations,
         "on_deadline": st.sampled_from(["reject", "Cancel", "approve"]),
         "bulk_approve": st.booleans(),
+        "decide_in_slack": st.booleans(),
         "calendar": calendars,
     },
 )
