@@ -14,16 +14,21 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html
 from django.utils.text import Truncator
 
-from approvals.access import company_accounts, groups, people
+from approvals.access import company_accounts, groups, people, slack_links
 from approvals.admin import people_warnings, prompts
 from approvals.admin.base import signed_in
 from approvals.admin.editing import EditableAdmin, RecordForm, RecordsField
+from approvals.admin.notices import slack_link_of
 from approvals.documents import fold
 from approvals.localtime import local
-from approvals.models import Group, Person, Role
+from approvals.models import Group, Person, Role, SlackAccount
 from approvals.policy.durations import spell
 
 _LONGEST_LISTED_NAME = 60
+
+
+def _linked_in_slack() -> QuerySet[SlackAccount]:
+    return SlackAccount.objects.filter(user_id__isnull=False)
 
 
 class _Consent(forms.BooleanField):
@@ -68,12 +73,18 @@ class PersonAdmin(EditableAdmin[Person]):
     form = PersonForm
     permanent_name = "username"
     fields = ["username", "name", "email", "role", "groups", "is_active", "last_login"]
-    readonly_fields = ["is_active", "last_login", "company_account"]
+    readonly_fields = ["is_active", "last_login", "slack_link", "company_account"]
     list_display = ["username", "name_and_email", "role", "member_of", "is_active"]
     list_filter = ["is_active", "role", "groups"]
     search_fields = ["username", "name", "email"]
     ordering = ["username"]
-    actions = ["make_password_link", "unlink_company_account", "deactivate", "reactivate"]
+    actions = [
+        "make_password_link",
+        "unlink_company_account",
+        "unlink_slack_account",
+        "deactivate",
+        "reactivate",
+    ]
 
     class Media:
         css = {"all": ["people.css"]}
@@ -95,6 +106,8 @@ class PersonAdmin(EditableAdmin[Person]):
 
     def get_fields(self, request: HttpRequest, obj: Person | None = None) -> list[Any]:
         fields = super().get_fields(request, obj)
+        if obj and (settings.WAYPOST_SLACK_BOT_TOKEN or _linked_in_slack().filter(pk=obj.pk)):
+            fields.append("slack_link")
         typed = fold(request.POST.get("email", ""))
         if obj and typed not in ("", obj.email) and people_warnings.about_address(obj, typed):
             fields.insert(fields.index("email") + 1, "is_address_meant")
@@ -104,6 +117,7 @@ class PersonAdmin(EditableAdmin[Person]):
         applies = {
             "make_password_link": settings.WAYPOST_PASSWORD_SIGN_IN,
             "unlink_company_account": company_accounts.are_in_use(),
+            "unlink_slack_account": _linked_in_slack().exists(),
         }
         actions = super().get_actions(request)
         return {name: action for name, action in actions.items() if applies.get(name, True)}
@@ -111,6 +125,8 @@ class PersonAdmin(EditableAdmin[Person]):
     def offers(self, action: str, record: Person) -> bool:
         if action == "unlink_company_account":
             return bool(company_accounts.links(record))
+        if action == "unlink_slack_account":
+            return _linked_in_slack().filter(pk=record.pk).exists()
         return record.is_active != (action == "reactivate")
 
     @admin.display(ordering="name")
@@ -126,6 +142,10 @@ class PersonAdmin(EditableAdmin[Person]):
         if links := company_accounts.links(person):
             return f"Linked since {local(min(link.date_joined for link in links))}"
         return "Not linked. The first account to sign in with their email will be."
+
+    @admin.display(description="Slack account")
+    def slack_link(self, person: Person) -> str:
+        return slack_link_of(person)
 
     def save_model(self, request: HttpRequest, obj: Person, form: Any, change: bool) -> None:
         by = signed_in(request).actor
@@ -184,6 +204,32 @@ class PersonAdmin(EditableAdmin[Person]):
             for person in linked:
                 company_accounts.unlink(person, by=signed_in(request).actor)
                 self.log_change(request, person, "Unlinked their company account.")
+        self._report(request, "Unlinked", linked)
+        return None
+
+    @admin.action(description="Unlink Slack account", permissions=["change"])
+    def unlink_slack_account(
+        self, request: HttpRequest, selected: QuerySet[Person]
+    ) -> HttpResponse | None:
+        linked = list(selected.filter(slack_account__user_id__isnull=False))
+        if linked and "confirmed" not in request.POST:
+            return prompts.ask(
+                self,
+                request,
+                linked,
+                action="unlink_slack_account",
+                question="Unlink these people's Slack accounts?",
+                consequences=[
+                    "At their next notice or click, the Slack account that then has their email "
+                    "is linked, and can vote as them. That may be the same account. To stop "
+                    "someone from voting, deactivate them instead."
+                ],
+            )
+        with transaction.atomic():
+            Person.objects.lock(Q(pk__in=[person.pk for person in linked]))
+            for person in linked:
+                slack_links.unlink(person, by=signed_in(request).actor)
+                self.log_change(request, person, "Unlinked their Slack account.")
         self._report(request, "Unlinked", linked)
         return None
 

@@ -208,6 +208,7 @@ ROUTES = {
     **records("approvals/namedpolicy", POLICY),
     **records("approvals/person", {"username": "legal-1", "email": "legal-1@example.com"}),
     **records("approvals/service", {"name": "billing", **NO_GRANTS}),
+    **records("approvals/slackaccount"),
     **records("approvals/token"),
     **records("runs/endpointtally"),
     **records("runs/run"),

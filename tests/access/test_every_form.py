@@ -10,7 +10,7 @@ from django.test import Client
 from django.utils import timezone
 
 from approvals.access import grants, people
-from approvals.models import Channel, Mailbox, Person, RuleState, Token
+from approvals.models import Channel, Mailbox, Person, RuleState, SlackAccount, Token
 from tests.access.routes import API, ROUTES
 from tests.access.test_every_route import address, callers, names  # noqa: F401
 from tests.admin.staff import fields_of, list_of
@@ -77,7 +77,7 @@ def test_every_route_that_changes_something(staff, names):  # noqa: F811
 def test_every_action_in_the_admin(staff, service, receiver):
     grants.set_paused(grants.add_service("paused"), True, "It loops.", by=service.actor)
     Channel.objects.update(url=receiver.origin.replace("http", "json"), is_active=True)
-    for recipients in (Channel, Mailbox):
+    for recipients in (Channel, Mailbox, SlackAccount):
         recipients.objects.update(failing_since=timezone.now())
     RuleState.objects.create(policy_name="refunds", rule="small", paused_at=timezone.now())
     token, idle = token_of(staff), set()

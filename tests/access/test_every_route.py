@@ -14,7 +14,7 @@ from google.adk.agents import LlmAgent
 from approvals import clock
 from approvals.access import grants, people, tokens
 from approvals.audit import sealer
-from approvals.models import Channel, Delivery, Mailbox
+from approvals.models import Channel, Delivery, Mailbox, SlackAccount
 from runs.api import views as run_views
 from runs.engine import catalog
 from runs.engine.turns import taking_turn
@@ -103,6 +103,7 @@ def names(callers, shop, service, reviewer, reviewer_1, receiver, settings, tmp_
     reviewer.vote(ended)
     Delivery.objects.update(status="dead", due_at=None, last_error="HTTP 410")
     Mailbox.objects.create(person=reviewer_1)
+    SlackAccount.objects.create(person=reviewer_1, user_id="U0123ABCD")
     channel = Channel.objects.create(group=reviewer_1.groups.get(), is_active=False)
     policy = cast.policy(bulk_approve=True, claim_for="10m")
     approval = shop.register_with({"a.jpg": photo()}, requested_by="requester-1", policy=policy)

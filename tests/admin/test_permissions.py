@@ -16,6 +16,7 @@ from approvals.models import (
     NamedPolicy,
     Person,
     Service,
+    SlackAccount,
     Token,
 )
 from runs.engine import catalog, starting
@@ -24,7 +25,7 @@ from tests.admin.staff import Staff, list_of, url_of
 from tests.support import cast
 from waypost.flow import Flow, Signal
 
-READ_ONLY = [Approval, Delivery, Mailbox, Token, Run, EndpointTally]
+READ_ONLY = [Approval, Delivery, Mailbox, SlackAccount, Token, Run, EndpointTally]
 FOR_ADMINS = [NamedPolicy, Group, Person, Service, Delegation]
 MODELS = [*READ_ONLY, *FOR_ADMINS, Channel]
 
@@ -40,6 +41,7 @@ def dead(dead, service, reviewer_1):
     now, deputy = clock.now(), cast.person("deputy-1")
     reviewer_1.absences.create(delegate=deputy, starts_at=now, ends_at=now + timedelta(days=1))
     Mailbox.objects.create(person=reviewer_1)
+    SlackAccount.objects.create(person=reviewer_1, user_id="U0123ABCD")
     Channel.objects.create(group=reviewer_1.groups.get(), url="not a URL", label="JSON")
     return dead
 
