@@ -24,6 +24,7 @@ Default = TypeVar("Default")
 
 _PREFIX = "WAYPOST_"
 _asked_for: set[str] = set()
+_ON, _OFF = ("on", "true", "yes", "1"), ("off", "false", "no", "0")
 
 # Ports that speak TLS from the first byte: the standard's, and Amazon SES's second.
 _IMPLICIT_TLS_PORTS = (465, 2465)
@@ -59,9 +60,9 @@ def refuse_misspellings() -> None:
 
 
 def switch(text: str) -> bool:
-    if text.lower() not in ("on", "true", "yes", "1", "off", "false", "no", "0"):
+    if text.lower() not in _ON + _OFF:
         raise ValueError(f"Must be on or off, not {text!r}.")
-    return text.lower() in ("on", "true", "yes", "1")
+    return text.lower() in _ON
 
 
 def one_of(*choices: str) -> Callable[[str], str]:
@@ -178,6 +179,13 @@ def domains(text: str) -> list[str]:
             "Must be whole domains with commas between, as in example.com,example.org."
         )
     return names
+
+
+def claim_name(text: str) -> str:
+    is_a_switch = text.lower() in _ON + _OFF
+    if is_a_switch or not (text.isprintable() and re.fullmatch(r"""[^\s,"']{1,200}""", text)):
+        raise ValueError(f"Must be the name of one claim, such as groups, not {text!r}.")
+    return text
 
 
 def iap_audience(text: str) -> str:

@@ -180,9 +180,16 @@ WAYPOST_OIDC_CLIENT_ID = env.read("WAYPOST_OIDC_CLIENT_ID", env.one_line, "")
 WAYPOST_OIDC_CLIENT_SECRET = env.read("WAYPOST_OIDC_CLIENT_SECRET", env.one_line, "")
 WAYPOST_OIDC_NAME = env.read("WAYPOST_OIDC_NAME", env.one_line, "")
 WAYPOST_OIDC_TRUSTED_DOMAINS: list[str] = env.read("WAYPOST_OIDC_TRUSTED_DOMAINS", env.domains, [])
+WAYPOST_OIDC_CREATE_PEOPLE: list[str] = env.read("WAYPOST_OIDC_CREATE_PEOPLE", env.domains, [])
+WAYPOST_OIDC_GROUPS_CLAIM = env.read("WAYPOST_OIDC_GROUPS_CLAIM", env.claim_name, "")
 env.require_together(
     ["WAYPOST_OIDC_ISSUER", "WAYPOST_OIDC_CLIENT_ID", "WAYPOST_OIDC_CLIENT_SECRET"],
-    optional=["WAYPOST_OIDC_NAME", "WAYPOST_OIDC_TRUSTED_DOMAINS"],
+    optional=[
+        "WAYPOST_OIDC_NAME",
+        "WAYPOST_OIDC_TRUSTED_DOMAINS",
+        "WAYPOST_OIDC_CREATE_PEOPLE",
+        "WAYPOST_OIDC_GROUPS_CLAIM",
+    ],
 )
 WAYPOST_IAP_AUDIENCE = env.read("WAYPOST_IAP_AUDIENCE", env.iap_audience, "")
 WAYPOST_IAP_KEYS_URL = env.read(

@@ -7,6 +7,7 @@ person keeps the email that it was made for, so an admin's change of email start
 
 from dataclasses import dataclass
 from hashlib import sha256
+from typing import cast
 
 from allauth.socialaccount.models import SocialAccount
 from django.conf import settings
@@ -14,7 +15,7 @@ from django.db import transaction
 
 from approvals import audit, clock
 from approvals.audit import Entry
-from approvals.models import Actor, EventType, Person
+from approvals.models import Actor, EventType, FormerAccount, Person
 
 
 class Refused(Exception):
@@ -61,13 +62,17 @@ def link_of(identity: Identity) -> SocialAccount:
         reason = "Nobody in Waypost has this address."
         raise Refused("You have no account here", reason, identity.email)
     if not person.is_active:
-        reason = "If you still need it, an admin can make it active again."
-        raise Refused("This account is deactivated", reason, identity.email)
+        raise deactivated(identity)
     link = SocialAccount.objects.filter(user=person, provider=identity.issuer, uid=identity.uid)
     if (found := link.first()) and _holds(found, person):
         found.user = person
         return found
     return _make_link(identity, person)
+
+
+def deactivated(identity: Identity) -> Refused:
+    reason = "If you still need it, an admin can make it active again."
+    return Refused("This account is deactivated", reason, identity.email)
 
 
 def is_linked(person: Person, issuer: str, link_id: int) -> bool:
@@ -82,8 +87,25 @@ def links(person: Person) -> list[SocialAccount]:
 @transaction.atomic
 def unlink(person: Person, *, by: Actor) -> None:
     """End their company sign-ins. The next account that brings their address is linked."""
-    if SocialAccount.objects.filter(user=person).delete()[0]:
+    if ended := list(SocialAccount.objects.filter(user=person)):
+        for link in ended:
+            _end(link)
         audit.record(Entry(EventType.PERSON_UNLINKED, by, clock.now(), {"person": person.username}))
+
+
+def last_holder(identity: Identity) -> Person | None:
+    """The person to whom the account is linked, or was last linked, under any address."""
+    if link := SocialAccount.objects.filter(provider=identity.issuer, uid=identity.uid).first():
+        return cast(Person, link.user)
+    former = FormerAccount.objects.filter(issuer=identity.issuer, uid=identity.uid).first()
+    return former.person if former else None
+
+
+def _end(link: SocialAccount) -> None:
+    FormerAccount.objects.update_or_create(
+        issuer=link.provider, uid=link.uid, defaults={"person_id": link.user_id}
+    )
+    link.delete()
 
 
 def _holds(link: SocialAccount, person: Person) -> bool:
@@ -97,7 +119,7 @@ def _make_link(identity: Identity, person: Person) -> SocialAccount:
     at_provider = SocialAccount.objects.filter(provider=identity.issuer).select_related("user")
     for old in at_provider.filter(user=person) | at_provider.filter(uid=identity.uid):
         if not _holds(old, old.user):
-            old.delete()
+            _end(old)
         elif old.uid != identity.uid:
             reason = (
                 "A different company account has signed in with this address before. "

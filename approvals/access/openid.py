@@ -7,9 +7,10 @@ because they go on to sign people up and to connect accounts.
 import logging
 import secrets
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import jwt
@@ -47,6 +48,17 @@ class Departure:
     verifier: str
 
 
+@dataclass(frozen=True)
+class Arrival:
+    """Who came back from the provider, and what else it says about them."""
+
+    identity: Identity
+    # Those of the ID token.
+    claims: dict[str, Any]
+    # Asks the provider, unless that was already done. Gives None if it fails, which is logged.
+    userinfo: Callable[[], dict[str, Any] | None]
+
+
 def depart(request: HttpRequest, next_url: str | None, *, ask_again: bool) -> str:
     """Where to send the browser. `ask_again` stops the provider from reusing its own sign-in."""
     nonce = secrets.token_urlsafe(24)
@@ -55,8 +67,14 @@ def depart(request: HttpRequest, next_url: str | None, *, ask_again: bool) -> st
         is_google = settings.WAYPOST_OIDC_ISSUER == vouching.GOOGLE
         parameters["prompt"] = "select_account" if is_google else "login"
     with _talking():
-        redirect = _Provider(request).redirect(
-            request, "login", next_url, data=nonce, auth_params=parameters
+        provider = _Provider(request)
+        scope = provider.get_scope()
+        # Okta sends no groups without this scope, and Entra refuses a scope that it does not list.
+        listed = provider.endpoints.openid_config.get("scopes_supported") or ()
+        if settings.WAYPOST_OIDC_GROUPS_CLAIM and "groups" in listed:
+            scope.append("groups")
+        redirect = provider.redirect(
+            request, "login", next_url, data=nonce, auth_params=parameters, scope=scope
         )
     return str(redirect.url)
 
@@ -70,9 +88,25 @@ def departure_of(request: HttpRequest) -> Departure | None:
     return Departure(state.get("next"), state["data"], state["pkce_code_verifier"])
 
 
-def identity_of(request: HttpRequest, departure: Departure) -> Identity:
+def arrival_of(request: HttpRequest, departure: Departure) -> Arrival:
     provider = _Provider(request)
     endpoints = provider.endpoints
+
+    @cache
+    def userinfo() -> dict[str, Any]:
+        if "userinfo_endpoint" not in endpoints.openid_config:
+            return {}
+        answer = _fetch(endpoints.profile_url, tokens["access_token"])
+        if answer.get("sub") != claims["sub"]:
+            raise ValueError("The user info is about another account than the ID token.")
+        return answer
+
+    @cache
+    def optional_userinfo() -> dict[str, Any] | None:
+        with suppress(Unavailable), _talking("Reading the provider's user info"):
+            return userinfo()
+        return None
+
     with _talking():
         client = endpoints.get_client(request, provider.app)
         tokens = client.get_access_token(request.GET["code"], departure.verifier)
@@ -80,10 +114,10 @@ def identity_of(request: HttpRequest, departure: Departure) -> Identity:
         if claims.get("nonce") != departure.nonce:
             raise ValueError("The ID token was made for another sign-in: its nonce differs.")
         is_complete = claims.get("email") and vouching.has_verdict(claims)
-        if not is_complete and "userinfo_endpoint" in endpoints.openid_config:
-            claims = _with_userinfo(claims, _fetch(endpoints.profile_url, tokens["access_token"]))
-    email = vouching.vouched_email(claims, settings.WAYPOST_OIDC_TRUSTED_DOMAINS)
-    return Identity(settings.WAYPOST_OIDC_ISSUER, claims["sub"], email)
+        about_email = claims if is_complete else _with_userinfo(claims, userinfo())
+    email = vouching.vouched_email(about_email, settings.WAYPOST_OIDC_TRUSTED_DOMAINS)
+    identity = Identity(settings.WAYPOST_OIDC_ISSUER, claims["sub"], email)
+    return Arrival(identity, claims, optional_userinfo)
 
 
 def _verified_claims(id_token: str, config: dict[str, Any]) -> dict[str, Any]:
@@ -106,8 +140,6 @@ def _verified_claims(id_token: str, config: dict[str, Any]) -> dict[str, Any]:
 
 
 def _with_userinfo(claims: dict[str, Any], userinfo: dict[str, Any]) -> dict[str, Any]:
-    if userinfo.get("sub") != claims["sub"]:
-        raise ValueError("The user info is about another account than the ID token.")
     # A verdict on one address must never pass for a verdict on another.
     if not claims.get("email"):
         return {**userinfo, "iss": claims["iss"]}
@@ -123,7 +155,7 @@ def _fetch(url: str, access_token: str | None = None) -> dict[str, Any]:
 
 
 @contextmanager
-def _talking() -> Iterator[None]:
+def _talking(purpose: str = "Company sign-in") -> Iterator[None]:
     """Whatever goes wrong at the provider is `Unavailable`, with the details in the log."""
     name = settings.WAYPOST_OIDC_NAME or "Your company's sign-in service"
     unreachable = Unavailable(f"{name} is not answering. Try again in a minute.")
@@ -132,14 +164,14 @@ def _talking() -> Iterator[None]:
     try:
         yield
     except (requests.ConnectionError, requests.Timeout) as error:
-        _log(error)
+        _log(purpose, error)
         raise unreachable from None
     # The built-in ones are how allauth and PyJWT meet an answer of the wrong shape.
     except (
         *(requests.RequestException, OAuth2Error, jwt.PyJWTError),
         *(ValueError, LookupError, TypeError, AttributeError),
     ) as error:
-        _log(error)
+        _log(purpose, error)
         raise Unavailable(
             f"{name} gave an answer that Waypost could not accept. Waypost's log says why."
         ) from None
@@ -147,9 +179,9 @@ def _talking() -> Iterator[None]:
         _turns.release()
 
 
-def _log(error: Exception) -> None:
+def _log(purpose: str, error: Exception) -> None:
     cause = str(error).replace(settings.WAYPOST_OIDC_CLIENT_SECRET, "…")
-    logger.error("Company sign-in failed: %s: %.500r", type(error).__name__, cause)
+    logger.error("%s failed: %s: %.500r", purpose, type(error).__name__, cause)
 
 
 class _Provider(OpenIDConnectProvider):

@@ -101,6 +101,7 @@ class RecordAdmin(admin.ModelAdmin[M]):
         ]
         if record and self.has_change_permission(request, record):
             context["record_warnings"] = self.warnings(record)
+            context["record_notes"] = self.notes(record)
         return super().render_change_form(request, context, *args, **kwargs)
 
     def offers(self, action: str, record: M) -> bool:
@@ -108,6 +109,10 @@ class RecordAdmin(admin.ModelAdmin[M]):
 
     def warnings(self, record: M) -> list[str]:
         """What keeps the record from working, for those who can change it."""
+        return []
+
+    def notes(self, record: M) -> list[str]:
+        """What to know before changing the record. Unlike a warning, it is not repeated after."""
         return []
 
     def log_beside(self, request: HttpRequest, other: Model, message: str) -> None:

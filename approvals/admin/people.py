@@ -9,19 +9,19 @@ from django.contrib import admin, messages
 from django.contrib.admin.widgets import FilteredSelectMultiple
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Prefetch, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.utils.html import format_html
+from django.utils.html import format_html_join
 from django.utils.text import Truncator
 
 from approvals.access import company_accounts, groups, people, slack_links
-from approvals.admin import people_warnings, prompts
+from approvals.admin import managed, people_warnings, prompts
 from approvals.admin.base import signed_in
 from approvals.admin.editing import EditableAdmin, RecordForm, RecordsField
 from approvals.admin.notices import slack_link_of
 from approvals.documents import fold
 from approvals.localtime import local
-from approvals.models import Group, Person, Role, SlackAccount
+from approvals.models import DirectoryUser, Group, Person, Role, SlackAccount
 from approvals.policy.durations import spell
 
 _LONGEST_LISTED_NAME = 60
@@ -37,11 +37,16 @@ class _Consent(forms.BooleanField):
         return False
 
 
+class _GroupsField(RecordsField[Group]):
+    def label_from_instance(self, obj: Group) -> str:
+        return managed.label(obj)
+
+
 class PersonForm(RecordForm[Person]):
     editor: Person
 
-    groups = RecordsField(
-        Group.objects.all(),
+    groups = _GroupsField(
+        Group.objects.select_related("directory_group"),
         required=False,
         widget=FilteredSelectMultiple("groups", is_stacked=False),
         help_text="They may vote on whatever is asked of these groups.",
@@ -49,6 +54,14 @@ class PersonForm(RecordForm[Person]):
 
     # Shown only with a warning about the new address.
     is_address_meant = _Consent(required=False, label="Change the address anyway")
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if "groups" in self.fields and managed.is_anything_managed():
+            self["groups"].help_text += (
+                " A group that is marked SCIM or sign-in claim is managed from outside, "
+                "which may undo a change that you make here."
+            )
 
     def clean_email(self) -> str:
         email: str = fold(self.cleaned_data["email"])
@@ -73,10 +86,13 @@ class PersonAdmin(EditableAdmin[Person]):
     form = PersonForm
     permanent_name = "username"
     fields = ["username", "name", "email", "role", "groups", "is_active", "last_login"]
-    readonly_fields = ["is_active", "last_login", "slack_link", "company_account"]
+    readonly_fields = [
+        *("is_active", "last_login", "slack_link", "company_account"),
+        *("directory_name", "managed_by", "groups_claim"),
+    ]
     list_display = ["username", "name_and_email", "role", "member_of", "is_active"]
     list_filter = ["is_active", "role", "groups"]
-    search_fields = ["username", "name", "email"]
+    search_fields = ["username", "name", "email", "directory_user__name"]
     ordering = ["username"]
     actions = [
         "make_password_link",
@@ -90,7 +106,15 @@ class PersonAdmin(EditableAdmin[Person]):
         css = {"all": ["people.css"]}
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Person]:
-        return super().get_queryset(request).prefetch_related("groups")
+        theirs = Prefetch("groups", Group.objects.select_related("directory_group"))
+        found = super().get_queryset(request).select_related("directory_user")
+        return found.prefetch_related(theirs)
+
+    def get_list_display(self, request: HttpRequest) -> list[Any]:
+        columns = list(self.list_display)
+        if DirectoryUser.objects.exists():
+            columns.insert(columns.index("is_active"), "managed_by")
+        return columns
 
     def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         # Django makes this class afresh for each request.
@@ -111,7 +135,14 @@ class PersonAdmin(EditableAdmin[Person]):
         typed = fold(request.POST.get("email", ""))
         if obj and typed not in ("", obj.email) and people_warnings.about_address(obj, typed):
             fields.insert(fields.index("email") + 1, "is_address_meant")
-        return [*fields, "company_account"] if obj and company_accounts.are_in_use() else fields
+        if obj and managed.status(obj):
+            fields[1:1] = ["directory_name", "managed_by"]
+        if obj and company_accounts.are_in_use():
+            fields.append("company_account")
+        return [*fields, "groups_claim"] if obj and settings.WAYPOST_OIDC_GROUPS_CLAIM else fields
+
+    def notes(self, record: Person) -> list[str]:
+        return managed.about_person(record)
 
     def get_actions(self, request: HttpRequest) -> dict[str, Any]:
         applies = {
@@ -132,11 +163,24 @@ class PersonAdmin(EditableAdmin[Person]):
     @admin.display(ordering="name")
     def name_and_email(self, person: Person) -> str:
         name = Truncator(person.name).chars(_LONGEST_LISTED_NAME)
-        return format_html("<span>{}</span> <span>{}</span>", name, person.email)
+        lines = [name, person.email]
+        if (outside := self.directory_name(person)) and fold(outside) != person.email:
+            lines.append(f"In the directory: {outside}")
+        return format_html_join(" ", "<span>{}</span>", zip(lines))
 
     @admin.display(description="groups")
     def member_of(self, person: Person) -> str:
-        return ", ".join(group.name for group in person.groups.all())
+        return ", ".join(map(managed.label, person.groups.all()))
+
+    def managed_by(self, person: Person) -> str:
+        return managed.status(person)
+
+    @admin.display(description="name in the directory")
+    def directory_name(self, person: Person) -> str:
+        return "".join(managed.outside_names(person))
+
+    def groups_claim(self, person: Person) -> str:
+        return managed.last_claim(person)
 
     def company_account(self, person: Person) -> str:
         if links := company_accounts.links(person):
@@ -151,6 +195,8 @@ class PersonAdmin(EditableAdmin[Person]):
         by = signed_in(request).actor
         if change:
             people.save_details(obj, form.changed_data, by=by)
+            if {"name", "email"} & set(form.changed_data):
+                self._warn_of(request, managed.about_people([obj]))
         else:
             obj.set_unusable_password()
             obj.save()
@@ -158,8 +204,8 @@ class PersonAdmin(EditableAdmin[Person]):
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         moves = [(verb, group, form.instance) for verb, group in form.moves("groups")]
-        for warning in people_warnings.about_memberships(moves):
-            self.message_user(request, warning, messages.WARNING)
+        self._warn_of(request, people_warnings.about_memberships(moves))
+        self._warn_of(request, managed.about_moves(group for _, group, _ in moves))
         groups.set_groups(form.instance, form.cleaned_data["groups"], by=signed_in(request).actor)
 
     def response_add(
@@ -247,6 +293,7 @@ class PersonAdmin(EditableAdmin[Person]):
                     "They are signed out at once, their tokens are revoked for good, and their "
                     "delegations end. Their history and their votes stay.",
                     *people_warnings.about_deactivation(active),
+                    *managed.about_people(active),
                 ],
             )
         try:
@@ -264,11 +311,17 @@ class PersonAdmin(EditableAdmin[Person]):
     @admin.action(description="Reactivate", permissions=["change"])
     @transaction.atomic
     def reactivate(self, request: HttpRequest, selected: QuerySet[Person]) -> None:
+        undone = managed.about_people(selected.filter(is_active=False))
         inactive = Person.objects.lock(Q(pk__in=selected.values("pk"), is_active=False))
         for person in inactive:
             people.reactivate(person, by=signed_in(request).actor)
             self.log_change(request, person, "Reactivated.")
         self._report(request, "Reactivated", inactive)
+        self._warn_of(request, undone)
+
+    def _warn_of(self, request: HttpRequest, warnings: list[str]) -> None:
+        for warning in warnings:
+            self.message_user(request, warning, messages.WARNING)
 
     def _report(self, request: HttpRequest, done: str, changed: list[Person]) -> None:
         if changed:

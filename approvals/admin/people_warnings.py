@@ -25,7 +25,7 @@ def about_address(person: Person, new: str) -> list[str]:
         names = [name for name, policy in policies.items() if reviewer in policy.everyone_asked]
         if not names:
             return ""
-        listed = _listed(names, len(names))
+        listed = list_some(names, len(names))
         return f"The {pluralize(names, 'policy,policies')} {listed} {pluralize(names, 'asks,ask')}"
 
     def owned_by(address: str) -> str:
@@ -33,9 +33,8 @@ def about_address(person: Person, new: str) -> list[str]:
         names = [name for name, policy in policies.items() if owner in policy.owners]
         if not names:
             return ""
-        return (
-            f"{address} owns the {pluralize(names, 'policy,policies')} {_listed(names, len(names))}"
-        )
+        listed = list_some(names, len(names))
+        return f"{address} owns the {pluralize(names, 'policy,policies')} {listed}"
 
     warnings = []
     if person.email != person.username and (loses := asking(person.email)):
@@ -83,13 +82,13 @@ def _stranding(stranded: QuerySet[Approval], verbs: str) -> list[str]:
     if not (count := stranded.count()):
         return []
     titles = stranded.order_by("deadline_at").values_list("title", flat=True)[:_MOST_NAMED]
-    listed = _listed([f"“{Truncator(title).chars(_LONGEST_TITLE)}”" for title in titles], count)
+    listed = list_some([f"“{Truncator(title).chars(_LONGEST_TITLE)}”" for title in titles], count)
     return [
         f"{count:,} pending approval{pluralize(count)} {pluralize(count, verbs)} left with too few "
         f"people to vote: {listed}. You can add reviewers on the stuck page."
     ]
 
 
-def _listed(names: list[str], count: int) -> str:
+def list_some(names: list[str], count: int) -> str:
     more = [f"{count - _MOST_NAMED:,} more"] if count > _MOST_NAMED else []
     return str(get_text_list([*names[:_MOST_NAMED], *more], "and"))

@@ -71,6 +71,7 @@ class EventType(models.TextChoices):
     PASSWORD_LINK_MADE = "password.link_made"
     PASSWORD_SET = "password.set"
     GROUP_ADDED = "group.added"
+    GROUP_MAPPED = "group.mapped"
     MEMBER_ADDED = "group.member_added"
     MEMBER_REMOVED = "group.member_removed"
     DIRECTORY_PERSON_ADDED = "directory.person_added"

@@ -23,13 +23,14 @@ from django.views.decorators.http import require_GET, require_POST
 from approvals import clock
 from approvals.access import company_accounts, iap, openid
 from approvals.access.company_accounts import Refused
+from approvals.directory import sign_ins
 from approvals.models import Person
 from approvals.pages import errors
 from approvals.problems import Unauthenticated, Unavailable, quoted
 
 logger = logging.getLogger(__name__)
 
-# Waypost is not told when the provider closes an account, so it asks again each day.
+# Without SCIM, Waypost is not told when the provider closes an account. So it asks each day.
 _SESSION_LASTS = timedelta(hours=12)
 _LINK = "company_account"
 _BATCH = 500
@@ -64,7 +65,7 @@ def come_back(request: HttpRequest) -> HttpResponse:
         reason = f"It was cancelled or turned down. Your provider said {quoted(said)}."
         return _stop(request, HTTPStatus.FORBIDDEN, "You are not signed in", reason, departure.next)
     try:
-        link = company_accounts.link_of(openid.identity_of(request, departure))
+        link = sign_ins.admit(openid.arrival_of(request, departure))
     except Unavailable as error:
         return _unavailable(request, error, departure.next)
     except Refused as refusal:

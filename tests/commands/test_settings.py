@@ -221,6 +221,11 @@ IAP = {"WAYPOST_IAP_AUDIENCE": "/projects/123/global/backendServices/456"}
         (OIDC, "WAYPOST_OIDC_ISSUER", "https://id.example.com?secret=hunter2"),
         (OIDC, "WAYPOST_OIDC_CLIENT_SECRET", "hunter2\nmore"),
         (OIDC, "WAYPOST_OIDC_TRUSTED_DOMAINS", "*.example.com"),
+        (OIDC, "WAYPOST_OIDC_CREATE_PEOPLE", "true"),
+        (OIDC, "WAYPOST_OIDC_GROUPS_CLAIM", "on"),
+        (OIDC, "WAYPOST_OIDC_GROUPS_CLAIM", "groups,roles"),
+        ({"WAYPOST_OIDC_CREATE_PEOPLE": "example.com"}, "WAYPOST_OIDC_ISSUER", ""),
+        ({"WAYPOST_OIDC_GROUPS_CLAIM": "groups"}, "WAYPOST_OIDC_ISSUER", ""),
         (OIDC, "WAYPOST_PASSWORD_SIGN_IN", "never"),
         (OIDC | IAP, "WAYPOST_OIDC_ISSUER", "https://id.example.com"),
         ({"WAYPOST_OIDC_NAME": "Okta"}, "WAYPOST_OIDC_ISSUER", ""),
@@ -244,6 +249,8 @@ def test_company_sign_in_is_read_as_people_type_it(settings_with, ending):
     typed = {
         "WAYPOST_OIDC_ISSUER": f"https://ID.example.com/realms/staff{ending}",
         "WAYPOST_OIDC_TRUSTED_DOMAINS": "@Example.com, example.org,",
+        "WAYPOST_OIDC_CREATE_PEOPLE": " Example.com  @example.org\r\n",
+        "WAYPOST_OIDC_GROUPS_CLAIM": " https://example.com/Groups ",
         "WAYPOST_PASSWORD_SIGN_IN": "False",
     }
 
@@ -252,6 +259,8 @@ def test_company_sign_in_is_read_as_people_type_it(settings_with, ending):
     assert [read[name] for name in typed] == [
         OIDC["WAYPOST_OIDC_ISSUER"],
         ["example.com", "example.org"],
+        ["example.com", "example.org"],
+        "https://example.com/Groups",
         False,
     ]
 

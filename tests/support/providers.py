@@ -97,7 +97,9 @@ class OpenIDProvider(_Server):
 
     def _authorize(self, asked, form):
         is_known = asked["client_id"] == CLIENT_ID and asked["redirect_uri"] in self.redirect_uris
-        if not (is_known and {"openid", "email"} <= set(asked["scope"].split())):
+        scopes = set(asked["scope"].split())
+        offered = {"openid", "profile", "email", *self.discovery.get("scopes_supported", [])}
+        if not (is_known and {"openid", "email"} <= scopes <= offered):
             return Reply(400, "Unknown client, redirect URI or scope.")
         if "email" in form:
             answer = {"code": secrets.token_hex(8)}

@@ -35,6 +35,7 @@ _WITHOUT_AN_APPROVAL: dict[str, str] = {
     EventType.PASSWORD_LINK_MADE: "made a password link for {person}",
     EventType.PASSWORD_SET: "set the password of {person}",
     EventType.GROUP_ADDED: "added the group {group}",
+    EventType.GROUP_MAPPED: "changed which of the provider's groups the group {group} follows",
     EventType.MEMBER_ADDED: "put {person} in the group {group}",
     EventType.MEMBER_REMOVED: "took {person} out of the group {group}",
     EventType.DIRECTORY_PERSON_ADDED: "began to manage {person}, as the directory's {name}",
