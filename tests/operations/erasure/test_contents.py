@@ -61,6 +61,7 @@ KEPT = {
     "SlackMessage": "user_id conversation ts last_error",
 }
 ABOUT_NO_APPROVAL_OR_RUN = """
+    DirectoryGroup DirectoryUser
     AbandonedThreads Ballast Bookmark Cancellation Channel Chore Delegation EndpointTally
     FlowVersion Grant Group Heartbeat Log Mailbox NamedPolicy Person RuleState Service Submission
     FormerAccount SlackAccount Token Usage
