@@ -73,7 +73,8 @@ def _measure(way: str, workers: int) -> list[list[float]]:
 def _ask_everyone(slack: FakeSlack, client: Client, users: list[User]) -> list[Message]:
     before = len(slack.posted)
     for user in users:
-        client.register(policy={"stages": [{"reviewers": [user.email]}], "decide_in_slack": True})
+        stage = {"reviewers": [f"user:{user.name}"]}
+        client.register(policy={"stages": [stage], "decide_in_slack": True})
     slack.wait_for(lambda: len(slack.posted) >= before + len(users), PATIENCE_SECONDS)
     return [slack.direct_messages(user)[-1] for user in users]
 
