@@ -17,7 +17,8 @@ _NOBODY = "Nobody in Waypost has the email address of this Slack account."
 
 
 def person_of(user_id: str) -> Person | None:
-    return Person.objects.filter(slack_account__user_id=user_id).first()
+    linked = Person.objects.filter(slack_account__user_id=user_id)
+    return linked.select_related("slack_account").first()
 
 
 @transaction.atomic

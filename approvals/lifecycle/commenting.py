@@ -10,7 +10,7 @@ from approvals.documents import Document, NotBlank
 from approvals.lifecycle.ballots import CommentText
 from approvals.lifecycle.locks import acting_as
 from approvals.models import Approval, EventType, Person, Reason, Role
-from approvals.notices.announcing import announce
+from approvals.notices.announcing import announce, announce_change
 from approvals.policy.names import Reviewer
 from approvals.problems import Invalid, NotEligible
 
@@ -38,6 +38,8 @@ def comment(person: Person, approval_id: UUID, body: Any) -> Approval:
         if approval.is_pending and approval.assignee and approval.assignee != person:
             assignee = Reviewer("user", approval.assignee.username)
             announce(approval, Reason.COMMENTED, now, to=[assignee], by=person.actor, comment=said)
+        elif approval.is_pending and approval.policy.decide_in_slack:
+            announce_change(approval, now)
     return approval
 
 

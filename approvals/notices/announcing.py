@@ -148,7 +148,8 @@ class Occasions(Queue[Occasion, None]):
     def settle_batch(self, finished: list[tuple[Occasion, None]]) -> None:
         _add_recipients([each for row, _ in finished for each in row.notices])
         if settings.WAYPOST_SLACK_BOT_TOKEN:
-            changed = {row.approval_id for row, _ in finished}
+            # A reminder changes nothing, and each would draw all the earlier ones again.
+            changed = {row.approval_id for row, _ in finished if row.reason != Reason.REMINDED}
             slack_messages.outdate(slack_messages.about(changed), clock.now())
         super().settle_batch(finished)
 

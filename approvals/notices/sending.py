@@ -180,4 +180,4 @@ def _close(
     notices: list[Notice], status: NoticeStatus, now: datetime, error: str | None = None
 ) -> None:
     closing = Notice.objects.filter(pk__in=[notice.pk for notice in notices])
-    closing.update(status=status, settled_at=now, error=error)
+    closing.filter(status=NoticeStatus.WAITING).update(status=status, settled_at=now, error=error)

@@ -5,7 +5,7 @@ from datetime import datetime
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, QuerySet, Value
+from django.db.models import F, Q, QuerySet, Value
 from django.db.models.functions import Coalesce
 
 from approvals.models import Notice, SlackMessage
@@ -26,6 +26,15 @@ def outdate(messages: QuerySet[SlackMessage], now: datetime, **changes: object) 
     messages.update(changes=F("changes") + 1, due_at=Coalesce("due_at", Value(now)), **changes)
     wake(SlackMessage.queue)
     return True
+
+
+def erase(approval_ids: Collection[UUID], now: datetime, **emptied: object) -> None:
+    """In the transaction that goes on to delete their notices."""
+    # A message that is being stored is then either found here, or stored after the commit.
+    in_slack = Q(slack_account__isnull=False) | Q(channel__isnull=False)
+    notices = Notice.objects.filter(in_slack, approval__in=approval_ids).order_by("pk")
+    if notices.select_for_update().values_list("pk"):
+        outdate(about(approval_ids), now, **emptied)
 
 
 def forget(approval_ids: Collection[UUID]) -> None:

@@ -17,14 +17,14 @@ _OUTSIDER = "This Slack account belongs to another workspace, so it cannot decid
 def person_behind(user_id: str) -> Person:
     """Of a click. Raises `Trouble` if the account is new, and Slack does not say whose it is."""
     if person := slack_links.person_of(user_id):
-        _confirm(user_id, api.HURRIED_SECONDS)
+        _confirm(person.slack_account, api.HURRIED_SECONDS)
         return person
     return _link(_look_up(user_id, api.HURRIED_SECONDS), api.HURRIED_SECONDS)
 
 
 def reach(account: SlackAccount) -> None:
     """Give it a `user_id` and a `conversation`, or store why the person cannot be written to."""
-    stored, now = SlackAccount.objects.filter(pk=account.pk), clock.now()
+    now = clock.now()
     if account.checked_at and abs(now - account.checked_at) < _CHECK_HOLDS_FOR:
         if account.obstacle:
             raise NotEligible(account.obstacle)
@@ -32,17 +32,26 @@ def reach(account: SlackAccount) -> None:
             return
     try:
         if account.user_id:
-            _confirm(account.user_id, api.PATIENCE_SECONDS)
+            _confirm(account, api.PATIENCE_SECONDS)
         else:
             account.user_id = _find(account.person)
     except NotEligible as refusal:
-        stored.update(obstacle=refusal.detail, checked_at=now)
+        _store(account, obstacle=refusal.detail, checked_at=now)
         raise
     if not account.conversation:
         opened = api.call("conversations.open", users=account.user_id)
         account.conversation = opened["channel"]["id"]
-    reached = {"conversation": account.conversation, "obstacle": None, "checked_at": now}
-    stored.filter(user_id=account.user_id).update(**reached)
+    _store(account, conversation=account.conversation, checked_at=now)
+
+
+def forget_conversation(account: SlackAccount) -> None:
+    """An app that was made anew cannot write to those of the old one."""
+    _store(account, conversation=None)
+
+
+def _store(account: SlackAccount, **changes: object) -> None:
+    """Unless it has been linked or unlinked since it was read."""
+    SlackAccount.objects.filter(pk=account.pk, user_id=account.user_id).update(**changes)
 
 
 def _find(person: Person) -> str:
@@ -65,12 +74,19 @@ def _link(user: Json, patience: int) -> Person:
     return slack_links.link(user["id"], email)
 
 
-def _confirm(user_id: str, patience: int) -> None:
-    """A member may since have become a guest. If Slack does not say, the link stands."""
+def _confirm(account: SlackAccount, patience: int) -> None:
+    """A member may since have become a guest. If Slack does not say, its last answer stands."""
+    obstacle = None
     try:
-        _check_member(_look_up(user_id, patience), patience)
+        _check_member(_look_up(str(account.user_id), patience), patience)
+    except NotEligible as refusal:
+        obstacle = refusal.detail
     except Trouble:
-        return
+        obstacle = account.obstacle
+    if obstacle != account.obstacle:
+        _store(account, obstacle=obstacle)
+    if obstacle:
+        raise NotEligible(obstacle)
 
 
 def _look_up(user_id: str, patience: int) -> Json:

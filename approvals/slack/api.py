@@ -48,7 +48,8 @@ class Trouble(Exception):
         super().__init__(error)
         # Slack's own name for its refusal, if it gave one.
         self.code = code
-        self.failure = Failure(error, is_final=code in _ABOUT_THE_CONTENT, wait=wait)
+        self.is_about_the_content = code in _ABOUT_THE_CONTENT
+        self.failure = Failure(error, is_final=self.is_about_the_content, wait=wait)
 
 
 def client(patience: int = PATIENCE_SECONDS) -> "WebClient":

@@ -28,6 +28,11 @@ def fallback(text: str) -> str:
     return escape(inert.chat_line(text, LONGEST_TEXT // 2), quote=False)
 
 
+def quoted(text: str) -> str:
+    """Someone else's words, which cannot close their own quotation marks."""
+    return "“" + re.sub("[“”]", '"', text) + "”"
+
+
 def heading(text: str) -> Json:
     if length(text) > _LONGEST_HEADER:
         return section(text)

@@ -15,6 +15,8 @@ from approvals.slack.api import Json
 # Of the title, the context, the text and the data together, as JSON. Slack states no limit for a
 # whole message, but has been seen to refuse one of 11,000 characters.
 LONGEST_DRAFT = 7000
+# Anything longer is too long even if each character is an escape, and so need not be read.
+_LONGEST_UNREAD = 6 * LONGEST_DRAFT
 _LONGEST_TITLE = 1000
 _LONGEST_NOTE = 500
 
@@ -46,12 +48,12 @@ def offer(approval: Approval) -> Offer:
 
 def title_of(approval: Approval) -> str:
     """Whole, unless it has so many hidden characters that `offer` shows nothing."""
-    return inert.chat_line(spell_out(approval.shown_title), _LONGEST_TITLE) or "(blank)"
+    # It is cut past the limit, so that `_whole` finds a cut title too long.
+    return inert.chat_line(spell_out(approval.shown_title), _LONGEST_TITLE + 2) or "(blank)"
 
 
 def _whole(approval: Approval) -> list[Json] | None:
-    if len(jsontext.dumps(approval.unparsed_draft)) > 6 * LONGEST_DRAFT:
-        # Even if each character were an escape, so there is no need to parse it.
+    if len(jsontext.dumps(approval.unparsed_draft)) + len(approval.context or "") > _LONGEST_UNREAD:
         return None
     draft = approval.current_draft or {}
     data = draft.get("data")
@@ -61,7 +63,7 @@ def _whole(approval: Approval) -> list[Json] | None:
         "Data": None if data is None else jsontext.indented(data),
     }
     texts = {label: spell_out(text) for label, text in parts.items() if text is not None}
-    title = spell_out(approval.title)
+    title = title_of(approval)
     is_any_too_long = any(blocks.length(each) > blocks.LONGEST_TEXT for each in texts.values())
     in_all = blocks.length(jsontext.spaced([title, *texts.values()]))
     if is_any_too_long or len(title) > _LONGEST_TITLE or in_all > LONGEST_DRAFT:
@@ -81,11 +83,16 @@ def cautions(approval: Approval, voter: Voter, now: datetime) -> list[Json]:
     said = []
     registered = approval.events.filter(type=EventType.REGISTERED)
     if approval.policy.rules and (referral := grounds.referral(approval, registered)):
-        said += [referral.why, referral.comment]
+        said.append(referral.why)
+        if referral.comment.strip():
+            # A service may have written the policy, so this must not pass for our own words.
+            said.append(f"Its policy says: {blocks.quoted(referral.comment)}")
     if approval.revises_id:
         said.append("This revises an earlier request. Its page shows what changed.")
     if approval.edited_draft:
         said.append("A reviewer has edited this draft. Its page shows what changed.")
+    if approval.events.filter(type=EventType.COMMENTED).exists():
+        said.append("Someone has commented on this. Its page shows all comments.")
     if stage := prospect(approval, voter, now).stranded_stage:
         said.append(f"Your approval would leave too few people for stage {stage}.")
     return [blocks.note(inert.chat_line(each, _LONGEST_NOTE)) for each in said if each.strip()]

@@ -79,6 +79,8 @@ def _handle(click: Click, ready: Future[_Outcome]) -> None:
             api.reply(click.response_url, blocks.fallback(outcome.text))
     except Trouble as trouble:
         logger.warning("%s", trouble)
+    except Exception:
+        logger.exception("Answering a click in Slack on approval %s failed.", click.approval_id.hex)
     finally:
         connection.close()
 

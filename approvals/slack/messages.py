@@ -12,6 +12,7 @@ from django.conf import settings
 from approvals import jsontext
 from approvals.access import eligibility
 from approvals.access.eligibility import Voter
+from approvals.access.seats import delegated_to
 from approvals.models import (
     Action,
     Approval,
@@ -27,7 +28,7 @@ from approvals.notices.digests import Digest, Item, Medium, digest
 from approvals.notices.sending import add_forecasts
 from approvals.problems import NotEligible, NotFound
 from approvals.slack import blocks, drafts
-from approvals.slack.api import Json
+from approvals.slack.api import Json, Trouble
 from approvals.slack.clicks import Button, value_of
 
 MEDIUM = Medium(most_items=10, longest_title=160, quote=inert.chat_line)
@@ -64,6 +65,14 @@ def fill(message: SlackMessage, notices: list[Notice]) -> None:
     message.draft_hash = told.only.approval.draft_hash if told.only and message.account else ""
 
 
+def drop_draft(message: SlackMessage, trouble: Trouble) -> bool:
+    """Whether to try again with only the title. Slack does not publish all of its limits."""
+    if not (trouble.is_about_the_content and message.draft_hash):
+        return False
+    message.draft_hash = ""
+    return True
+
+
 def about_no_approval(notices: list[Notice]) -> Content:
     if notices[0].reason == Reason.RULE_PAUSED:
         return Content.saying(*paused_rules.paragraphs(notices, MEDIUM))
@@ -94,6 +103,7 @@ def content_of(message: SlackMessage, notices: list[Notice], now: datetime) -> C
         standings = _standings(account.person, notices, now) if is_theirs else {}
         if not (notices := [each for each in notices if each.about in standings]):
             return Content.saying(_NOT_THEIRS)
+        _bring_up_to_date(notices, account.person, standings, now)
     told = _told(notices, now)
     headline = told.headline
     if message.left_out:
@@ -125,8 +135,26 @@ def _standings(person: Person, notices: list[Notice], now: datetime) -> dict[App
     return standings
 
 
+def _bring_up_to_date(
+    notices: list[Notice], person: Person, standings: dict[Approval, Voter | str], now: datetime
+) -> None:
+    """In memory only. Since a notice was made, its approval may have gone to someone else."""
+    theirs = {person.pk}
+    if any(each.reason == Reason.HANDED_OVER for each in notices):
+        theirs |= {seat.holder.pk for seat in delegated_to(person, now)}
+    for notice in notices:
+        if isinstance(voter := standings[notice.about], Voter):
+            notice.on_behalf_of = voter.on_behalf_of
+        if notice.reason == Reason.HANDED_OVER and notice.about.assignee_id not in theirs:
+            notice.reason, notice.by, notice.comment = Reason.ASKED, "", ""
+
+
 def _told(notices: list[Notice], now: datetime) -> Digest:
     """Whatever a notice first said, once its approval has ended it tells of that."""
+    for notice in notices:
+        if not notice.about.policy.decide_in_slack:
+            # It may well quote the draft.
+            notice.comment = ""
     ended = [each for each in notices if not each.about.is_pending]
     decisions = Event.objects.filter(type=EventType.DECIDED, approval__in=[n.about for n in ended])
     deciders = dict(decisions.values_list("approval", "actor"))
@@ -162,9 +190,9 @@ def _opening(item: Item) -> list[Json]:
     facts = [
         item.label,
         f"From {item.service}",
-        item.requested_by and f"Requested by {item.requested_by}",
         item.stage and f"Stage {item.stage}",
         item.on_behalf_of and f"You stand in for {item.on_behalf_of}",
+        item.requested_by and f"Requested by {blocks.quoted(item.requested_by)}",
     ]
     return [
         blocks.heading(drafts.title_of(item.approval)),
@@ -180,7 +208,7 @@ def _said(item: Item) -> list[Json]:
 
 
 def _with_comment(sentence: str, comment: str) -> str:
-    return f"{sentence} “{comment}”" if comment else sentence
+    return f"{sentence} {blocks.quoted(comment)}" if comment else sentence
 
 
 def _body(item: Item, voter: Voter, offer: drafts.Offer, now: datetime) -> list[Json]:
@@ -230,13 +258,13 @@ def _row(item: Item, standing: Voter | str | None) -> list[Json]:
         facts = [item.sentence, blocks.moment("Ended on", decided_at)]
     elif isinstance(standing, str):
         facts = [MEDIUM.quote(standing, MEDIUM.longest_title), *_prospects(item)]
+    elif standing is None and item.notices[0].stage != item.approval.stage:
+        facts = [f"This is now at stage {item.stage or item.approval.stage}.", *_prospects(item)]
     else:
         said = _with_comment(item.sentence, item.comment) if item.by else f"{item.label}."
         more = len(item.remarks) + item.remarks_left_out
-        button, facts = (
-            _way_in(item),
-            [said, f"More comments: {more}." * bool(more), *_prospects(item)],
-        )
+        facts = [said, f"More comments: {more}." if more else "", *_prospects(item)]
+        button = _way_in(item)
     return [blocks.section(item.title or "(blank)", beside=button), blocks.note(*facts)]
 
 

@@ -13,6 +13,7 @@ from approvals.models import (
     Mailbox,
     Notice,
     NoticesBy,
+    NoticeStatus,
     Recipient,
     SlackAccount,
     SlackMessage,
@@ -34,14 +35,17 @@ class _SlackSender(Sender[R]):
 
     def settle(self, row: R, outcome: Failure | None) -> None:
         """A message is stored even if the lease was lost, or nothing could ever update it."""
-        super().settle(row, outcome)
         if message := row.posted:
             # Due at once, since its approvals may have changed while it was on its way.
-            message.pk, message.due_at = None, clock.now()
+            message.pk, message.due_at = None, (now := clock.now())
             message.save()
             listed = Notice.objects.filter(pk__in=[each.pk for each in message.listed])
-            listed.filter(slack_message=None).update(slack_message=message)
+            # In one update. After a second, PostgreSQL would check the key to the approval again,
+            # and so deadlock with an erasure or a pruning.
+            sent = {"status": NoticeStatus.SENT, "settled_at": now, "error": None}
+            listed.filter(slack_message=None).update(slack_message=message, **sent)
             wake(SlackMessage.queue)
+        super().settle(row, outcome)
 
 
 class DirectMessages(_SlackSender[SlackAccount]):
@@ -65,6 +69,8 @@ class DirectMessages(_SlackSender[SlackAccount]):
         except NotEligible:
             _leave_to_mail(recipient)
         except Trouble as trouble:
+            if trouble.code == "channel_not_found":
+                accounts.forget_conversation(recipient)
             return trouble.failure
         return None
 
@@ -114,7 +120,14 @@ def _post(notices: list[Notice], message: SlackMessage) -> SlackMessage | None:
             return None
         messages.fill(message, notices)
         content = messages.content_of(message, message.listed, clock.now())
-    posted = _send(message.conversation, content)
+    try:
+        posted = _send(message.conversation, content)
+    except Trouble as trouble:
+        if not messages.drop_draft(message, trouble):
+            raise
+        with snapshot():
+            content = messages.content_of(message, message.listed, clock.now())
+        posted = _send(message.conversation, content)
     message.conversation, message.ts = posted["channel"], posted["ts"]
     message.shown = content.fingerprint
     return message

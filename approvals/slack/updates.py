@@ -45,6 +45,8 @@ class Updates(Queue[SlackMessage, Failure | None]):
         try:
             api.call(api.UPDATE, channel=row.conversation, ts=row.ts, **content.arguments)
         except Trouble as trouble:
+            if messages.drop_draft(row, trouble):
+                return self.perform(row)
             if trouble.code not in _OUT_OF_REACH:
                 return trouble.failure
             logger.warning("%s is left as it is. %s", row, trouble)

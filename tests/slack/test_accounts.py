@@ -175,3 +175,34 @@ def test_someone_who_joins_slack_later_is_found(slack, reviewer_1, ask, frozen):
     ask(title="The second")
     assert "The second" in slack.latest(user).shown
     assert SlackAccount.objects.get().obstacle is None
+
+
+def test_slacks_last_word_on_an_account_stands_while_it_does_not_answer(slack, user, ask):
+    """Or a guest could click until Slack limits the lookups, and then vote."""
+    ask()
+    message = slack.latest(user)
+
+    def press_twice(label):
+        slack.faults.clear()
+        slack.click(user, message, label)
+        slack.faults["users.info"] = Down()
+        slack.click(user, message, "Approve")
+
+    user.is_restricted = True
+    press_twice("Approve")
+    assert ("is a guest" in slack.told(user), Vote.objects.count()) == (True, 0)
+    user.is_restricted = False
+    press_twice("Add a comment")
+    assert Vote.objects.count() == 1
+
+
+def test_a_known_guest_is_sent_nothing_while_slack_does_not_answer(slack, user, ask, frozen):
+    ask()
+    slack.catch_up()
+    user.is_restricted = True
+    for _ in range(2):
+        frozen.shift(601)
+        ask()
+        slack.catch_up()
+        slack.faults["users.info"] = Down()
+    assert len(slack.direct_messages(user)) == 1

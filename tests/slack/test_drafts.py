@@ -5,6 +5,7 @@ import json
 import pytest
 
 from approvals.models import Vote
+from approvals.slack import drafts
 from tests.support import cast
 from tests.support.slack import policy
 
@@ -44,6 +45,8 @@ def test_without_the_policys_leave_only_the_title_and_a_link_reach_slack(slack, 
         # Each is spelled out.
         {"draft": "a\u202e" * 400},
         {"title": "a\u202e" * 250},
+        # Its look-alikes make it longer still.
+        {"title": "a\u202e" * 70 + "=?" * 180},
     ],
     ids=lambda fields: json.dumps(fields)[:24],
 )
@@ -136,4 +139,27 @@ def test_a_question_without_words_can_be_approved(slack, user, ask, draft, said)
 def test_a_rules_word_to_the_reviewer_is_shown(slack, user, ask):
     rules = [{"name": "always", "then": "ask", "comment": "Check the carrier's scan."}]
     ask(policy=policy(rules=rules))
-    assert "Check the carrier's scan." in slack.latest(user).shown
+    assert "Its policy says: “Check the carrier's scan.”" in slack.latest(user).shown
+
+
+def test_a_requester_cannot_pass_for_one_of_our_own_facts(slack, user, ask):
+    ask(requested_by="x” · Approved by finance")
+    assert 'Requested by “x" · Approved by finance”' in slack.latest(user).shown
+
+
+def test_a_huge_context_is_not_searched_for_hidden_characters(slack, user, ask, monkeypatch):
+    sizes, spell_out = [], drafts.spell_out
+    monkeypatch.setattr(
+        drafts, "spell_out", lambda text: sizes.append(len(text)) or spell_out(text)
+    )
+    ask(context="x" * 200_000)
+    assert "too long for Slack" in slack.latest(user).shown
+    assert max(sizes) < 1000
+
+
+def test_a_reviewer_is_told_that_the_page_has_comments(slack, user, ask):
+    other = cast.api_of(cast.person("reviewer-2", "reviewers"))
+    approval = ask()
+    assert "commented" not in slack.latest(user).shown
+    other.post(f"/approvals/{approval['id']}/comments", {"comment": "Wait, this is fraud."})
+    assert "Someone has commented on this. Its page shows" in slack.latest(user).shown

@@ -11,10 +11,11 @@ from slack_sdk.signature import SignatureVerifier
 from approvals import clock
 from approvals.lifecycle import voting
 from approvals.models import SlackAccount, Vote
-from approvals.slack import interactions, updates
+from approvals.slack import api, interactions, updates
 from approvals.uptime import failed_votes
+from tests.support import cast
 from tests.support.slack import policy
-from waypost.demo.fake_slack import Down, Dropped, Error, RateLimited
+from waypost.demo.fake_slack import Down, Dropped, Error, RateLimited, methods
 
 
 @pytest.fixture(autouse=True)
@@ -197,3 +198,43 @@ def test_a_reply_goes_nowhere_but_to_slack(post, slack, user, caplog):
     user.is_restricted = True
     assert post(response_url="https://evil.example/hook") == (200, 0)
     assert "is not Slack's" in caplog.text
+
+
+def test_a_draft_that_slack_refuses_is_still_announced(slack, user, ask, monkeypatch):
+    monkeypatch.setattr(methods, "LONGEST_BLOCKS", 2000)
+    ask(draft="x" * 2000)
+    message = slack.latest(user)
+    assert (message.buttons, "Refund order 1042" in message.shown) == (["Review"], True)
+    assert slack.refused.pop().error == "msg_blocks_too_long"
+
+
+def test_an_update_that_slack_refuses_goes_without_the_draft(slack, user, ask, monkeypatch):
+    other = cast.api_of(cast.person("reviewer-2", "reviewers"))
+    quorum = {**policy(), "stages": [cast.stage("group:reviewers", quorum=2)]}
+    approval = ask(draft="x" * 2000, policy=quorum)
+    slack.catch_up()
+    monkeypatch.setattr(methods, "LONGEST_BLOCKS", 2000)
+    other.vote(approval)
+    message = slack.latest(user)
+    assert (message.buttons, "1 of 2 approvals" in message.shown) == (["Review"], True)
+    assert slack.refused.pop().error == "msg_blocks_too_long"
+
+
+def test_a_conversation_that_slack_no_longer_knows_is_opened_again(slack, user, ask, frozen):
+    """As after the app was deleted and made anew."""
+    ask()
+    slack.catch_up()
+    SlackAccount.objects.update(conversation="D0OLD")
+    ask(title="The second")
+    slack.catch_up()
+    frozen.shift(2)
+    assert "The second" in slack.latest(user).shown
+
+
+def test_a_fault_after_the_acknowledgement_is_logged(slack, user, ask, monkeypatch, caplog):
+    ask()
+    message = slack.latest(user)
+    user.is_restricted = True
+    monkeypatch.setattr(api, "reply", lambda *_: 1 / 0)
+    slack.click(user, message, "Approve")
+    assert "ZeroDivisionError" in caplog.text

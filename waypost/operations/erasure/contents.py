@@ -73,7 +73,7 @@ def erase_approvals(ids: Collection[UUID], by: Actor, reason: str, now: datetime
         model.objects.filter(pk__in=ids).update(**EMPTIED[model])
     Use.objects.filter(pk__in=ids, by__isnull=False).update(by="")
     _rename_in_history(Delivery, ids, "Delivery of an erased approval")
-    slack_messages.outdate(slack_messages.about(ids), now, **EMPTIED[SlackMessage])
+    slack_messages.erase(ids, now, **EMPTIED[SlackMessage])
     # In this order, because the first become the second.
     for news in (Occasion, Notice):
         news.objects.filter(approval__in=ids).delete()
