@@ -296,7 +296,8 @@ class Notice(News):
     @property
     def person_id(self) -> int | None:
         """None for a channel's."""
-        return self.mailbox_id or self.slack_account_id
+        person_id: int | None = self.mailbox_id or self.slack_account_id
+        return person_id
 
     @property
     def queue(self) -> str:
