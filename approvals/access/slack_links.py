@@ -30,7 +30,7 @@ def link(user_id: str, email: str) -> Person:
         raise NotEligible(_NOBODY)
     [person] = found
     if not person.is_active:
-        raise NotEligible("This person's Waypost account is deactivated.")
+        raise NotEligible(f"The Waypost account {person.username} is deactivated.")
     if (holder := person_of(user_id)) == person:
         return person
     if holder:

@@ -34,7 +34,7 @@ def review(approval: Approval, voter: Voter, click: Click, now: datetime) -> Jso
     if reasons := approval.policy.reasons:
         options = [_option(reason, reason) for reason in reasons]
         choice = {"type": "static_select", "options": options}
-        shown.append(_input(REASON, "Reason", choice, hint="A rejection needs one."))
+        shown.append(_input(REASON, "Reason", choice, hint="Choose one if you reject."))
     comment = {"type": "plain_text_input", "multiline": True, "max_length": blocks.LONGEST_TEXT}
     shown.append(_input(COMMENT, "Comment", comment, hint="It is sent with your decision."))
     carried = {"private_metadata": value_of(approval, is_shown=True), "callback_id": "review"}

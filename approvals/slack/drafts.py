@@ -33,16 +33,14 @@ class Offer:
 
 def offer(approval: Approval) -> Offer:
     if not approval.policy.decide_in_slack:
-        return Offer(needs_the_page="Its policy has it read and decided in Waypost.")
+        return Offer(needs_the_page="Open it in Waypost to read and decide it.")
     if approval.attachments:
-        return Offer(needs_the_page="It has attachments, so it is read and decided in Waypost.")
+        return Offer(needs_the_page="It has attachments, so read and decide it in Waypost.")
     if (shown := _whole(approval)) is None:
-        return Offer(
-            needs_the_page="It is too long for Slack, so it is read and decided in Waypost."
-        )
+        return Offer(needs_the_page="It is too long for Slack, so read and decide it in Waypost.")
     refusals = [Action.REJECT, *([Action.REQUEST_CHANGES] if approval.revisable else [])]
     if approval.form is not None:
-        return Offer(shown, refusals, "It has a form, so it is approved in Waypost.")
+        return Offer(shown, refusals, "It has a form, so you can approve it only in Waypost.")
     return Offer(shown, [Action.APPROVE, *refusals])
 
 

@@ -235,7 +235,7 @@ def _choices(approval: Approval, actions: list[Action]) -> list[Json]:
     }
     offered = [choices[action] for action in actions]
     if offered:
-        offered.append(("Add a comment", Button.REVIEW, ""))
+        offered.append(("Decide with a comment", Button.REVIEW, ""))
     value = value_of(approval, is_shown=True)
     return [blocks.button(label, button, value, style) for label, button, style in offered]
 
@@ -270,6 +270,6 @@ def _row(item: Item, standing: Voter | str | None) -> list[Json]:
 
 def _way_in(item: Item) -> Json:
     approval = item.approval
-    if not approval.policy.decide_in_slack:
+    if approval.attachments or not approval.policy.decide_in_slack:
         return blocks.link(_OPEN, item.url)
     return blocks.button("Review", Button.REVIEW, value_of(approval, is_shown=False), "primary")

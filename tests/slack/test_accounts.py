@@ -192,7 +192,7 @@ def test_slacks_last_word_on_an_account_stands_while_it_does_not_answer(slack, u
     press_twice("Approve")
     assert ("is a guest" in slack.told(user), Vote.objects.count()) == (True, 0)
     user.is_restricted = False
-    press_twice("Add a comment")
+    press_twice("Decide with a comment")
     assert Vote.objects.count() == 1
 
 

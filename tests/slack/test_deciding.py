@@ -18,7 +18,7 @@ def test_a_reviewer_reads_the_draft_in_a_direct_message_and_approves_it(slack, u
         assert part in message.shown
     assert '"amount": "120.00"' in message.shown
     assert "If nobody acts, it expires on" in message.shown
-    assert message.buttons == ["Approve", "Reject", "Add a comment", "Open in Waypost"]
+    assert message.buttons == ["Approve", "Reject", "Decide with a comment", "Open in Waypost"]
 
     assert slack.click(user, message, "Approve").ok
 
@@ -63,7 +63,7 @@ def test_each_message_follows_a_quorum(slack, user, ask, shop):
 
 def test_the_dialog_takes_a_comment_and_chooses_nothing_for_the_person(slack, user, ask, shop):
     approval = ask()
-    slack.click(user, slack.latest(user), "Add a comment")
+    slack.click(user, slack.latest(user), "Decide with a comment")
     dialog = slack.dialog(user)
     assert "Refund 120 EUR to the card." in dialog.shown
     assert "initial_option" not in str(dialog.blocks)
@@ -107,7 +107,7 @@ def edited(slack, user, ask):
     approval = ask(policy=quorum_of_two(), editable=True)
     message = slack.latest(user)
     assert message.buttons[-1] == "Edit in Waypost"
-    slack.click(user, message, "Add a comment")
+    slack.click(user, message, "Decide with a comment")
     assert editor.vote(approval, draft={**DRAFT, "text": "Refund 999 EUR."}).status_code == 200
     return approval, message
 
@@ -137,7 +137,7 @@ def test_a_message_never_swaps_its_draft_under_the_reader(slack, user, shop, edi
 
 def test_the_dialog_warns_if_its_draft_is_not_that_of_the_message(slack, user, edited):
     slack.close_dialog(user)
-    slack.click(user, edited[1], "Add a comment")
+    slack.click(user, edited[1], "Decide with a comment")
     assert slack.dialog(user).shown.startswith("This has changed since that message.")
 
 
@@ -146,7 +146,7 @@ def test_whoever_comes_late_is_told_who_came_first(slack, user, ask, shop):
     approval = ask()
     message = slack.latest(user)
     other.vote(approval, "reject")
-    for label in ("Approve", "Add a comment"):
+    for label in ("Approve", "Decide with a comment"):
         slack.click(user, message, label)
         assert "already rejected by reviewer-2" in slack.told(user)
     assert shop.read(approval)["status"] == "rejected"

@@ -76,8 +76,10 @@ def test_the_longest_draft_fits_with_all_that_can_go_beside_it(slack, user, ask,
 
 
 def test_attachments_offer_only_the_link(slack, user, shop):
+    channel = slack.connect("reviewers")
     approval = shop.register_with({"note.txt": b"A note."}, draft="Pay it.", policy=policy())
     message = slack.latest(user)
+    assert slack.messages(channel)[0].buttons == ["Open in Waypost"]
     assert (message.buttons, "Pay it." in message.shown) == (["Open in Waypost"], False)
     forge(slack, user, approval, "approve")
     assert ("has attachments" in slack.told(user), Vote.objects.count()) == (True, 0)
@@ -86,7 +88,7 @@ def test_attachments_offer_only_the_link(slack, user, shop):
 def test_a_form_is_approved_on_the_page_but_can_be_rejected_here(slack, user, ask, shop):
     approval = ask(form=FORM)
     message = slack.latest(user)
-    assert message.buttons == ["Reject", "Add a comment", "Open in Waypost"]
+    assert message.buttons == ["Reject", "Decide with a comment", "Open in Waypost"]
     forge(slack, user, approval, "approve")
     assert "has a form" in slack.told(user)
     slack.click(user, message, "Reject")
@@ -99,7 +101,7 @@ def test_a_services_text_mentions_nobody_and_unfurls_nothing(slack, user, ask, s
     approval = ask(title=LIVE, context=LIVE, draft=draft, requested_by=LIVE)
     message = slack.latest(user)
     assert message.shown.count(LIVE) == 4
-    slack.click(user, message, "Add a comment")
+    slack.click(user, message, "Decide with a comment")
     ask(title=LIVE)
     ask(title=LIVE)
     slack.catch_up()

@@ -120,7 +120,7 @@ def test_a_copy_that_a_dropped_connection_left_behind_still_works(slack, user, a
 
 def test_a_slow_vote_is_acknowledged_first_and_still_counts(slack, user, ask, shop, monkeypatch):
     approval = ask()
-    slack.click(user, slack.latest(user), "Add a comment")
+    slack.click(user, slack.latest(user), "Decide with a comment")
     may_go_on, vote = threading.Event(), voting.vote
     monkeypatch.setattr(voting, "vote", lambda *a, **k: may_go_on.wait(30) and vote(*a, **k))
     monkeypatch.setattr(interactions, "ANSWER_SECONDS", 0)

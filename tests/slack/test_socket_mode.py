@@ -57,7 +57,7 @@ def test_a_dialog_gets_its_answer_over_the_socket(slack, start, user, ask, shop)
     approval = ask()
     start()
     connected(slack)
-    assert slack.click(user, slack.latest(user), "Add a comment").ok
+    assert slack.click(user, slack.latest(user), "Decide with a comment").ok
     slack.wait_for(lambda: slack.dialog(user))
 
     assert slack.submit(user, slack.dialog(user), {"Decision": "Reject"}).ok
