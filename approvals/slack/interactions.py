@@ -28,7 +28,8 @@ from approvals.work.threads import in_thread
 logger = logging.getLogger(__name__)
 
 ANSWER_SECONDS = 2.5
-CLICKS_AT_ONCE = 32
+# A click beyond these waits for its turn, and that wait comes on top of ANSWER_SECONDS.
+CLICKS_AT_ONCE = 128
 _VIA = "slack"
 _DONE = {
     Action.APPROVE: "You approved this.",
