@@ -6,11 +6,22 @@ Its asks are rewritten at that moment, so that registering and voting need not l
 from collections.abc import Iterable
 from uuid import UUID
 
+from django.core.exceptions import ValidationError
 from django.db.models import Exists, OuterRef
 
 from approvals import jsontext
 from approvals.models import Approval, Ask, Person, Status
 from approvals.policy.names import Reviewer
+
+
+def refuse_release(person: Person) -> None:
+    """An approval from before they were active knows its requester only by the address."""
+    requested = Approval.objects.filter(status=Status.PENDING, requester=person.email)
+    if person.email != person.username and (approval := requested.first()):
+        raise ValidationError(
+            f"{person.email} requested the approval {approval.pk.hex}, and could vote on it "
+            "with another address. Change the address when that approval has ended."
+        )
 
 
 def release(person: Person) -> None:
@@ -20,6 +31,7 @@ def release(person: Person) -> None:
     """
     if person.email == person.username:
         return
+    refuse_release(person)
     address, name = f"user:{person.email}", f"user:{person.username}"
     _keep_pending_apart(person, address)
     in_the_stage = Ask.objects.filter(approval=OuterRef("approval"), stage=OuterRef("stage"))

@@ -93,10 +93,16 @@ def unlink(person: Person, *, by: Actor) -> None:
         audit.record(Entry(EventType.PERSON_UNLINKED, by, clock.now(), {"person": person.username}))
 
 
+def holder(identity: Identity) -> Person | None:
+    """The person to whom the account is linked, under any address."""
+    link = SocialAccount.objects.filter(provider=identity.issuer, uid=identity.uid).first()
+    return cast(Person, link.user) if link else None
+
+
 def last_holder(identity: Identity) -> Person | None:
-    """The person to whom the account is linked, or was last linked, under any address."""
-    if link := SocialAccount.objects.filter(provider=identity.issuer, uid=identity.uid).first():
-        return cast(Person, link.user)
+    """Also if the link has ended."""
+    if person := holder(identity):
+        return person
     former = FormerAccount.objects.filter(issuer=identity.issuer, uid=identity.uid).first()
     return former.person if former else None
 

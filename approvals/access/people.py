@@ -96,6 +96,17 @@ def reactivate(person: Person, *, by: Actor = SYSTEM) -> None:
         _record(EventType.PERSON_REACTIVATED, person, by)
 
 
+@transaction.atomic
+def remove_role_and_password(person: Person, *, by: Actor) -> None:
+    """For a deactivated person, whom the caller has locked."""
+    before = {"role": person.role, "has_password": person.has_usable_password()}
+    if changes := audit.differences(before, {"role": "", "has_password": False}):
+        person.role = ""
+        person.set_unusable_password()
+        person.save(update_fields=["role", "password"])
+        _record(EventType.PERSON_CHANGED, person, by, changes=changes)
+
+
 def refuse_lockout(*people: Person, by: Person | None) -> None:
     """Call this first in the transaction that deactivates people, or takes away an admin role."""
     if by in people:

@@ -14,7 +14,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html_join
 from django.utils.text import Truncator
 
-from approvals.access import company_accounts, groups, people, slack_links
+from approvals.access import addresses, company_accounts, groups, people, slack_links
 from approvals.admin import managed, people_warnings, prompts
 from approvals.admin.base import signed_in
 from approvals.admin.editing import EditableAdmin, RecordForm, RecordsField
@@ -69,6 +69,7 @@ class PersonForm(RecordForm[Person]):
             raise ValidationError(f"This is already the email of {other.username}.")
         if self.instance.pk and email != self.instance.email:
             people.refuse_lockout_by_address(self.instance)
+            addresses.refuse_release(self.instance)
             warnings = people_warnings.about_address(self.instance, email)
             if warnings and not self["is_address_meant"].data:
                 raise ValidationError(warnings)

@@ -209,7 +209,8 @@ class ServiceAdmin(EditableAdmin[Service]):
             lambda person, service, why: grants.set_paused(service, True, why, by=person.actor),
             question="Pause {}?",
             consequence="Its new registrations and runs are refused with 429 until it is resumed. "
-            "What it has pending carries on, and it can still read its decisions.",
+            "What it has pending carries on, and it can still read its decisions. "
+            "A directory can still deactivate people and take them out of groups.",
             done="Paused {}.",
             unchanged="The service {} was already paused.",
         )

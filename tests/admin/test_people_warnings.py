@@ -39,6 +39,14 @@ def test_changing_an_owners_address_takes_a_second_look(admin, reviewer_1, named
     assert Person.objects.get(pk=reviewer_1.pk).email == "reviewer-1@example.com"
 
 
+def test_a_requester_who_is_known_only_by_an_address_keeps_it_while_that_waits(admin, shop):
+    approval = shop.register(requested_by="finance-1@example.com")
+    requester = cast.person("finance-1", "reviewers")
+
+    assert approval["id"] in words(admin.edit(requester, email="moved@example.com"))
+    assert cast.api_of(requester).vote(approval).status_code == 403
+
+
 def test_an_address_that_no_policy_names_is_changed_at_once(admin, reviewer_1):
     named(admin, "refunds", "{reviewers: ['user:reviewer-1']}")
 

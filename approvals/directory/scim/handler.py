@@ -1,13 +1,13 @@
 """One SCIM request, from its body to its answer."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from http import HTTPStatus
 from typing import Any
 
 from django.db import IntegrityError, transaction
-from pydantic import TypeAdapter, ValidationError
 from scim2_models import (
     ConflictException,
     InvalidFilterException,
@@ -21,7 +21,7 @@ from scim2_server.responses import ScimResponse
 from scim2_server.routing import Operation
 from scim2_server.service import ScimService
 
-from approvals.directory.scim import groups, members, records, users
+from approvals.directory.scim import groups, members, records, users, withdrawals
 from approvals.directory.scim.members import LONGEST_FILTER, attribute, by_name
 from approvals.directory.scim.resources import PROVIDER
 from approvals.directory.scim.storage import Storage
@@ -32,8 +32,7 @@ MOST_OPERATIONS = 100
 
 _SERVICE = ScimService(PROVIDER)
 _WRITES = {Operation.create, Operation.replace, Operation.patch, Operation.delete}
-_PAUSED = "An operator has paused this service. It can change nothing until it is resumed."
-_BOOLEAN = TypeAdapter(bool)
+_PAUSED = "An operator has paused this service. Until it is resumed, it can only take access away."
 
 
 def answer(
@@ -47,7 +46,7 @@ def answer(
             if _SERVICE.match(request).operation not in _WRITES:
                 return handler.handle(request)
             if service.is_paused:
-                raise Busy(_PAUSED, limit="paused", retry_after=60)
+                raise Busy(_PAUSED + handler.withdraw(request), limit="paused", retry_after=60)
             return handler.write(request)
     except SCIMException as error:
         return _SERVICE.error_response(error)
@@ -57,15 +56,10 @@ class _Handler(ScimHandler):
     def __init__(self, actor: Actor) -> None:
         super().__init__(_SERVICE, Storage(actor))
         self.actor = actor
-        # The part of the request that takes access away, which nothing else in it may hold up.
-        self._withdrawal: Callable[[], str] | None = None
 
-    @transaction.atomic
     def write(self, request: ScimRequest) -> ScimResponse:
-        # The directory's lock. One change at a time keeps names unique, and loses no update.
-        list(Service.objects.filter(scim=True).order_by("pk").select_for_update(no_key=True))
         try:
-            with transaction.atomic():
+            with _directory_lock():
                 return self.handle(request)
         except IntegrityError:
             refusal: SCIMException = ConflictException(
@@ -74,9 +68,20 @@ class _Handler(ScimHandler):
         except SCIMException as error:
             refusal = error
         response = _SERVICE.error_response(refusal)
-        if self._withdrawal and response.body:
-            response.body["detail"] += f" {self._withdrawal()}"
+        if response.body:
+            response.body["detail"] += self.withdraw(request)
         return response
+
+    def withdraw(self, request: ScimRequest) -> str:
+        """Do the part of a refused request that takes access away, and say what that was."""
+        target = _SERVICE.match(request)
+        carry_out = withdrawals.from_user if _is_user(request) else withdrawals.from_group
+        # If this is refused as well, the first refusal is the one to tell.
+        with suppress(SCIMException), _directory_lock():
+            body = {} if target.operation is Operation.delete else by_name(_read(request))
+            if done := carry_out(target.operation, _id(request), body, by=self.actor):
+                return f" {done}, and nothing else was changed."
+        return ""
 
     def create(self, request: ScimRequest) -> ScimResponse:
         body = _read(request)
@@ -85,14 +90,10 @@ class _Handler(ScimHandler):
     def replace(self, request: ScimRequest) -> ScimResponse:
         body = _read(request)
         if _is_user(request):
-            self._note_deactivation(request, by_name(body).get("active"))
             return super().replace(_with(request, _with_email(body)))
         if not _is_group(request):
             return super().replace(request)
         change = members.replacement(by_name(body).get("members"))
-        # A body that forgot its members is no reason to empty the group in spite of an error.
-        if "members" in by_name(body):
-            self._note_removals(request, change)
         rest = {key: value for key, value in body.items() if attribute(key) != "members"}
         super().replace(_with(request, rest))
         groups.change_members(self._group(request), change, by=self.actor)
@@ -103,10 +104,9 @@ class _Handler(ScimHandler):
         if not isinstance(operations := body.get("operations"), list) or not operations:
             raise InvalidValueException(detail="Operations must be a list of at least one.")
         if not _is_group(request):
-            self._note_deactivation(request, _last_active(operations))
             return self._patch(request, operations)
-        change, others = members.split(operations)
-        self._note_removals(request, change)
+        change = members.Change()
+        others = [other for each in operations for other in change.take(each)]
         if others:
             self._patch(request, others)
         groups.change_members(self._group(request), change, by=self.actor)
@@ -135,27 +135,13 @@ class _Handler(ScimHandler):
     def _group(self, request: ScimRequest) -> Any:
         return records.find(groups.listed(), _id(request))
 
-    def _note_deactivation(self, request: ScimRequest, active: Any) -> None:
-        if not (_is_user(request) and _is_false(active)):
-            return
-        person = records.find(users.listed(), _id(request)).person
 
-        def deactivate() -> str:
-            users.deactivate(person, by=self.actor)
-            return f"{person.username} was deactivated, and nothing else was changed."
-
-        self._withdrawal = deactivate
-
-    def _note_removals(self, request: ScimRequest, change: members.Change) -> None:
-        if not (change.removed or change.is_whole):
-            return
-        record = self._group(request)
-
-        def remove() -> str:
-            groups.remove_members(record, change, by=self.actor)
-            return "The members to be removed were removed, and nothing else was changed."
-
-        self._withdrawal = remove
+@contextmanager
+def _directory_lock() -> Iterator[None]:
+    """A transaction. One change at a time keeps names unique, and loses no update."""
+    with transaction.atomic():
+        list(Service.objects.filter(scim=True).order_by("pk").select_for_update(no_key=True))
+        yield
 
 
 def _is_user(request: ScimRequest) -> bool:
@@ -196,22 +182,6 @@ def _with_email(user: dict[str, Any]) -> dict[str, Any]:
         )
     rest = {key: value for key, value in user.items() if attribute(key) != "emails"}
     return {**rest, "emails": [{"value": name, "type": "work", "primary": True}]}
-
-
-def _last_active(operations: list[Any]) -> Any:
-    active = None
-    for operation in map(by_name, operations):
-        path, value = attribute(operation.get("path")), operation.get("value")
-        if attribute(operation.get("op")) in ("add", "replace"):
-            active = ({path: value} if path else by_name(value)).get("active", active)
-    return active
-
-
-def _is_false(value: Any) -> bool:
-    try:
-        return not _BOOLEAN.validate_python(value)
-    except ValidationError:
-        return False
 
 
 def _refuse_long_filter(parameters: Mapping[str, Any]) -> None:

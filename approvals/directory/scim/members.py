@@ -3,7 +3,7 @@
 The library would apply a PATCH to the whole list, so one member would cost as much as all of them.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,7 +26,27 @@ class Change:
     # Everyone who is not added is removed.
     is_whole: bool = False
 
-    def apply(self, op: str, ids: set[str] | None) -> None:
+    def take(self, operation: Any) -> list[Any]:
+        """Add what one operation of a PATCH does to the members. Gives what else it does."""
+        parts = by_name(operation)
+        op, path, value = fold(parts.get("op")), parts.get("path"), parts.get("value")
+        if op not in ("add", "replace", "remove"):
+            return [operation]
+        if not path and op != "remove" and "members" in by_name(value):
+            self._apply(op, _ids_in(by_name(value)["members"]))
+            rest = {key: each for key, each in by_name(value).items() if key != "members"}
+            return [{"op": op, "value": rest}] if rest else []
+        if attribute(path) == "members":
+            if op != "remove" and "value" not in parts:
+                raise InvalidValueException(detail=f"To {op} members, give a value.")
+            self._apply(op, _ids_in(value))
+        elif attribute(path).startswith(("members[", "members.")):
+            self._apply(op, _ids_selected(op, attribute(path)))
+        else:
+            return [operation]
+        return []
+
+    def _apply(self, op: str, ids: set[str] | None) -> None:
         if op == "replace" or (op == "remove" and ids is None):
             self.added, self.removed, self.is_whole = set(ids or ()), set(), True
         elif op == "remove":
@@ -39,29 +59,6 @@ class Change:
 
 def replacement(members: Any) -> Change:
     return Change(_ids_in(members) or set(), is_whole=True)
-
-
-def split(operations: Iterable[Any]) -> tuple[Change, list[Any]]:
-    """What a PATCH does to the members, and its other operations."""
-    change, others = Change(), []
-    for operation in operations:
-        parts = by_name(operation)
-        op, path, value = fold(parts.get("op")), parts.get("path"), parts.get("value")
-        if op not in ("add", "replace", "remove"):
-            others.append(operation)
-        elif not path and op != "remove" and "members" in by_name(value):
-            change.apply(op, _ids_in(by_name(value)["members"]))
-            rest = {key: each for key, each in by_name(value).items() if key != "members"}
-            others += [{"op": op, "value": rest}] if rest else []
-        elif attribute(path) == "members":
-            if op != "remove" and "value" not in parts:
-                raise InvalidValueException(detail=f"To {op} members, give a value.")
-            change.apply(op, _ids_in(value))
-        elif attribute(path).startswith(("members[", "members.")):
-            change.apply(op, _ids_selected(op, attribute(path)))
-        else:
-            others.append(operation)
-    return change, others
 
 
 def attribute(path: Any) -> str:

@@ -1,5 +1,6 @@
 """What the directory's records of people and of groups have in common."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 from uuid import UUID
@@ -18,6 +19,7 @@ from approvals.problems import quoted
 R = TypeVar("R", DirectoryUser, DirectoryGroup)
 
 _OF_NOTHING = UUID(int=0)
+_UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
 
 
 def live(model: type[R]) -> QuerySet[R]:
@@ -41,9 +43,10 @@ def read_id(value: str) -> UUID:
 
 def read_text(attribute: str, value: str | None) -> str:
     text = (value or "").strip()
-    if len(text) > LONGEST_VALUE or "\0" in text:
+    if len(text) > LONGEST_VALUE or _UNSTORABLE.search(text):
         raise InvalidValueException(
-            detail=f"{attribute} may have {LONGEST_VALUE} characters at most, and no NUL."
+            detail=f"{attribute} may have {LONGEST_VALUE} characters at most, "
+            "with no NUL and no half of a surrogate pair."
         )
     return text
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.db.models import Q, QuerySet
@@ -13,12 +14,12 @@ from scim2_models import (
 )
 
 from approvals import audit
-from approvals.access import groups, people
+from approvals.access import addresses, company_accounts, groups, people
 from approvals.directory import names
 from approvals.directory.scim import records
 from approvals.directory.scim.resources import Email, Name, User
 from approvals.documents import fold
-from approvals.models import Actor, Approval, DirectoryUser, EventType, Person, Role, Status
+from approvals.models import Actor, DirectoryUser, EventType, Person, Role
 from approvals.problems import quoted
 
 _MOST_EMAILS = 20
@@ -53,9 +54,12 @@ def create(user: User, *, by: Actor) -> DirectoryUser:
     external_id = records.read_text("externalId", user.external_id)
     user = user.model_copy(update={"active": user.active is not False})
     attributes, email = _attributes(user), _email(user)
-    if person := _known_person(name, external_id, email):
+    holder = _holder_of(external_id, name, email)
+    if person := holder or _known_by_address(name, email):
         person = lock(person)
         _forget_earlier_record(person, by)
+        if not holder:
+            _pass_to_another_account(person, by)
     else:
         _refuse_taken(email)
         person = people.add_person(names.for_person(name), email, name=_full_name(user), by=by)
@@ -75,6 +79,8 @@ def update(record: DirectoryUser, user: User, *, by: Actor) -> None:
         same = records.with_external_id(DirectoryUser, external_id, [name, _email(user)])
         if other := same.filter(deleted_at=None).first():
             raise _already_managed(other)
+        if external_id and record.external_id:
+            _pass_to_another_account(record.person, by)
     before = _in_words(record)
     record.attributes = _attributes(user)
     records.store(record, name, external_id)
@@ -113,10 +119,18 @@ def is_address(text: str) -> bool:
     return text.partition("@")[0].isascii() and "#ext#" not in fold(text) and len(text) <= 254
 
 
-def _known_person(name: str, external_id: str, email: str) -> Person | None:
+def _holder_of(external_id: str, name: str, email: str) -> Person | None:
     same = records.with_external_id(DirectoryUser, external_id, [name, email])
     if record := same.filter(deleted_at=None).first() or same.first():
         return record.person
+    if not (external_id and settings.WAYPOST_OIDC_ISSUER):
+        return None
+    # Okta's is also the `sub` with which they sign in.
+    account = company_accounts.Identity(settings.WAYPOST_OIDC_ISSUER, external_id, email)
+    return company_accounts.holder(account)
+
+
+def _known_by_address(name: str, email: str) -> Person | None:
     if person := Person.objects.filter(email=email).first():
         return person
     # Someone who was added by hand may be here under the address with which they sign in.
@@ -135,6 +149,13 @@ def _forget_earlier_record(person: Person, by: Actor) -> None:
     earlier.delete()
 
 
+def _pass_to_another_account(person: Person, by: Actor) -> None:
+    """With a leaver's address it may be a rehire or a stranger, and nothing tells which."""
+    if not person.is_active:
+        people.remove_role_and_password(person, by=by)
+        groups.set_groups(person, [], by=by)
+
+
 def _already_managed(record: DirectoryUser) -> UniquenessException:
     return UniquenessException(
         detail=f"The user {quoted(record.name)}, with the id {record.pk}, already has this "
@@ -149,14 +170,16 @@ def lock(person: Person) -> Person:
 
 
 def _follow(person: Person, user: User, by: Actor) -> None:
+    if user.active and not person.is_active:
+        # Or the directory could hand out a role, and a leaver could sign in as their successor.
+        people.remove_role_and_password(person, by=by)
+        people.reactivate(person, by=by)
     if (email := _email(user)) != person.email:
         _refuse_new_email(person, email)
     person.email, person.name = email, _full_name(user) or person.name
     people.save_details(person, ["name", "email"], by=by)
     if user.active is False:
         deactivate(person, by=by)
-    elif user.active and not person.is_active:
-        people.reactivate(person, by=by)
 
 
 def _refuse_new_email(person: Person, email: str) -> None:
@@ -166,13 +189,10 @@ def _refuse_new_email(person: Person, email: str) -> None:
             f"their email to {email}."
         )
     _refuse_taken(email, person)
-    # Such an approval was registered before they were active, and knows them only by the address.
-    requested = Approval.objects.filter(status=Status.PENDING, requester=person.email)
-    if person.email != person.username and (approval := requested.first()):
-        raise ConflictException(
-            detail=f"{person.email} requested the approval {approval.pk.hex}, and could vote on it "
-            "with another address. Send this again when that has ended."
-        )
+    try:
+        addresses.refuse_release(person)
+    except ValidationError as error:
+        raise ConflictException(detail=str(error.message)) from None
 
 
 def _refuse_taken(email: str, person: Person | None = None) -> None:

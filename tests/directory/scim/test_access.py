@@ -38,7 +38,7 @@ def test_a_service_with_the_grant_is_refused_by_every_other_route(directory, cli
             assert (response.status_code, b"--scim" in response.content) == (403, True), route
 
 
-def test_a_paused_service_can_only_read(scim, directory):
+def test_a_paused_service_can_read_and_adds_nobody(scim, directory):
     grants.set_paused(directory, True, "A bad sync", by=directory.actor)
 
     assert "paused" in refusal(response := scim.try_user(), 429)

@@ -31,7 +31,10 @@ def test_a_page_of_groups_ends_early_when_it_has_many_members(scim, monkeypatch)
 
 @pytest.mark.parametrize(
     "filter",
-    ['userName co "f"', 'title eq "x"', "userName eq", 'userName eq "\\u0000"', "(" * 1001],
+    [
+        *('userName co "f"', 'title eq "x"', "userName eq", "(" * 1001),
+        *('userName eq "\\u0000"', 'emails eq "\\ud83d"'),
+    ],
     ids=lambda filter: filter[:20],
 )
 def test_a_filter_that_cannot_be_answered_is_refused(scim, filter):

@@ -1,10 +1,9 @@
 import pytest
-from django.test import Client
 
 from approvals.access import people
 from approvals.models import Ask, Event, Person
 from tests.support import cast
-from tests.support.scim import emails, members_of, op, person_of, refusal
+from tests.support.scim import emails, op, person_of, refusal
 from waypost.operations.audit.sentences import details, sentence
 
 DEACTIVATE = op("replace", "active", False)
@@ -97,42 +96,6 @@ def test_a_mail_nickname_as_external_id_identifies_nobody(scim):
     scim.delete(first)
 
     assert person_of(scim.user("finance@example.org", externalId="finance")) != person_of(first)
-
-
-@pytest.mark.parametrize("how", ["deactivated", "deleted"])
-def test_leaving_ends_access_at_once_and_coming_back_revives_none(scim, shop, reviewer_1, how):
-    deputy, api, browser = cast.person("deputy-1"), cast.api_of(reviewer_1), Client()
-    user = scim.user("reviewer-1@example.com")
-    browser.force_login(reviewer_1)
-    api.vote(shop.register())
-    held = shop.register(policy=cast.policy(claim_for="10m"))
-    assert api.post(f"/approvals/{held['id']}/claim").status_code == 200
-    cast.away(reviewer_1, deputy)
-
-    scim.patch(user, DEACTIVATE) if how == "deactivated" else scim.delete(user)
-
-    assert api.get("/approvals").status_code == 401
-    assert (reviewer_1.claims.count(), reviewer_1.votes.count()) == (0, 1)
-    assert Event.objects.filter(type="absence.ended").count() == 1
-
-    if how == "deactivated":
-        scim.patch(user, op("replace", "active", True))
-    else:
-        user = scim.user("reviewer-1@example.com")
-
-    assert (person_of(user), person_of(user).is_active) == (reviewer_1, True)
-    assert (api.get("/approvals").status_code, browser.get("/").status_code) == (401, 302)
-
-
-def test_a_rehire_is_known_by_external_id_and_starts_in_none_of_the_directorys_groups(scim):
-    user = scim.user(externalId="00u1")
-    person, group = person_of(user), scim.group("Finance", user)
-    scim.delete(user)
-
-    rehire = scim.user("lead-1@example.com", externalId="00u1")
-
-    assert (person_of(rehire), person_of(rehire).email) == (person, "lead-1@example.com")
-    assert members_of(group) == []
 
 
 def test_a_late_deletion_of_the_old_account_leaves_a_rehire_alone(scim):
