@@ -271,6 +271,8 @@ MIDDLEWARE = [
 ROOT_URLCONF = "waypost.urls"
 CSRF_FAILURE_VIEW = "approvals.pages.stale_forms.csrf_failure"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 2 * 1024 * 1024
+# The admin's form of a group has a field for each member, and a directory's groups are large.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 25_000
 TIME_ZONE = "UTC"
 USE_I18N = False
 FORMAT_MODULE_PATH = "waypost.formats"

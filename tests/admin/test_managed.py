@@ -166,3 +166,13 @@ def test_queries_do_not_grow_with_what_is_managed(admin, claim):
         person.groups.create(name=f"leads-{number}", provider_groups="Team Leads")
 
     assert counts() == few
+
+
+def test_a_group_of_over_1000_members_can_be_saved(admin, reviewer_1, claim):
+    group = reviewer_1.groups.get()
+    many = (Person(username=f"finance-{n}", email=f"{n}@example.com") for n in range(1001))
+    group.members.add(*Person.objects.bulk_create(many))
+
+    admin.edit(group, provider_groups="Everyone")
+
+    assert Group.objects.get(provider_groups="Everyone").members.count() == 1002
