@@ -78,6 +78,7 @@ class Migration(migrations.Migration):
                 ("changed_at", models.DateTimeField(default=approvals.clock.now)),
                 ("deleted_at", models.DateTimeField(null=True)),
                 ("attributes", approvals.models.fields.JSONTextField(default=dict)),
+                ("deactivated_at", models.DateTimeField(null=True)),
                 (
                     "person",
                     models.OneToOneField(

@@ -50,6 +50,8 @@ class DirectoryUser(DirectoryRecord):
     person = models.OneToOneField(Person, models.PROTECT, related_name="directory_user")
     # The few other attributes that are kept, as SCIM writes them, to be given back as they came.
     attributes = JSONTextField(default=dict)
+    # The same as the person's, if it was this user that deactivated them.
+    deactivated_at = models.DateTimeField(null=True)
 
 
 class DirectoryGroup(DirectoryRecord):

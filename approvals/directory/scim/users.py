@@ -67,7 +67,7 @@ def create(user: User, *, by: Actor) -> DirectoryUser:
     records.store(record, name, external_id)
     said = {"person": person.username, "name": name, "external_id": external_id}
     records.tell(EventType.DIRECTORY_PERSON_ADDED, by, said)
-    _follow(person, user, by)
+    _follow(record, user, by)
     return record
 
 
@@ -87,11 +87,12 @@ def update(record: DirectoryUser, user: User, *, by: Actor) -> None:
     if changes := audit.differences(before, _in_words(record)):
         said = {"person": record.person.username, "changes": changes}
         records.tell(EventType.DIRECTORY_PERSON_CHANGED, by, said)
-    _follow(record.person, user, by)
+    _follow(record, user, by)
 
 
-def deactivate(person: Person, *, by: Actor) -> None:
-    person = lock(person)
+def deactivate(record: DirectoryUser, *, by: Actor) -> None:
+    person = lock(record.person)
+    was_active = person.is_active
     if person.role == Role.ADMIN:
         try:
             people.refuse_lockout(person, by=None)
@@ -99,11 +100,14 @@ def deactivate(person: Person, *, by: Actor) -> None:
             detail = f"{error.message} Make someone else an admin in Waypost first."
             raise ForbiddenException(detail=detail) from None
     people.deactivate(person, by=by)
+    if was_active:
+        record.deactivated_at = person.deactivated_at
+        record.save(update_fields=["deactivated_at"])
 
 
 def delete(record: DirectoryUser, *, by: Actor) -> None:
     person = record.person
-    deactivate(person, by=by)
+    deactivate(record, by=by)
     for group in person.groups.filter(directory_group__isnull=False):
         groups.change_members(group, removed=[person], by=by)
     records.delete(record)
@@ -169,17 +173,19 @@ def lock(person: Person) -> Person:
     return next(each for each in Person.objects.lock(wanted) if each == person)
 
 
-def _follow(person: Person, user: User, by: Actor) -> None:
+def _follow(record: DirectoryUser, user: User, by: Actor) -> None:
+    person = record.person
     if user.active and not person.is_active:
-        # Or the directory could hand out a role, and a leaver could sign in as their successor.
-        people.remove_role_and_password(person, by=by)
+        if record.deactivated_at is None or record.deactivated_at != person.deactivated_at:
+            # It may undo its own deactivation in full, but not give back what an admin took away.
+            people.remove_role_and_password(person, by=by)
         people.reactivate(person, by=by)
     if (email := _email(user)) != person.email:
         _refuse_new_email(person, email)
     person.email, person.name = email, _full_name(user) or person.name
     people.save_details(person, ["name", "email"], by=by)
     if user.active is False:
-        deactivate(person, by=by)
+        deactivate(record, by=by)
 
 
 def _refuse_new_email(person: Person, email: str) -> None:

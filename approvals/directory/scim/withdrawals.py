@@ -22,9 +22,9 @@ def from_user(operation: Operation, id: str, body: Mapping[str, Any], *, by: Act
     active = _last_active(body) if operation is Operation.patch else body.get("active")
     if not (operation is Operation.delete or _is_false(active)):
         return ""
-    person = records.find(users.listed(), id).person
-    users.deactivate(person, by=by)
-    return f"{person.username} was deactivated"
+    record = records.find(users.listed(), id)
+    users.deactivate(record, by=by)
+    return f"{record.person.username} was deactivated"
 
 
 def from_group(operation: Operation, id: str, body: Mapping[str, Any], *, by: Actor) -> str:

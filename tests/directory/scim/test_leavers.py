@@ -85,7 +85,17 @@ def powers():
     return person.role, person.has_usable_password(), [each.name for each in person.groups.all()]
 
 
-def test_someone_who_is_reactivated_has_their_groups_but_no_role_and_no_password(scim, leaver):
+def test_the_directory_undoes_its_own_deactivation_in_full(scim, leaver):
+    scim.patch(leaver, DEACTIVATE)
+    scim.patch(leaver, REACTIVATE)
+
+    assert powers() == ("admin", True, ["finance", "leads"])
+
+
+def test_someone_whom_an_admin_deactivated_comes_back_with_no_role_and_no_password(scim, leaver):
+    scim.patch(leaver, REACTIVATE)
+    people.deactivate(person_of(leaver))
+    scim.patch(leaver, DEACTIVATE)
     scim.patch(leaver, REACTIVATE)
 
     assert powers() == ("", False, ["finance", "leads"])
