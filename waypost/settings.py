@@ -166,7 +166,7 @@ globals().update({name: value for name, value in _email.items() if value})
 
 WAYPOST_SLACK_BOT_TOKEN = env.read("WAYPOST_SLACK_BOT_TOKEN", slack.bot_token, "")
 WAYPOST_SLACK_APP_TOKEN = env.read("WAYPOST_SLACK_APP_TOKEN", slack.app_token, "")
-WAYPOST_SLACK_SIGNING_SECRET = env.read("WAYPOST_SLACK_SIGNING_SECRET", env.one_line, "")
+WAYPOST_SLACK_SIGNING_SECRET = env.read("WAYPOST_SLACK_SIGNING_SECRET", slack.secret, "")
 WAYPOST_SLACK_API_URL = env.read("WAYPOST_SLACK_API_URL", slack.api_url, "https://slack.com/api/")
 env.require_together(
     ["WAYPOST_SLACK_BOT_TOKEN"],

@@ -12,11 +12,18 @@ def app_token(text: str) -> str:
     return _token(text, "xapp-", "an App-Level Token, under Basic Information")
 
 
+def secret(text: str) -> str:
+    # Some ways of setting a variable, such as Docker's --env-file, keep the quotes.
+    if '"' in text or "'" in text:
+        raise ValueError("Must not have quotes in it.")
+    return env.one_line(text)
+
+
 def _token(text: str, prefix: str, where: str) -> str:
     is_another_kind = text.startswith(("xox", "xapp-")) and not text.startswith(prefix)
     if is_another_kind or not (text.isascii() and text.isprintable()):
         raise ValueError(f"Must begin with {prefix}. It is {where}.")
-    return text
+    return secret(text)
 
 
 def api_url(text: str) -> str:

@@ -1,5 +1,6 @@
 """`POST /slack/interactions`: clicks that Slack has signed."""
 
+import logging
 from http import HTTPStatus
 
 from django.conf import settings
@@ -10,7 +11,13 @@ from django.views.decorators.http import require_POST
 from approvals.slack import interactions
 from approvals.slack.clicks import Click
 
+logger = logging.getLogger(__name__)
+
 PATH = "/slack/interactions"
+_BADLY_SIGNED = (
+    "Its signature is wrong, or over five minutes old. "
+    "Check WAYPOST_SLACK_SIGNING_SECRET, and this machine's clock."
+)
 
 
 @csrf_exempt
@@ -21,8 +28,7 @@ def receive(request: HttpRequest) -> HttpResponse:
     from slack_sdk.signature import SignatureVerifier
 
     if not SignatureVerifier(secret).is_valid_request(request.body, request.headers):
-        why = "The signature is wrong, or over five minutes old. Check the secret and the clock."
-        return _refuse(HTTPStatus.UNAUTHORIZED, why)
+        return _refuse(HTTPStatus.UNAUTHORIZED, _BADLY_SIGNED)
     body = interactions.acknowledge(click_in(request))
     return JsonResponse(body) if body else HttpResponse()
 
@@ -32,4 +38,5 @@ def click_in(request: HttpRequest) -> Click | None:
 
 
 def _refuse(status: int, why: str) -> HttpResponse:
+    logger.warning("A request that should be a click in Slack was refused. %s", why)
     return HttpResponse(why, "text/plain", status)

@@ -274,6 +274,8 @@ BOT = {"WAYPOST_SLACK_BOT_TOKEN": "xoxb-hunter2"}
         ({}, "BOT_TOKEN", "xapp-hunter2", "Must begin with xoxb-"),
         ({}, "BOT_TOKEN", "xoxp-hunter2", "Must begin with xoxb-"),
         ({}, "BOT_TOKEN", "xoxb-hunter2\nxoxb-other", "Must begin with xoxb-"),
+        ({}, "BOT_TOKEN", '"xoxb-hunter2"', "quotes"),
+        (BOT, "SIGNING_SECRET", "'hunter2'", "quotes"),
         (BOT, "APP_TOKEN", "xoxb-hunter2", "Must begin with xapp-"),
         (BOT, "API_URL", "https://slack.example.com/api/", "Must be on loopback"),
         (BOT, "API_URL", "https://u:hunter2@slack.example.com/api/", ""),

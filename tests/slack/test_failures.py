@@ -177,8 +177,9 @@ def post(slack, user, ask, client):
     return send
 
 
-def test_only_what_slack_has_just_signed_is_a_vote(post, client):
+def test_only_what_slack_has_just_signed_is_a_vote(post, client, caplog):
     assert post(secret="another") == post(age=301) == post(age=-400) == (401, 0)
+    assert "Check WAYPOST_SLACK_SIGNING_SECRET" in caplog.text
     assert client.post("/slack/interactions", {"payload": "{}"}).status_code == 401
     assert post() == (200, 1)
 

@@ -30,7 +30,9 @@ GONE = "This was erased, or Waypost no longer keeps it."
 
 def erase(approval):
     Drainer(Counting()).drain()
-    call_command("erase", f"--approval={approval['id']}", "--reason=Asked.", stdout=io.StringIO())
+    out = io.StringIO()
+    call_command("erase", f"--approval={approval['id']}", "--reason=Asked.", stdout=out)
+    return out.getvalue()
 
 
 def test_a_channel_gets_the_title_and_a_button_that_shows_the_draft_privately(
@@ -150,13 +152,14 @@ def test_erasure_takes_the_content_out_of_every_message(slack, user, ask, shop):
     slack.catch_up()
     for approval in (alone, listed):
         shop.cancel(approval)
-        erase(approval)
+        assert "Messages in Slack may still show" in erase(approval)
     assert set(SlackMessage.objects.values_list("draft_hash", "shown")) == {("", "")}
     slack.catch_up()
     for single, digest in (slack.direct_messages(user), slack.messages(channel)):
         assert (single.shown, single.text) == (GONE, GONE)
         assert ("Secret" in str(digest), "Another" in digest.shown) == (False, True)
     assert SlackMessage.objects.count() == 2
+    assert "Slack" not in erase(alone)
 
 
 def test_pruning_forgets_a_message_once_none_of_its_approvals_is_left(

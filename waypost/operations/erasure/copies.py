@@ -12,7 +12,7 @@ from django.contrib.sessions.models import Session
 
 from approvals.access import kept_forms
 from approvals.files import queues, storage
-from approvals.models import Approval, File
+from approvals.models import Approval, File, SlackMessage
 from approvals.problems import Unavailable
 from approvals.subjects import spelling_of
 from approvals.work.wakeups import wake
@@ -35,6 +35,16 @@ def delete_files() -> str | None:
             "them through Waypost, and a running server deletes them once storage is back."
         )
     return None
+
+
+def still_in_slack() -> str | None:
+    """Only a server's queue talks to Slack."""
+    if not SlackMessage.objects.filter(due_at__isnull=False, shown="").exists():
+        return None
+    return (
+        "Messages in Slack may still show what was erased. A running server empties them as soon "
+        "as Slack answers. Until it can, the stuck page and `waypost doctor` say so."
+    )
 
 
 def delete_artifacts(run_id: UUID) -> None:

@@ -175,6 +175,8 @@ class _Erasure:
             listing.add(FileItem(file.id, file.name))
         if warning := copies.delete_files():
             report.warnings.append(warning)
+        if note := copies.still_in_slack():
+            report.notes.append(note)
         copies.drop_typed_text(self._selection.subject)
         return report
 
