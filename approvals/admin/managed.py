@@ -92,8 +92,8 @@ def about_person(person: Person) -> list[str]:
         return []
     return [
         "The directory manages this person over SCIM. It may undo a change to their name, "
-        "their email or whether they are active, so make that there. It never gives a role, "
-        "and someone whom it reactivates loses their role and their password."
+        "their email or whether they are active, so make that there. It never gives a role. "
+        "If it reactivates someone whom you deactivated, they lose their role and their password."
     ]
 
 
