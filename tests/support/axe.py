@@ -13,8 +13,12 @@ def violations(page):
 def violations_everywhere(page):
     """The same on a light desktop and on a dark phone. It leaves the page on the desktop."""
     found = {}
+    # A test can find what it waits for before the stylesheets have arrived.
+    page.wait_for_load_state()
     for scheme, width in [("dark", 390), ("light", 1280)]:
         page.emulate_media(color_scheme=scheme)
         page.set_viewport_size({"width": width, "height": 800})
+        # This has the browser draw a frame, so that axe never sees half of the old colours.
+        page.screenshot(clip={"x": 0, "y": 0, "width": 1, "height": 1}, caret="initial")
         found |= {(scheme, rule): nodes for rule, nodes in violations(page).items()}
     return found
