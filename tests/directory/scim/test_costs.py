@@ -69,14 +69,30 @@ def test_one_more_person_takes_the_same_queries_and_steps_among_5000_as_among_5(
     assert many_steps < few_steps + 500
 
 
+TABLES = [
+    model._meta.db_table
+    for model in (Person, Group, Person.groups.through, DirectoryUser, DirectoryGroup)
+]
+
+
+def forget_statistics():
+    """As in a new database. After earlier tests, autovacuum may have noted that these are empty."""
+    with connection.cursor() as cursor:
+        cursor.execute(f"LOCK {', '.join(TABLES)} IN SHARE UPDATE EXCLUSIVE MODE")
+        cursor.execute("DELETE FROM pg_statistic WHERE starelid = ANY(%s::regclass[])", [TABLES])
+        unseen = "reltuples = -1, relpages = 0, relallvisible = 0"
+        cursor.execute(f"UPDATE pg_class SET {unseen} WHERE relname = ANY(%s)", [TABLES])
+
+
 @pytest.mark.postgres
 @pytest.mark.parametrize("has_statistics", [False, True])
 def test_no_statement_reads_more_than_a_few_of_5000_rows(scim, has_statistics):
+    forget_statistics()
     fill(group := scim.group("All"), 5000)
     with connection.cursor() as cursor:
         # A first sync can end before PostgreSQL has looked at the tables.
         if has_statistics:
-            cursor.execute("ANALYZE")
+            cursor.execute(f"ANALYZE {', '.join(TABLES)}")
         queries = queries_of(lambda: sync_one_more(scim, group, "many"))
         reads = [sql for sql in queries if re.match("SELECT|DELETE|UPDATE", sql) and "$" not in sql]
         assert len(reads) > 40
