@@ -51,8 +51,12 @@ def directions(person: Person) -> str:
 def read_email(claim: object) -> str:
     if not (isinstance(claim, str) and claim.isprintable() and "@" in claim):
         raise Refused("No email address", "Waypost was given no address to look you up by.")
-    # Only ASCII is folded: str.lower() would turn the Kelvin sign into someone else's k.
-    return claim.strip().encode().lower().decode()
+    return folded(claim)
+
+
+def folded(email: str) -> str:
+    """Only ASCII is folded: str.lower() would turn the Kelvin sign into someone else's k."""
+    return email.strip().encode().lower().decode()
 
 
 def link_of(identity: Identity) -> SocialAccount:

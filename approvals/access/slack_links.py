@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from approvals import audit, clock
+from approvals.access import company_accounts
 from approvals.audit import Entry
 from approvals.models import Actor, EventType, Person, SlackAccount
 from approvals.models.events import SYSTEM
@@ -24,8 +25,7 @@ def person_of(user_id: str) -> Person | None:
 @transaction.atomic
 def link(user_id: str, email: str) -> Person:
     """For a full member of the workspace, with the address that Slack has confirmed."""
-    # Only ASCII is folded: str.lower() would turn the Kelvin sign into someone else's k.
-    found = Person.objects.lock(Q(email=email.strip().encode().lower().decode()))
+    found = Person.objects.lock(Q(email=company_accounts.folded(email)))
     if not found:
         raise NotEligible(_NOBODY)
     [person] = found

@@ -7,8 +7,9 @@ SQLite has one writer at a time, so its events commit in order.
 
 import time
 
-from django.db import close_old_connections, connection
+from django.db import connection
 
+from approvals.connections import give_connection_back
 from approvals.models import Event
 
 _WRITERS = """
@@ -32,8 +33,7 @@ def wait_for_writers(seconds: float) -> bool:
     """Whether all that are open now have ended in that time. None of them waits for this."""
     end, writers = time.monotonic() + seconds, open_writers()
     while writers and time.monotonic() < end:
-        if not connection.in_atomic_block:
-            close_old_connections()
+        give_connection_back()
         time.sleep(_BETWEEN_LOOKS_SECONDS)
         writers &= open_writers()
     return not writers

@@ -16,8 +16,8 @@ from uuid import uuid4
 from django.core import files
 from django.core.files.base import ContentFile
 from django.core.files.storage import FileSystemStorage, Storage, storages
-from django.db import close_old_connections, connection
 
+from approvals.connections import give_connection_back
 from approvals.files import slots
 from approvals.models import File
 from approvals.problems import Unavailable
@@ -196,8 +196,7 @@ def _unless_absent(storage: Storage, file: File, part: str) -> Iterator[None]:
 @contextmanager
 def _storage() -> Iterator[Storage]:
     # Storage may be slow, and votes may be waiting for this thread's connection.
-    if not connection.in_atomic_block:
-        close_old_connections()
+    give_connection_back()
     try:
         with slots.take():
             yield storages["files"]

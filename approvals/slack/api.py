@@ -6,9 +6,9 @@ from http.client import HTTPException
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
-from django.db import close_old_connections, connection
 
 from approvals import clock, origins
+from approvals.connections import give_connection_back
 from approvals.notices import inert
 from approvals.notices.sending import LONGEST_RETRY, Failure
 
@@ -65,7 +65,7 @@ def call(method: str, patience: int = PATIENCE_SECONDS, /, **arguments: Any) -> 
 
     if wait := wait_for(method, clock.now()):
         raise _limited(method, wait)
-    _give_connection_back()
+    give_connection_back()
     # Slack reads JSON only for the methods that write.
     body: Json = {"params" if method.startswith("users.") else "json": arguments}
     try:
@@ -98,7 +98,7 @@ def reply(response_url: str, text: str) -> None:
 
     if not _is_slacks(response_url):
         raise Trouble("The address for the reply to a click is not Slack's.")
-    _give_connection_back()
+    give_connection_back()
     webhook = WebhookClient(response_url, timeout=PATIENCE_SECONDS, retry_handlers=[])
     private = {"response_type": "ephemeral", "replace_original": False}
     try:
@@ -118,17 +118,15 @@ def _is_slacks(url: str) -> bool:
         return False
 
 
-def _give_connection_back() -> None:
-    """Or a slow Slack would keep the database's connections from the votes."""
-    if not connection.in_atomic_block:
-        close_old_connections()
+def retry_after(response: Any, otherwise: timedelta) -> timedelta:
+    seconds = str(response.headers.get("Retry-After", "")).strip()
+    asked = timedelta(seconds=int(seconds[:9])) if seconds.isdecimal() else otherwise
+    return min(asked, LONGEST_RETRY)
 
 
 def _refused(method: str, response: Any) -> Trouble:
     if response.status_code == HTTPStatus.TOO_MANY_REQUESTS:
-        seconds = str(response.headers.get("Retry-After", "")).strip()
-        asked = timedelta(seconds=int(seconds[:9])) if seconds.isdecimal() else _USUAL_WAIT
-        wait = min(asked, LONGEST_RETRY)
+        wait = retry_after(response, _USUAL_WAIT)
         # The limit on posts is for each channel, so only that recipient waits.
         if method != POST:
             _limited_until[method] = clock.now() + wait

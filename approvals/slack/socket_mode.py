@@ -40,7 +40,6 @@ LAST_FAILURE = "slack_socket_failure"
 
 _FIRST_PAUSE = timedelta(seconds=1)
 _LONGEST_PAUSE = timedelta(seconds=30)
-_LONGEST_ASKED_PAUSE_SECONDS = 600
 # A connection that has died in silence is noticed within twice this.
 _PING_SECONDS = 10
 _CLOSE_SECONDS = 0.5
@@ -200,10 +199,8 @@ def _as_trouble(error: Exception) -> Trouble:
         case SlackApiError(response=answer) if answer.status_code == HTTPStatus.OK:
             return _refusal(answer.get("error"))
         case SlackApiError(response=answer):
-            asked = str(answer.headers.get("Retry-After", "")).strip()
-            seconds = min(int(asked[:9]), _LONGEST_ASKED_PAUSE_SECONDS) if asked.isdecimal() else 0
             said = f"Slack answered with HTTP {answer.status_code}."
-            return Trouble(said, wait=timedelta(seconds=seconds))
+            return Trouble(said, wait=api.retry_after(answer, timedelta()))
         case OSError() | HTTPException():
             cause = inert.line(str(error), _LONGEST_ERROR).rstrip(".")
             return Trouble(f"Slack did not answer: {cause}.")

@@ -16,6 +16,7 @@ from typing import Generic
 from django.db import close_old_connections, connection, transaction
 
 from approvals import clock
+from approvals.connections import give_connection_back
 from approvals.outages import is_outage
 from approvals.telemetry.subjects import about
 from approvals.work import clock_jumps, heartbeats, jobs, leases
@@ -115,9 +116,7 @@ class Drainer(Generic[Row, Outcome]):
         return self._stopping.is_set() and not (self._in_progress or self._adopted)
 
     def _wait(self) -> None:
-        # Only a caller of `drain` can be in a transaction here.
-        if not connection.in_atomic_block:
-            close_old_connections()
+        give_connection_back()
         gathering = self._seconds_to_gather()
         busy_seconds = gathering if gathering > 0 else _TICK_SECONDS
         if not (self._in_progress and gathering <= 0 and self._finished()):

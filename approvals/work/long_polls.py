@@ -18,6 +18,8 @@ from typing import Any, Generic, TypeVar
 from django.db import close_old_connections, connection, transaction
 from django.http import HttpRequest
 
+from approvals.connections import give_connection_back
+
 logger = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.2
@@ -120,8 +122,7 @@ def hold(request: HttpRequest, watch: Watch[Key], key: Key, seconds: float) -> b
     if slot is None:
         # A plain WSGI server, such as `runserver`, can only wait in the request's thread.
         finished = watch.until_finished(key)
-        if not connection.in_atomic_block:
-            close_old_connections()
+        give_connection_back()
         futures.wait([finished], seconds)
         finished.cancel()
         return False

@@ -13,11 +13,12 @@ from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.db import close_old_connections, connection, connections, transaction
+from django.db import connections, transaction
 from django.db.models import QuerySet
 
 from approvals import clock
 from approvals.audit import removals, sealer
+from approvals.connections import give_connection_back
 from approvals.delivery.kinds import is_own
 from approvals.files import attachments
 from approvals.models import (
@@ -64,8 +65,7 @@ def _batches(rows: QuerySet[Any], ended: str, before: datetime) -> Iterator[list
     while batch := list(rest[:_BATCH]):
         yield [id for _, id in batch]
         # A pass may take minutes, and votes may be waiting for this connection.
-        if not connection.in_atomic_block:
-            close_old_connections()
+        give_connection_back()
         at, id = batch[-1]
         rest = ordered.filter(**{f"{ended}__lte": at}).exclude(**{ended: at, "pk__gte": id})
 
