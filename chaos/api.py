@@ -3,9 +3,10 @@
 import json
 import random
 import threading
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from http.client import HTTPConnection, HTTPException
 
 from chaos.cast import SERVICE
@@ -16,7 +17,11 @@ from chaos.waiting import Stalled, until
 @dataclass(frozen=True)
 class Answer:
     status: int
+    # Empty unless the content is JSON.
     body: Json
+    content: bytes
+    # When an earlier attempt first got a 5xx.
+    failed_at: float | None = None
 
 
 class Api:
@@ -30,31 +35,48 @@ class Api:
         """End the calls that are still trying."""
         self._closed.set()
 
-    def call(self, method: str, path: str, body: Json | None = None, by: str = SERVICE) -> Answer:
-        return until(f"an answer to {path}", lambda: self._try(method, path, body, by), pause=0.2)
+    def call(
+        self, method: str, path: str, body: Json | bytes | None = None, by: str = SERVICE
+    ) -> Answer:
+        failures: list[float] = []
 
-    def expect(self, method: str, path: str, body: Json | None = None) -> Json:
+        def answered() -> Answer | None:
+            answer = self.attempt(method, path, body, by)
+            if answer and answer.status < 500:
+                return replace(answer, failed_at=min(failures, default=None))
+            self.setbacks.append(answer.status if answer else None)
+            if answer:
+                failures.append(time.monotonic())
+            return None
+
+        return until(f"an answer to {path}", answered, pause=0.2)
+
+    def expect(self, method: str, path: str, body: Json | bytes | None = None) -> Json:
         answer = self.call(method, path, body)
         if answer.status >= 300:
-            raise Stalled(f"{method} {path} was refused: {answer.body}")
+            raise Stalled(f"{method} {path} was refused: {answer.content!r}")
         return answer.body
 
-    def _try(self, method: str, path: str, body: Json | None, by: str) -> Answer | None:
+    def attempt(
+        self,
+        method: str,
+        path: str,
+        body: Json | bytes | None = None,
+        by: str = SERVICE,
+        port: int | None = None,
+    ) -> Answer | None:
+        """One request, and None if no answer came."""
         if self._closed.is_set():
             raise Stalled("The trial is over.")
         headers = {"Authorization": f"Bearer {self._tokens[by]}"}
-        content = json.dumps(body).encode() if body else None
-        port = random.choice(self._ports)
+        sent = json.dumps(body).encode() if isinstance(body, Mapping) else body
+        port = port or random.choice(self._ports)
         try:
             with closing(HTTPConnection("127.0.0.1", port, timeout=60)) as server:
-                server.request(method, f"/api/v1{path}", content, headers)
+                server.request(method, f"/api/v1{path}", sent, headers)
                 response = server.getresponse()
-                text = response.read()
+                content = response.read()
         except (OSError, HTTPException):
-            self.setbacks.append(None)
             return None
-        if response.status >= 500:
-            self.setbacks.append(response.status)
-            return None
-        is_json = "json" in response.getheader("Content-Type", "")
-        return Answer(response.status, json.loads(text) if is_json else {"text": text.decode()})
+        is_json = content and "json" in response.getheader("Content-Type", "")
+        return Answer(response.status, json.loads(content) if is_json else {}, content)

@@ -1,13 +1,17 @@
 """The service and its reviewers. They write down all that they send and are told."""
 
 import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
 from chaos.api import Answer, Api
 from chaos.cast import FLOW
 from chaos.evidence import RUN_ENDINGS, Ballot, Evidence, Json
 from chaos.plan import Case, Move
 from chaos.waiting import LONGEST_WAIT, until, within
+
+T = TypeVar("T")
 
 
 class Clients:
@@ -16,24 +20,19 @@ class Clients:
     def __init__(self, api: Api, evidence: Evidence, target_origin: str) -> None:
         self._api, self._evidence, self._target_origin = api, evidence, target_origin
 
-    def play(self, case: Case) -> None:
-        if case.is_run:
-            subject = self.start_run(case)
-            approval = self.await_gate(subject) if case.awaits_gate and case.moves else None
-        else:
-            subject = approval = self.register(case)
+    def race(self, moves: Sequence[Move], approval: Json | None, run: Json | None = None) -> None:
+        """With a run, a cancellation is of the run. Its approval is None if it has none yet."""
 
         def make(move: Move) -> None:
             time.sleep(move.after_seconds)
             if move.action == "cancel":
-                self.cancel(subject)
+                self.cancel(run or approval or {})
             elif approval:
                 self.vote(approval, move)
 
-        with ThreadPoolExecutor() as racers:
-            list(racers.map(make, case.moves))
+        at_once(make, moves)
 
-    def register(self, case: Case, target_path: str = "/decisions") -> Json:
+    def register(self, case: Case, target_path: str = "/decisions", **fields: Any) -> Json:
         registration = {
             "key": case.key,
             "title": f"Refund {case.key}",
@@ -41,18 +40,14 @@ class Clients:
             "deadline": case.deadline,
             "target": {"type": "webhook", "url": self._target_origin + target_path},
         }
-        approval = self._api.expect("POST", "/approvals", registration)
-        self._evidence.approvals_told.append(approval)
-        return approval
+        return self._begin("/approvals", case, registration | fields, self._evidence.approvals_told)
 
-    def start_run(self, case: Case) -> Json:
-        request = {"flow": FLOW, "key": case.key, "input": {"deadline": case.deadline}}
-        run = self._api.expect("POST", "/runs", request)
-        self._evidence.runs_told.append(run)
-        return run
+    def start_run(self, case: Case, flow: str = FLOW, **input: Any) -> Json:
+        request = {"flow": flow, "key": case.key, "input": {"deadline": case.deadline, **input}}
+        return self._begin("/runs", case, request, self._evidence.runs_told)
 
     def await_gate(self, run: Json) -> Json | None:
-        """The run's approval, unless it never gets that far."""
+        """The run's latest approval, unless it never gets that far."""
 
         def has_come_to_rest() -> Answer | None:
             answer = self._api.call("GET", f"/runs/{run['id']}")
@@ -65,17 +60,25 @@ class Clients:
         self._evidence.approvals_told.extend(gates)
         return gates[0] if gates else None
 
+    def read(self, approval: Json) -> Json:
+        answer = self._api.call("GET", f"/approvals/{approval['id']}")
+        _note(answer, self._evidence.approvals_told)
+        return answer.body if answer.status == 200 else approval
+
     def await_ending(self, approval_id: str) -> None:
         path = f"/approvals/{approval_id}?wait=30"
         until("an approval to end", lambda: self._api.expect("GET", path)["decision"])
 
-    def vote(self, approval: Json, move: Move) -> None:
+    def vote(self, approval: Json, move: Move, edit: Json | None = None) -> Answer:
         id, draft_hash, sent_at = approval["id"], approval["draft_hash"], time.monotonic()
-        vote = {"action": move.action, "draft_hash": draft_hash}
+        vote = {"action": move.action, "draft_hash": draft_hash} | ({"draft": edit} if edit else {})
         answer = self._api.call("POST", f"/approvals/{id}/votes", vote, by=move.person)
-        ballot = Ballot(id, move.person, move.action, draft_hash, sent_at, answer.status)
-        self._evidence.ballots.append(ballot)
+        draft = edit or approval["current_draft"]
+        self._evidence.ballots.append(
+            Ballot(id, move.person, move.action, draft, sent_at, answer.status, answer.failed_at)
+        )
         _note(answer, self._evidence.approvals_told)
+        return answer
 
     def cancel(self, subject: Json) -> None:
         self._evidence.cancelled.add(subject["id"])
@@ -83,6 +86,18 @@ class Clients:
         route = "runs" if is_run else "approvals"
         answer = self._api.call("POST", f"/{route}/{subject['id']}/cancel")
         _note(answer, self._evidence.runs_told if is_run else self._evidence.approvals_told)
+
+    def _begin(self, path: str, case: Case, body: Json, told: list[Json]) -> Json:
+        subjects = {"subjects": [case.subject]} if case.subject else {}
+        told.append(begun := self._api.expect("POST", path, {**body, **subjects}))
+        if case.subject:
+            self._evidence.subjects.setdefault(case.subject, []).append(begun)
+        return begun
+
+
+def at_once(act: Callable[[T], object], racers: Sequence[T]) -> None:
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(act, racers))
 
 
 def _note(answer: Answer, told: list[Json]) -> None:

@@ -16,6 +16,7 @@ import psycopg
 from chaos.processes import Process, steady_port
 from chaos.servers import Postgres, Redis
 from chaos.waiting import LONGEST_WAIT, Stalled, until
+from chaos.witness import Witness
 
 Setup = Literal["scaled", "embedded"]
 
@@ -29,7 +30,7 @@ class Installation:
     postgres: Postgres
     redis: Redis
 
-    def __init__(self, setup: Setup, folder: Path, witness: str, cleanup: ExitStack) -> None:
+    def __init__(self, setup: Setup, folder: Path, witness: Witness, cleanup: ExitStack) -> None:
         self._setup, self._folder, self._cleanup = setup, folder, cleanup
         self.ports = [steady_port() for _ in range(2 if setup == "scaled" else 1)]
         self.revivals = 0
@@ -38,10 +39,10 @@ class Installation:
             **{name: os.environ[name] for name in _INHERITED if name in os.environ},
             "PYTHONPATH": os.pathsep.join(paths),
             "NO_GCE_CHECK": "true",
-            "CHAOS_WITNESS": witness.removeprefix("http://"),
             "DJANGO_SETTINGS_MODULE": "waypost.settings",
             "WAYPOST_DATA_DIR": str(folder / "data"),
             "WAYPOST_FLOWS": "chaos.flows",
+            **witness.settings(folder),
             "WAYPOST_LEASE_SECONDS": str(LEASE_SECONDS),
             "WAYPOST_SECRET_KEY": uuid4().hex,
             "WAYPOST_URL": ",".join(f"http://127.0.0.1:{port}" for port in self.ports),
@@ -54,7 +55,9 @@ class Installation:
                 "DATABASE_URL": self.postgres.url,
                 "CELERY_BROKER_URL": self.redis.url,
             }
-        self.tokens: dict[str, str] = json.loads(self._output_of("chaos.cast", witness))
+        self.tokens: dict[str, str] = {}
+        for part in ("first", "rest"):
+            self.tokens |= json.loads(self._output_of("chaos.cast", part, witness.origin))
 
         if setup == "scaled":
             self.webs = [self._web(port) for port in self.ports]
@@ -81,6 +84,10 @@ class Installation:
     def worker_of(self, pid: int) -> Process | None:
         return next((worker for worker in self.workers if worker.includes(pid)), None)
 
+    def command(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        """Run `waypost`, which a fault may make fail."""
+        return self._run("waypost", *arguments)
+
     def stuck_ids(self) -> set[str]:
         report = json.loads(self._output_of("waypost", "doctor", "--json"))
         return {finding["id"] for finding in report["stuck"]}
@@ -92,17 +99,14 @@ class Installation:
         faults = [line for line in lines if line.startswith("Fault: ")]
         return [] if lines[-1] == "The record agrees." else faults or lines
 
-    def tamper(self, statement: str) -> None:
-        """Change one row behind Waypost's back."""
+    def tamper(self, statement: str) -> int:
+        """Change rows behind Waypost's back, and count them."""
         if self._setup == "scaled":
             with psycopg.connect(self.postgres.url) as server:
-                changed = server.execute(statement.encode()).rowcount
-        else:
-            path = self._folder / "data" / "waypost.sqlite3"
-            with closing(sqlite3.connect(path, LONGEST_WAIT, isolation_level=None)) as file:
-                changed = file.execute(statement).rowcount
-        if changed != 1:
-            raise Stalled(f"This changed {changed} rows: {statement}")
+                return server.execute(statement.encode()).rowcount
+        path = self._folder / "data" / "waypost.sqlite3"
+        with closing(sqlite3.connect(path, LONGEST_WAIT, isolation_level=None)) as file:
+            return file.execute(statement).rowcount
 
     def _web(self, port: int, *options: str) -> Process:
         return self._start(f"web-{port}", "waypost", "serve", "--port", str(port), *options)
@@ -119,7 +123,12 @@ class Installation:
 
     def _output_of(self, *module: str) -> str:
         """By what it prints, since `doctor` exits with 1 when it has something to list."""
-        finished = subprocess.run(
+        if not (finished := self._run(*module)).stdout:
+            raise Stalled(f"{' '.join(module)} failed: {finished.stderr}")
+        return finished.stdout
+
+    def _run(self, *module: str) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(
             [sys.executable, "-m", *module],
             env=self._environment,
             cwd=self._folder,
@@ -127,9 +136,6 @@ class Installation:
             text=True,
             timeout=LONGEST_WAIT,
         )
-        if not finished.stdout:
-            raise Stalled(f"{' '.join(module)} failed: {finished.stderr}")
-        return finished.stdout
 
 
 def _is_ready(port: int) -> bool:

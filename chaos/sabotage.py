@@ -3,27 +3,40 @@
 Each stages an approval or a run of its own, changes a row by SQL, and gives the id to be caught.
 """
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import count
 from uuid import uuid4
 
-from chaos.clients import Clients
-from chaos.evidence import AFTER_GATE, BEFORE_GATE, GATE, Evidence, Json
-from chaos.plan import Case, Move
-from chaos.waiting import Stalled, until
+from chaos.evidence import AFTER_GATE, BEFORE_GATE, GATE, Ballot, Json
+from chaos.plan import REVIEWERS, Case, Move
+from chaos.policies import (
+    QUORUM,
+    QUORUM_POLICY,
+    RULE_POLICY,
+    TREASURY,
+    VOUCHER_CURRENCY,
+    VOUCHERS_FOR_A_CUSTOMER,
+)
+from chaos.waiting import Stalled, until, within
 from chaos.witness import BROKEN_PATH
+from chaos.work.approvals import attach, await_silence, download
+from chaos.world import World
 
 
-@dataclass(frozen=True)
 class Saboteur:
-    clients: Clients
-    evidence: Evidence
-    tamper: Callable[[str], None]
+    def __init__(self, world: World) -> None:
+        self.world, self.clients, self.evidence = world, world.clients, world.evidence
+
+    def tamper(self, statement: str) -> None:
+        if (changed := self.world.installation.tamper(statement)) != 1:
+            raise Stalled(f"This changed {changed} rows: {statement}")
 
     def drop_delivery(self) -> str:
         """It leaves the outbox as delivered, though its target has only ever failed."""
-        approval = self.clients.register(Case(uuid4().hex, is_run=False), BROKEN_PATH)
+        approval = self.clients.register(Case(uuid4().hex, "approval"), BROKEN_PATH)
         self.clients.vote(approval, Move("approve"))
         self.tamper(
             "UPDATE approvals_delivery SET status = 'delivered', due_at = NULL, lease_token = NULL "
@@ -92,11 +105,78 @@ class Saboteur:
         )
         return str(approval["id"])
 
+    def drop_file(self) -> str:
+        """The approval forgets its file, so that a reviewer decides without it."""
+        case = Case(uuid4().hex, "attachment")
+        approval = attach(self.world, case, "invoice.txt", b"Pay 120 EUR.")
+        self.tamper(
+            f"UPDATE approvals_approval SET attachments = NULL WHERE id = '{approval['id']}'"
+        )
+        download(self.world, approval)
+        self.clients.vote(self.clients.read(approval), Move("approve"))
+        return str(approval["id"])
+
+    def lower_quorum(self) -> str:
+        case, draft = Case(uuid4().hex, "quorum"), {"data": {"amount": 1}}
+        approval = self.clients.register(case, policy=QUORUM_POLICY, draft=draft)
+        self.tamper(
+            f"UPDATE approvals_approval SET rules = replace(rules, '\"quorum\":{QUORUM}', "
+            f"'\"quorum\":1') WHERE id = '{approval['id']}'"
+        )
+        self.clients.vote(approval, Move("approve", TREASURY[0]))
+        return str(approval["id"])
+
+    def refill_budget(self) -> str:
+        """Each voucher's lines leave the accounts, until the customer has had one too many."""
+        data = {"amount": 0.01, "currency": VOUCHER_CURRENCY, "customer": uuid4().hex}
+
+        def voucher() -> str | None:
+            case = Case(uuid4().hex, "rule")
+            approval = self.clients.register(case, policy=RULE_POLICY, draft={"data": data})
+            if not approval["decision"]:
+                self.clients.cancel(approval)
+                return None
+            self.world.installation.tamper(
+                f"DELETE FROM approvals_spend WHERE approval_id = '{approval['id']}'"
+            )
+            return str(approval["id"])
+
+        return [until("a voucher", voucher, pause=1) for _ in range(VOUCHERS_FOR_A_CUSTOMER + 1)][
+            -1
+        ]
+
+    def forget_failed_vote(self) -> str:
+        """A damaged row makes a rejection fail. Then the row is mended, and the failure deleted."""
+
+        def attempt() -> str | None:
+            approval = await_silence(self.world, Case(uuid4().hex, "silence", deadline=next(spans)))
+            id, sent_at = str(approval["id"]), time.monotonic()
+            change = "UPDATE approvals_approval SET rules = {} WHERE id = '" + id + "'"
+            self.tamper(change.format("'damaged' || rules"))
+            vote = {"action": "reject", "draft_hash": approval["draft_hash"]}
+            answer = self.world.api.attempt("POST", f"/approvals/{id}/votes", vote, REVIEWERS[0])
+            failed_at = time.monotonic()
+            self.tamper(change.format("substr(rules, 8)"))
+            if not answer or answer.status < 500:
+                return None
+            draft = approval["current_draft"]
+            self.evidence.ballots.append(
+                Ballot(id, REVIEWERS[0], "reject", draft, sent_at, answer.status, failed_at)
+            )
+            forget = f"DELETE FROM approvals_failedvote WHERE approval_id = '{id}'"
+            within(10, lambda: self.world.installation.tamper(forget))
+            self.clients.await_ending(id)
+            return id if self.clients.read(approval)["status"] == "approved" else None
+
+        # On a busy machine, the deadline may come before all that is done.
+        spans = count(5, 5)
+        return until("silence to approve", attempt)
+
     def _approval(self) -> Json:
-        return self.clients.register(Case(uuid4().hex, is_run=False))
+        return self.clients.register(Case(uuid4().hex, "approval"))
 
     def _gate(self) -> Json:
-        if gate := self.clients.await_gate(self.clients.start_run(Case(uuid4().hex, is_run=True))):
+        if gate := self.clients.await_gate(self.clients.start_run(Case(uuid4().hex, "run"))):
             return gate
         raise Stalled("A run that was to be sabotaged never reached its gate.")
 
@@ -118,4 +198,8 @@ SABOTAGES = {
     "erase-checkpoint": Sabotage(Saboteur.erase_checkpoint, "checkpointed step repeated"),
     "strand-run": Sabotage(Saboteur.strand_run, "unfinished and unlisted"),
     "change-actor": Sabotage(Saboteur.change_actor, "record that does not verify"),
+    "drop-file": Sabotage(Saboteur.drop_file, "file lost or changed"),
+    "lower-quorum": Sabotage(Saboteur.lower_quorum, "quorum short"),
+    "refill-budget": Sabotage(Saboteur.refill_budget, "budget overspent"),
+    "forget-failed-vote": Sabotage(Saboteur.forget_failed_vote, "outage taken for consent"),
 }

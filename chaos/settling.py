@@ -1,7 +1,7 @@
-"""After the last fault: let Waypost finish, and read through the API how everything ended."""
+"""Reading through the API how things stand; and after the last fault, letting Waypost finish."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from urllib.parse import urlsplit
 
 from chaos.api import Api
@@ -14,9 +14,8 @@ def settle(api: Api, evidence: Evidence, patience: float, pause: Callable[[int],
     approvals: set[str] = set()
     last_left, progressed_at = float("inf"), time.monotonic()
     while True:
-        runs = _reread(api, "runs", runs, evidence.runs, _run_is_open)
-        if approvals:
-            approvals = _reread(api, "approvals", approvals, evidence.approvals, _approval_is_open)
+        runs = {id for id in runs if _is_running(read_run(api, evidence, id))}
+        approvals = {id for id in approvals if _is_open(_read_approval(api, evidence, id))}
         if not approvals and not runs:
             # Last, because a run that was still going may have opened a gate.
             approvals = _read_all_approvals(api, evidence)
@@ -30,34 +29,55 @@ def settle(api: Api, evidence: Evidence, patience: float, pause: Callable[[int],
         pause(left)
 
 
-def _reread(
-    api: Api, route: str, ids: set[str], finals: dict[str, Json], is_open: Callable[[Json], bool]
-) -> set[str]:
-    """Those that are still open."""
-    for id in ids:
-        if (answer := api.call("GET", f"/{route}/{id}")).status == 200:
-            finals[id] = answer.body
-        else:
-            finals.pop(id, None)
-    return {id for id in ids if id in finals and is_open(finals[id])}
+def read_run(api: Api, evidence: Evidence, id: str) -> Json | None:
+    return _read(api, evidence, f"/runs/{id}", evidence.runs)
+
+
+def read_approvals(api: Api, evidence: Evidence, filters: str = "") -> set[str]:
+    found, query = set[str](), f"limit=200&{filters}".rstrip("&")
+    while query:
+        # A cursor is refused once its approval has been pruned.
+        if (answer := api.call("GET", f"/approvals?{query}")).status == 400 and found:
+            return read_approvals(api, evidence, filters)
+        for approval in answer.body["results"]:
+            found.add(_keep(approval, evidence.approvals, evidence)["id"])
+        query = urlsplit(answer.body["next"] or "").query
+    return found
+
+
+def _read_approval(api: Api, evidence: Evidence, id: str) -> Json | None:
+    return _read(api, evidence, f"/approvals/{id}", evidence.approvals)
+
+
+def _read(api: Api, evidence: Evidence, path: str, finals: dict[str, Json]) -> Json | None:
+    if (answer := api.call("GET", path)).status == 200:
+        return _keep(answer.body, finals, evidence)
+    evidence.gone.add(path.rpartition("/")[2])
+    return None
+
+
+def _keep(read: Json, finals: dict[str, Json], evidence: Evidence) -> Json:
+    """Of what is erased, the content that was read before it is kept."""
+    id = read["id"]
+    if read.get("erased_at"):
+        evidence.erased[id] = read
+        read = {**finals.get(id, read), "delivery": read.get("delivery")}
+    finals[id] = read
+    return read
 
 
 def _read_all_approvals(api: Api, evidence: Evidence) -> set[str]:
-    evidence.approvals = {approval["id"]: approval for approval in _every_approval(api)}
-    return {id for id, approval in evidence.approvals.items() if _approval_is_open(approval)}
+    """Those that are still open."""
+    found = read_approvals(api, evidence)
+    evidence.gone |= evidence.approvals.keys() - found
+    return {id for id in found if _is_open(evidence.approvals[id])}
 
 
-def _every_approval(api: Api) -> Iterator[Json]:
-    query = "limit=200"
-    while query:
-        page = api.expect("GET", f"/approvals?{query}")
-        yield from page["results"]
-        query = urlsplit(page["next"] or "").query
+def _is_running(run: Json | None) -> bool:
+    return run is not None and run["status"] not in RUN_ENDINGS
 
 
-def _run_is_open(run: Json) -> bool:
-    return run["status"] not in RUN_ENDINGS
-
-
-def _approval_is_open(approval: Json) -> bool:
-    return "pending" in (approval["status"], approval["delivery"]["status"])
+def _is_open(approval: Json | None) -> bool:
+    if approval is None:
+        return False
+    return "pending" in (approval["status"], (approval["delivery"] or {}).get("status"))

@@ -1,5 +1,6 @@
 """One trial: start a setup, play the plan with its faults, let it settle, and judge it."""
 
+import gc
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -10,17 +11,16 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
-from chaos import plan
-from chaos.api import Api
+from chaos import plan, work
 from chaos.checker import Violation, judge
-from chaos.clients import Clients
-from chaos.evidence import Evidence
+from chaos.evidence import Evidence, Strike
 from chaos.faults import FAULTS, Scene
 from chaos.installation import Installation, Setup
 from chaos.sabotage import SABOTAGES, Saboteur
 from chaos.settling import settle
 from chaos.waiting import within
 from chaos.witness import Witness
+from chaos.world import World
 
 CLIENTS = 16
 
@@ -63,32 +63,36 @@ def conduct(trial: Trial, folder: Path, say: Callable[[str], None]) -> Verdict:
     with ExitStack() as cleanup:
         witness = cleanup.enter_context(Witness(evidence))
         say("starting")
-        installation = Installation(trial.setup, folder, witness.origin, cleanup)
-        api = Api(installation.ports, installation.tokens)
-        clients, pool = Clients(api, evidence, witness.origin), ThreadPoolExecutor(CLIENTS)
+        installation = Installation(trial.setup, folder, witness, cleanup)
+        pool = ThreadPoolExecutor(CLIENTS)
         cleanup.callback(pool.shutdown, wait=False, cancel_futures=True)
-        cleanup.callback(api.close)
+        world = World(installation, witness, evidence, cleanup)
+        api = world.api
 
         playing: list[Future[None]] = []
         struck, dice = Counter[str](), Random(trial.seed)
 
         def start_load(cases: Sequence[plan.Case]) -> None:
-            playing.extend(pool.submit(clients.play, case) for case in cases)
+            playing.extend(pool.submit(work.play, world, case) for case in cases)
 
         for number, round in enumerate(rounds, 1):
-            earlier = len(playing)
+            earlier, struck_at = len(playing), time.monotonic()
             scene = Scene(installation, witness, evidence, dice, partial(start_load, round.cases))
             FAULTS[trial.setup][round.fault](scene)
             struck[round.fault] += 1
             installation.await_ready()
-            evidence.seals.append(api.expect("GET", "/audit/seal")["text"])
+            evidence.strikes.append(Strike(round.fault, struck_at, time.monotonic()))
+            evidence.seals.append(api.call("GET", "/audit/seal").content.decode())
             # A round overlaps the next, so that faults also strike the recovery from faults.
             _finish(playing[:earlier], installation)
             del playing[:earlier]
             say(f"fault {number} of {len(rounds)}: {round.fault}")
+            # The evidence grows to millions of objects, and searching them would stall the witness.
+            gc.freeze()
         _finish(playing, installation)
+        work.finish(world)
 
-        saboteur, sabotaged = Saboteur(clients, evidence, installation.tamper), {}
+        saboteur, sabotaged = Saboteur(world), {}
         for name in trial.sabotages:
             say(f"sabotage: {name}")
             sabotaged[name] = SABOTAGES[name].commit(saboteur)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from pathlib import Path
 
 from chaos.evidence import Evidence, Execution, Webhook
 from waypost.demo.loopback import LoopbackServer, Received, Reply
@@ -46,6 +47,10 @@ class Witness(LoopbackServer):
         self._evidence = evidence
         self._hold: Hold | None = None
         self._lock = threading.Lock()
+
+    def settings(self, folder: Path) -> dict[str, str]:
+        """What points Waypost's processes at this witness."""
+        return {"CHAOS_WITNESS": self.origin.removeprefix("http://")}
 
     @contextmanager
     def holding(self, is_alive: Callable[[int], bool]) -> Iterator[Hold]:

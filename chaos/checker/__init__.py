@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from chaos.checker import decisions, runs
+from chaos.checker import decisions, quorums, rules, runs, silence
 from chaos.evidence import Evidence
 
 # Each check gives the id of an approval or a run, and what is wrong with it.
@@ -15,6 +15,10 @@ CHECKS: dict[str, Callable[[Evidence], Iterator[tuple[str, str]]]] = {
     "checkpointed step repeated": runs.repeated,
     "unfinished and unlisted": runs.unfinished,
     "record that does not verify": decisions.unverified,
+    "file lost or changed": decisions.changed_files,
+    "quorum short": quorums.short,
+    "budget overspent": rules.overspent,
+    "outage taken for consent": silence.taken_for_consent,
 }
 
 

@@ -1,4 +1,4 @@
-"""The promises about decisions. Every approval in a trial needs one vote, and none is edited."""
+"""That no decision is lost, changed or made up."""
 
 import json
 import re
@@ -6,9 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 
+from chaos.checker import quorums, rules
 from chaos.evidence import Ballot, Evidence, Json
+from chaos.policies import QUORUM_POLICY, SILENCE_POLICY
 
 _OUTCOMES = {"approve": "approved", "reject": "rejected"}
+# What erasure must leave of a decision.
+_FACTS = ("decision_id", "outcome", "approved", "decided_by", "decided_at", "rule")
 
 
 def lost(evidence: Evidence) -> Iterator[tuple[str, str]]:
@@ -19,17 +23,42 @@ def lost(evidence: Evidence) -> Iterator[tuple[str, str]]:
         elif told["decision"] and not final["decision"]:
             yield told["id"], "A client was told of its decision, and it has none."
 
-    for ballot in evidence.ballots:
-        decision = evidence.approvals.get(ballot.approval, {}).get("decision")
-        if ballot.status == 200 and not (decision and _follows_from(decision, ballot)):
-            yield ballot.approval, f"The vote of {ballot.person} was taken, and did not decide it."
+    for id, ballots in evidence.taken_ballots().items():
+        if final := evidence.approvals.get(id):
+            for ballot in ballots:
+                if not _has_counted(ballot, final, ballots):
+                    yield id, f"The vote of {ballot.person} was taken, and did not decide it."
 
     arrived = {json.loads(each.body)["approval_id"] for each in evidence.webhooks if each.accepted}
     excused = refused_and_listed(evidence)
     for id, final in evidence.approvals.items():
-        is_owed = final["decision"] and not final["run"] and not _is_withdrawal(final["decision"])
+        has_target = final["delivery"] and not final["run"]
+        is_owed = has_target and final["decision"] and not _is_withdrawal(final["decision"])
         if is_owed and id not in arrived and id not in excused:
             yield id, "Its target never accepted the decision, and it is not listed as refused."
+    yield from _removed_unasked(evidence)
+
+
+def _has_counted(ballot: Ballot, final: Json, taken: list[Ballot]) -> bool:
+    if final["policy"] != QUORUM_POLICY:
+        return bool(final["decision"]) and _follows_from(final["decision"], ballot)
+    is_recorded = any(vote["actor"]["id"] == ballot.person for vote in final["votes"])
+    is_met = quorums.shortfall(final["current_draft"], taken) is None
+    return is_recorded and (final["status"] == "approved" or not is_met)
+
+
+def _removed_unasked(evidence: Evidence) -> Iterator[tuple[str, str]]:
+    for id in evidence.gone:
+        if run := evidence.runs.get(id):
+            ended_at = run["ended_at"]
+        else:
+            ended_at = (evidence.approvals.get(id, {}).get("decision") or {}).get("decided_at")
+        if not ended_at or datetime.fromisoformat(ended_at) >= evidence.pruned_before:
+            yield id, "It is gone, and was not old enough to be pruned."
+    asked = {each["id"] for subject in evidence.erasures for each in evidence.subjects[subject]}
+    for id, erased in evidence.erased.items():
+        if not asked & {id, erased.get("run")}:
+            yield id, "It was erased, and nobody asked for that."
 
 
 def refused_and_listed(evidence: Evidence) -> set[str]:
@@ -43,6 +72,10 @@ def different(evidence: Evidence) -> Iterator[tuple[str, str]]:
     for id, decision in _every_decision(evidence):
         if first.setdefault(id, decision) != decision:
             yield id, "Two accounts of its decision differ."
+    for id, erased in evidence.erased.items():
+        left = erased.get("decision") or {}
+        if id in first and any(first[id].get(fact) != left.get(fact) for fact in _FACTS):
+            yield id, "Erasure changed who decided what, or when."
 
     bodies: dict[str, bytes] = {}
     for webhook in evidence.webhooks:
@@ -52,21 +85,16 @@ def different(evidence: Evidence) -> Iterator[tuple[str, str]]:
         if webhook.webhook_id != decision["decision_id"]:
             yield decision["approval_id"], "A delivery's webhook-id was not its decision's id."
 
-    # A run has one gate, so it too stands for one question.
+    # A local run has one gate, so it too stands for one question.
     asked: dict[str, str] = {}
     for approval in (*evidence.approvals_told, *evidence.approvals.values()):
-        if asked.setdefault(approval["run"] or approval["key"], approval["id"]) != approval["id"]:
+        question = approval["run"] if approval["run"] in evidence.runs else approval["key"]
+        if asked.setdefault(question, approval["id"]) != approval["id"]:
             yield approval["id"], "It is a second approval for the same key or gate."
 
 
 def made_up(evidence: Evidence) -> Iterator[tuple[str, str]]:
-    taken = defaultdict(list)
-    for ballot in evidence.ballots:
-        if ballot.status == 200:
-            taken[ballot.approval].append(ballot)
-    # As first told, so that a draft or a deadline that was changed afterwards excuses nothing.
-    asked = evidence.approvals | {each["id"]: each for each in reversed(evidence.approvals_told)}
-
+    taken, asked = defaultdict(list, evidence.taken_ballots()), evidence.as_first_told()
     for id, decision in _every_decision(evidence):
         if id not in asked:
             yield id, "A target received a decision for an approval that does not exist."
@@ -83,17 +111,30 @@ def _flaw_in(decision: Json, asked: Json, ballots: list[Ballot], cancelled: set[
     deadline_at = datetime.fromisoformat(asked["deadline_at"])
     if decision["approved"] is not (outcome == "approved"):
         return f"It ended as {outcome}, and `approved` is {decision['approved']}."
-    if decision["draft"] != asked["current_draft"]:
-        return "Its decision carries another draft than was registered."
+    if decision["draft"] not in [asked["current_draft"], *(each.draft for each in ballots)]:
+        return "Its decision carries another draft than was registered, or than a reviewer wrote."
     if by["type"] == "user":
         if not any(_follows_from(decision, ballot) for ballot in ballots):
             return f"It was {outcome} by {by['id']}, who cast no such vote."
         return "A vote counted after its deadline." if decided_at > deadline_at else None
-    if by["type"] == "policy" and outcome == "expired":
-        return "It expired before its deadline." if decided_at < deadline_at else None
-    if outcome == "cancelled" and (asked["run"] or asked["id"]) in cancelled:
+    if decision.get("rule"):
+        return None if rules.meets_the_rule(asked) else "A rule decided what does not meet it."
+    by_silence = outcome == "approved" and asked["policy"] == SILENCE_POLICY
+    if by["type"] == "policy" and (outcome == "expired" or by_silence):
+        return f"It {outcome} before its deadline." if decided_at < deadline_at else None
+    if outcome == "cancelled" and {asked["run"], asked["id"]} & cancelled:
         return None
     return f"It was {outcome} by the {by['type']}, which nobody asked for."
+
+
+def changed_files(evidence: Evidence) -> Iterator[tuple[str, str]]:
+    for each in evidence.downloads:
+        if (each.status, each.sha256) != (200, evidence.uploads[each.approval]):
+            yield each.approval, f"A reviewer got {each.status}, and not the uploaded bytes."
+    for id, decision in _every_decision(evidence):
+        uploaded = [evidence.uploads[id]] if id in evidence.uploads else []
+        if [file["sha256"] for file in decision.get("attachments", [])] != uploaded:
+            yield id, "Its decision names other files than were uploaded."
 
 
 def _every_decision(evidence: Evidence) -> Iterator[tuple[str, Json]]:
@@ -106,8 +147,8 @@ def _every_decision(evidence: Evidence) -> Iterator[tuple[str, Json]]:
 
 
 def _follows_from(decision: Json, ballot: Ballot) -> bool:
-    said = (decision["decided_by"]["id"], decision["outcome"], decision["draft_hash"])
-    return said == (ballot.person, _OUTCOMES[ballot.action], ballot.draft_hash)
+    said = (decision["decided_by"]["id"], decision["outcome"], decision["draft"])
+    return said == (ballot.person, _OUTCOMES[ballot.action], ballot.draft)
 
 
 def _is_withdrawal(decision: Json) -> bool:

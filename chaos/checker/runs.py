@@ -69,7 +69,9 @@ def _results_kept(evidence: Evidence) -> dict[tuple[str, str], set[str]]:
 
 def _unfinished_approvals(evidence: Evidence, excused: set[str]) -> Iterator[tuple[str, str]]:
     for id, approval in evidence.approvals.items():
-        delivery = approval["delivery"]["status"]
+        # Only what has been delivered is pruned, and it may have been since it was last read.
+        has_delivery = approval["delivery"] and id not in evidence.gone
+        delivery = approval["delivery"]["status"] if has_delivery else "skipped"
         if approval["status"] == "pending":
             yield id, "It is still pending."
         elif delivery not in (_GIVEN_UP if id in excused else _FINISHED):

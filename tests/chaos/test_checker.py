@@ -1,90 +1,36 @@
 """The checker passes an honest history, and catches each way of doctoring it."""
 
-import json
 from dataclasses import replace
+from datetime import datetime
 
 import pytest
 
 from chaos.checker import CHECKS, judge
-from chaos.evidence import AFTER_GATE, BEFORE_GATE, Ballot, Evidence, Execution, Webhook
-
-EARLY, DEADLINE, LATE = (f"2030-01-07T{hour}:00:00.000Z" for hour in ("09", "10", "11"))
-VOTED_AT = 10
-
-
-def pending(id, run=None):
-    return {
-        **{"id": id, "key": id, "run": run, "status": "pending", "deadline_at": DEADLINE},
-        **{"current_draft": {"text": id}, "decision": None, "delivery": {"status": "waiting"}},
-    }
-
-
-def ended(approval, outcome, by=("user", "finance-1"), at=EARLY, delivery="delivered"):
-    decision = {
-        **{"approval_id": approval["id"], "decision_id": f"of-{approval['id']}", "decided_at": at},
-        **{"outcome": outcome, "approved": outcome == "approved", "draft_hash": "seen"},
-        **{"decided_by": {"type": by[0], "id": by[1]}, "draft": approval["current_draft"]},
-    }
-    return {**approval, "status": outcome, "decision": decision, "delivery": {"status": delivery}}
-
-
-def webhook(approval, **spelling):
-    decision = approval["decision"]
-    return Webhook(decision["decision_id"], json.dumps(decision, **spelling).encode(), True)
-
-
-def call(step, attempt=1, run="paid", saw=None):
-    at = VOTED_AT + (1 if step in AFTER_GATE else -1)
-    return Execution(run, step, f"{run}/{step}", attempt, f"{step} {attempt}", saw or {}, 1, at)
+from chaos.evidence import ClockStep, Strike
+from tests.chaos import histories
+from tests.chaos.histories import (
+    EARLY,
+    LATE,
+    VOTED_AT,
+    add_download,
+    add_payout,
+    add_silence,
+    add_vouchers,
+    amend,
+    call,
+    decide,
+    ended,
+    pending,
+    webhook,
+)
 
 
 @pytest.fixture
 def history():
-    """It has all that is allowed: a lost race, a repeated delivery and an interrupted step."""
-    asked = [pending("voted"), pending("expired"), pending("withdrawn"), pending("gate", "paid")]
-    voted, expired, withdrawn, gate = finals = [
-        ended(asked[0], "approved"),
-        ended(asked[1], "expired", ("policy", "default"), LATE),
-        ended(asked[2], "cancelled", ("service", "shop"), delivery="skipped"),
-        ended(asked[3], "approved"),
-    ]
-    state = {step: f"{step} 1" for step in (*BEFORE_GATE, *AFTER_GATE)} | {"reserve": "reserve 2"}
-    runs = [
-        {"id": "paid", "key": "paid", "status": "completed", "state": state},
-        {"id": "undone", "key": "undone", "status": "cancelled", "state": {}},
-    ]
-    return Evidence(
-        approvals_told=[*asked, voted, withdrawn, gate],
-        runs_told=[{**run, "status": "running", "state": {}} for run in runs],
-        ballots=[
-            Ballot("voted", "finance-1", "approve", "seen", VOTED_AT, 200),
-            Ballot("voted", "finance-2", "reject", "seen", VOTED_AT, 409),
-            Ballot("gate", "finance-1", "approve", "seen", VOTED_AT, 200),
-        ],
-        cancelled={"withdrawn", "undone"},
-        webhooks=[webhook(expired), webhook(voted), webhook(voted)],
-        executions=[
-            call("reserve"),
-            call("reserve", 2),
-            call("score", saw={"reserve": "reserve 2"}),
-            *map(call, AFTER_GATE),
-            call("reserve", run="undone"),
-            call("release", run="undone"),
-        ],
-        approvals={approval["id"]: approval for approval in finals},
-        runs={run["id"]: run for run in runs},
-    )
+    return histories.honest()
 
 
-def amend(rows, index, **changes):
-    rows[index] = replace(rows[index], **changes)
-
-
-def decide(history, id, **changes):
-    history.approvals[id] = approval = dict(history.approvals[id])
-    approval["decision"] = {**approval["decision"], **changes}
-
-
+TWO_SEATS = [("deputy-1", 5), ("treasury-2", 5)]
 # By check: the subject, words of the complaint, and what is done to the history.
 DOCTORED = {
     "lost decision": [
@@ -93,6 +39,10 @@ DOCTORED = {
         ("voted", "did not decide", lambda h: amend(h.ballots, 1, status=200)),
         ("expired", "never accepted", lambda h: h.webhooks.pop(0)),
         ("expired", "never accepted", lambda h: amend(h.webhooks, 0, accepted=False)),
+        ("voted", "not old enough", lambda h: h.gone.add("voted")),
+        ("paid", "not old enough", lambda h: h.gone.add("paid")),
+        ("voted", "nobody asked", lambda h: h.erased.update(voted=h.approvals["voted"])),
+        ("payout", "did not decide", lambda h: add_payout(h, *TWO_SEATS, outcome="cancelled")),
     ],
     "second or different decision": [
         ("gate", "accounts", lambda h: decide(h, "gate", decision_id="new")),
@@ -100,11 +50,12 @@ DOCTORED = {
         ("voted", "bytes", lambda h: h.webhooks.append(webhook(h.approvals["voted"], indent=1))),
         ("voted", "webhook-id", lambda h: amend(h.webhooks, 1, webhook_id="new")),
         ("twin", "second approval", lambda h: h.approvals.update(twin=pending("twin", "paid"))),
+        ("voted", "Erasure", lambda h: h.erased.update(voted=ended(pending("voted"), "rejected"))),
     ],
     "made-up decision": [
         ("voted", "no such vote", lambda h: amend(h.ballots, 0, status=409)),
         ("voted", "no such vote", lambda h: amend(h.ballots, 0, person="finance-3")),
-        ("voted", "no such vote", lambda h: amend(h.ballots, 0, draft_hash="other")),
+        ("voted", "no such vote", lambda h: amend(h.ballots, 0, draft={"text": "other"})),
         ("voted", "another draft", lambda h: decide(h, "voted", draft={"text": "other"})),
         ("voted", "after its deadline", lambda h: decide(h, "voted", decided_at=LATE)),
         ("expired", "before its deadline", lambda h: decide(h, "expired", decided_at=EARLY)),
@@ -113,6 +64,11 @@ DOCTORED = {
         ("withdrawn", "nobody asked", lambda h: h.cancelled.remove("withdrawn")),
         ("withdrawn", "withdrew", lambda h: h.webhooks.append(webhook(h.approvals["withdrawn"]))),
         ("x", "not exist", lambda h: h.webhooks.append(webhook(ended(pending("x"), "approved")))),
+        ("voucher-0", "does not meet", lambda h: add_vouchers(h, "a", amount=20.01)),
+        ("voucher-0", "does not meet", lambda h: add_vouchers(h, "a", amount=-5)),
+        ("voucher-0", "does not meet", lambda h: add_vouchers(h, "a", amount="12,50")),
+        ("voucher-0", "does not meet", lambda h: add_vouchers(h, "a", currency="eur ")),
+        ("silent", "before its deadline", lambda h: add_silence(h, at=EARLY)),
     ],
     "gate passed unapproved": [
         ("paid", "pay ran", lambda h: amend(h.ballots, 2, action="reject")),
@@ -145,10 +101,53 @@ DOCTORED = {
         ("a" * 32, "votes", lambda h: h.audit_faults.append(f"Approval {'a' * 32}: Its votes…")),
         ("the log", "truncated", lambda h: h.audit_faults.append("The log was truncated.")),
     ],
+    "file lost or changed": [
+        ("voted", "other files", lambda h: h.uploads.update(voted="sent")),
+        ("voted", "other files", lambda h: decide(h, "voted", attachments=[{"sha256": "new"}])),
+        ("new", "got 200", lambda h: add_download(h, 200, "other")),
+        ("new", "got 404", lambda h: add_download(h, 404, "sent")),
+    ],
+    "quorum short": [
+        ("payout", "Only 1", lambda h: add_payout(h, ("treasury-1", 5))),
+        ("payout", "Only 1", lambda h: add_payout(h, ("treasury-1", 5), ("deputy-1", 5))),
+        ("payout", "Only 1", lambda h: add_payout(h, ("treasury-1", 4), ("treasury-2", 5))),
+        ("payout", "Only 1", lambda h: add_payout(h, ("treasury-1", 5), ("finance-1", 5))),
+        (
+            "payout",
+            "second stage",
+            lambda h: add_payout(h, ("treasury-1", 1001), ("treasury-2", 1001), amount=1001),
+        ),
+    ],
+    "budget overspent": [
+        ("voucher-3", "4 vouchers", lambda h: add_vouchers(h, "aaaa", apart=60)),
+        ("voucher-7", "spent 160", lambda h: add_vouchers(h, "abcdefgh", apart=1.4)),
+    ],
+    "outage taken for consent": [
+        ("silent", "for 23 seconds", lambda h: add_silence(h, answered_at=[112, 135])),
+        ("silent", "had failed", lambda h: add_silence(h, failed_at=112)),
+    ],
 }
 
 
-def test_an_honest_history_passes(history):
+@pytest.mark.parametrize(
+    "add",
+    [
+        lambda h: None,
+        lambda h: add_payout(h, ("treasury-4", 4), *TWO_SEATS),
+        lambda h: add_payout(h, ("treasury-1", 5), ("deputy-1", 5), outcome="cancelled"),
+        lambda h: add_vouchers(h, "aaabbbcc", apart=1.5),
+        lambda h: add_download(h, 200, "sent"),
+        lambda h: add_silence(h),
+        # An outage that was short, was nearly over at its start, or began after its deadline.
+        lambda h: add_silence(h, answered_at=[112, 125]),
+        lambda h: add_silence(h, answered_at=[60, 113, 114]),
+        lambda h: add_silence(h, answered_at=[114, 116, 160]),
+        lambda h: add_silence(h, failed_at=116),
+    ],
+)
+def test_an_honest_history_passes(history, add):
+    add(history)
+
     assert judge(history) == []
 
 
@@ -179,3 +178,30 @@ def test_a_decision_that_never_arrived_is_not_lost_if_it_was_refused_and_is_list
 
     amend(history.webhooks, 0, gone=False)
     assert {each.check for each in judge(history)} == {"lost decision", "unfinished and unlisted"}
+
+
+def test_what_was_old_enough_may_be_pruned_and_what_was_asked_for_may_be_erased(history):
+    history.pruned_before = datetime.fromisoformat(LATE)
+    history.gone |= {"voted", "undone"}
+    history.subjects["customer:1"], history.erasures = [history.runs["paid"]], {"customer:1"}
+    history.erased |= {"paid": history.runs["paid"], "gate": history.approvals["gate"]}
+    assert judge(history) == []
+
+    history.gone.add("expired")
+    assert [each.subject for each in judge(history)] == ["expired"]
+
+
+@pytest.mark.parametrize(
+    ("excuse", "is_excused"),
+    [
+        (lambda h: h.strikes.append(Strike("web server killed", 113, 118)), True),
+        (lambda h: h.strikes.append(Strike("web server killed", 100, 110)), False),
+        (lambda h: h.strikes.append(Strike("PostgreSQL killed", 110, 113)), False),
+        (lambda h: h.clock_steps.append(ClockStep(109, 112, 60)), True),
+    ],
+)
+def test_a_failed_vote_may_be_forgotten_only_within_the_stated_limits(history, excuse, is_excused):
+    add_silence(history, failed_at=112)
+    excuse(history)
+
+    assert (judge(history) == []) is is_excused

@@ -6,6 +6,7 @@ import pytest
 
 from chaos.__main__ import read_trials
 from chaos.faults import FAULTS
+from chaos.plan import APPROVALS, RUNS
 from chaos.trial import Trial
 
 
@@ -25,9 +26,20 @@ def test_by_default_each_setup_gets_the_full_size_and_every_fault_as_often_as_an
         rounds = trial.rounds()
         cases = {case.key: case for round in rounds for case in round.cases}
         faults = Counter(round.fault for round in rounds)
-        assert Counter(case.is_run for case in cases.values()) == {False: 10_000, True: 1_000}
+        kinds = Counter(case.kind for case in cases.values())
+        assert [sum(kinds[kind] for kind in each) for each in (APPROVALS, RUNS)] == [10_000, 1_000]
+        assert set(kinds) == {*APPROVALS, *RUNS, "erasure", "pruning"}
         assert (faults.total(), set(faults)) == (100, set(FAULTS[trial.setup]))
         assert max(faults.values()) - min(faults.values()) <= 1
+
+
+def test_the_first_round_asks_only_for_what_the_oldest_release_can_do():
+    first = Trial("scaled").rounds()[0]
+
+    assert {(case.kind, case.subject) for case in first.cases} == {
+        ("approval", None),
+        ("run", None),
+    }
 
 
 @pytest.mark.parametrize(

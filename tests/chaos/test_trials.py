@@ -31,7 +31,9 @@ def test_every_promise_holds_through_every_kind_of_fault(setup, tmp_path):
     evidence = verdict.evidence
     assert set(verdict.faults) == set(FAULTS[setup])
     assert len(evidence.runs) == trial.runs
-    assert sum(not each["run"] for each in evidence.approvals.values()) == trial.approvals
+    assert len(evidence.approvals) > trial.approvals
+    assert evidence.erased
+    assert evidence.gone
     outcomes = {each["status"] for each in evidence.approvals.values()}
     assert outcomes == {"approved", "rejected", "expired", "cancelled"}
     assert len(set(evidence.seals)) > 1

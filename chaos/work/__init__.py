@@ -1,0 +1,29 @@
+"""The kinds of work in a trial. Each plays one case of the plan, as its users would."""
+
+from collections.abc import Callable
+
+from chaos.plan import Case
+from chaos.work import approvals, removals
+from chaos.world import World
+
+_PLAYERS: dict[str, Callable[[World, Case], None]] = {
+    "approval": approvals.plain,
+    "run": approvals.gate,
+    "quorum": approvals.quorum,
+    "rule": approvals.rule,
+    "claim": approvals.claim,
+    "attachment": approvals.attachment,
+    "silence": approvals.silence,
+    "erasure": removals.erasure,
+    "pruning": removals.pruning,
+}
+
+
+def play(world: World, case: Case) -> None:
+    _PLAYERS[case.kind](world, case)
+
+
+def finish(world: World) -> None:
+    """Once every case has been played, and every fault has healed."""
+    world.probe.stop()
+    removals.finish(world)
