@@ -67,7 +67,8 @@ class ExactJSONRenderer(BaseRenderer):
         accepted_media_type: str | None = None,
         renderer_context: Mapping[str, Any] | None = None,
     ) -> bytes:
-        return jsontext.dumps(data).encode()
+        # A 204 has no data, and must have no body.
+        return b"" if data is None else jsontext.dumps(data).encode()
 
 
 class AlwaysJSON(BaseContentNegotiation):
