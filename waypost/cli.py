@@ -34,7 +34,7 @@ _PRINT_LISTS = {"doctor", "exportaudit", "exportdecisions", "replaypolicy"}
 _USAGE = """\
 Waypost: where an AI agent's run waits for a person.
 
-  waypost demo             Try it, with sample approvals and fakes of Google and Slack
+  waypost demo             Try it: decide an agent's refund, and check the record
   waypost serve            Run the server
   waypost adduser          Add a person
   waypost addservice       Add a service, and print its token

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import sys
 from collections import deque
 from pathlib import Path
@@ -13,8 +12,8 @@ from playwright.sync_api import expect
 from waypost_client.tools.calls import registration
 from waypost_client.tools.permits import name_of
 
-from tests.support.api import Api
 from tests.support.axe import violations
+from tests.support.demo import curl_line, password
 from tests.support.files import encrypted_pdf, pdf, photo
 from tests.support.installation import Installation
 from tests.support.tools import refund
@@ -54,8 +53,7 @@ def kind_of(url):
 
 
 def service_of(demo):
-    _, url, _, header, _, _ = shlex.split(re.search("^curl .*", demo.log("web"), re.M)[0])
-    return Api(header.split()[-1], url.removesuffix("/api/v1/approvals"))
+    return curl_line(demo)[0]
 
 
 def add_uses(page, demo):
@@ -144,7 +142,7 @@ def faults_of_erasure(page, demo):
 def sign_in(page, demo, username):
     page.goto(demo.url)
     page.get_by_label("Username or email").fill(username)
-    page.get_by_label("Password").fill(re.search(r"Password: (\S+)", demo.log("web"))[1])
+    page.get_by_label("Password").fill(password(demo))
     page.get_by_role("button", name="Sign in").click()
     return page
 

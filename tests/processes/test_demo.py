@@ -1,23 +1,27 @@
 import html
 import io
 import json
+import math
 import re
 import shlex
 import signal
+import subprocess
 import sys
+from functools import partial
+from pathlib import Path
 
 import pypdfium2
 import requests
 from PIL import Image, ImageOps
 
 from tests.support import mcp_settings
-from tests.support.api import Api
+from tests.support.demo import curl_line, more, password
 from tests.support.installation import Installation
 from tests.support.node import MCP_PACKAGES, node_for
 from tests.support.waiting import until
 
 
-def test_the_demo_delivers_a_decision_made_on_the_page_and_leaves_nothing_behind(tmp_path):
+def test_the_demo_tells_its_story_has_what_it_offers_and_leaves_nothing_behind(tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
     real_settings = {"DATABASE_URL": "postgres://127.0.0.1:1/real", "TMPDIR": str(scratch)}
     real_settings |= {
@@ -31,9 +35,11 @@ def test_the_demo_delivers_a_decision_made_on_the_page_and_leaves_nothing_behind
     with Installation(tmp_path, environment=real_settings) as demo:
         demo.spawn("web", [sys.executable, "-m", "waypost", "demo"])
         demo.wait_until_ready()
-        welcome = demo.log("web")
-        _, url, _, header, _, body = shlex.split(re.search("^curl .*", welcome, re.M)[0])
-        service = Api(header.split()[-1], url.removesuffix("/api/v1/approvals"))
+        _check_that_the_start_fits_one_screen(demo)
+        _follow_the_story(demo)
+
+        text = more(demo)
+        service, body = curl_line(demo)
         approval = service.post("/approvals", json.loads(body)).json()
 
         browser = _signed_in("reviewer-1", demo)
@@ -42,11 +48,12 @@ def test_the_demo_delivers_a_decision_made_on_the_page_and_leaves_nothing_behind
 
         assert "Approved by rule small" in browser.get(f"{demo.url}/?tab=checks").text
         until(lambda: service.read(approval)["delivery"]["acknowledged_at"])
-        assert "'my-first' received its callback: approved by reviewer-1" in demo.log("web")
+        printed = Path(re.search(r"print is in (.+)", text)[1]).read_text()
+        assert "'my-first' received its callback: approved by reviewer-1" in printed
         fake = requests.get(approval["target"]["url"].split("/v1/")[0]).text
         assert "This is not Google" in fake
         assert service.read(approval)["decision"]["decision_id"] in fake
-        notices = re.search(r"mail and chat .* at (\S+)", welcome)[1]
+        notices = re.search(r"mail and chat .* at (\S+)", text)[1]
         signs = ("to reviewer-1@example.com", "for the finance group")
         until(lambda: all(sign in requests.get(notices).text for sign in signs))
 
@@ -55,8 +62,8 @@ def test_the_demo_delivers_a_decision_made_on_the_page_and_leaves_nothing_behind
 
         _check_the_refunds_files(service)
         _check_that_two_reviewers_take_different_refunds(service, demo, browser)
-        _check_the_fake_slack(service, re.search(r"FAKE of Slack, at (\S+)", welcome)[1])
-        assert "Socket Mode" not in demo.log("web")
+        _check_the_fake_slack(service, re.search(r"FAKE of Slack, at (\S+)", text)[1])
+        assert demo.log("web").endswith("read more.txt in the same folder.\n")
 
         [data] = (each.parent for each in scratch.rglob("waypost.sqlite3"))
         demo.environment |= {"WAYPOST_DATA_DIR": str(data), "DATABASE_URL": ""}
@@ -68,18 +75,57 @@ def test_the_demo_delivers_a_decision_made_on_the_page_and_leaves_nothing_behind
     assert not (tmp_path / "data").exists()
 
 
-def test_the_demo_s_gateway_line_lets_reads_pass_and_asks_for_writes(tmp_path):
+def test_the_demo_s_gateway_asks_for_writes_and_its_agent_obeys_a_rejection(tmp_path):
     with Installation(tmp_path, environment={"TMPDIR": str(tmp_path)}) as demo:
         node_for(MCP_PACKAGES)
         demo.spawn("web", [sys.executable, "-m", "waypost", "demo"])
         demo.wait_until_ready()
-        entry = mcp_settings.entry_in(re.search('^"files": .*', demo.log("web"), re.M)[0])
+        entry = mcp_settings.entry_in(re.search('^"files": .*', more(demo), re.M)[0])
         path = f"{entry['args'][-1]}/notes.txt"
 
         has_run, told = mcp_settings.call(entry, "write_file", path=path, content="Tea.")
         assert (has_run, f"{demo.url}/approvals/" in told) == (False, True)
         read = mcp_settings.call(entry, "read_text_file", path=path)
         assert read == (True, "Order more coffee.\n")
+
+        ending = _decide_the_story_s_refund(demo, {"action": "reject", "comment": "Too much."})
+        assert re.findall("Agent: .*", ending) == [
+            "Agent: paid nothing for order 5004. Rejected by manager-1: Too much."
+        ]
+
+
+def _check_that_the_start_fits_one_screen(demo):
+    until(lambda: demo.log("web").endswith("and waits ...\n"))
+    rows = sum(math.ceil(len(line) / 80) or 1 for line in demo.log("web").splitlines())
+    # The command and the cursor take a row each.
+    assert rows + 2 <= 24
+    assert demo.log("web").count("Approved by the rule 'up-to-50'.") == 3
+
+
+def _decide_the_story_s_refund(demo, vote):
+    browser = _signed_in("manager-1", demo)
+    waiting = lambda: set(re.findall(r'"(/approvals/\w+)', browser.get(demo.url).text))  # noqa: E731
+    [path] = until(waiting)
+    page = browser.get(demo.url + path)
+    shown = re.search('name="draft_hash" value="(.+?)"', page.text)[1]
+    _submit(browser, page, 'name="action"', {**vote, "draft_hash": shown})
+    until(lambda: "the end of the story" in demo.log("web"))
+    return demo.log("web").partition("and waits ...\n")[2]
+
+
+def _follow_the_story(demo):
+    ending = _decide_the_story_s_refund(demo, {"action": "approve", "editing": "", "edit-0": "120"})
+    assert re.findall("Agent: paid.*", ending) == [
+        "Agent: paid €120 for order 5004. Approved by manager-1.",
+        "Agent: paid nothing more, because that approval has been used.",
+    ]
+
+    (_, folder), command = map(shlex.split, re.findall("^  (.+)", ending, re.M))
+    verify = partial(subprocess.run, command, cwd=folder, capture_output=True, text=True)
+    assert re.search(r'(?s)is genuine.*The final draft.*"amount": 120', verify().stdout)
+    evidence = Path(folder, "evidence.json")
+    evidence.write_text(evidence.read_text().replace(":120", ":130"))
+    assert verify().stderr.startswith("Not verified.")
 
 
 def _check_the_refunds_files(service):
@@ -138,7 +184,7 @@ def _follow(url, link):
 
 def _signed_in(name, demo):
     browser = requests.Session()
-    sign_in = {"login": name, "password": re.search(r"Password: (\S+)", demo.log("web"))[1]}
+    sign_in = {"login": name, "password": password(demo)}
     _submit(browser, browser.get(demo.url), "password", sign_in)
     return browser
 

@@ -1,1 +1,1 @@
-"""What `waypost demo` runs: sample approvals, and a fake of Google to deliver them to."""
+"""What `waypost demo` runs: its story, its samples, and fakes of the services around Waypost."""

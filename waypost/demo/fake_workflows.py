@@ -25,9 +25,8 @@ class Execution:
 
 
 class FakeWorkflows(FakeGoogle):
-    def __init__(self, report: Callable[[str], None]) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._report = report
         self._executions: list[Execution] = []
         self.webhook_url = f"{self.origin}/webhook"
         self._webhook_is_up = False
@@ -43,7 +42,7 @@ class FakeWorkflows(FakeGoogle):
         body = self.await_callback(execution.callback, None).body
         decision = json.loads(body)
         execution.received = jsontext.indented(jsontext.read(body))
-        self._report(
+        print(
             f"Fake Google: the workflow {execution.workflow!r} received its callback: "
             f"{decision['outcome']} by {decision['decided_by']['id']}."
         )
@@ -55,7 +54,7 @@ class FakeWorkflows(FakeGoogle):
         if not self._webhook_is_up:
             self._webhook_is_up = True
             return Reply(410)
-        self._report(f"The webhook received the decision on {json.loads(request.body)['key']!r}.")
+        print(f"The webhook received the decision on {json.loads(request.body)['key']!r}.")
         return Reply(200)
 
     def answer(self, request: Received) -> Reply | None:

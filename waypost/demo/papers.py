@@ -6,8 +6,9 @@ Pillow's own font has no euro sign, so amounts say EUR.
 import io
 import textwrap
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
 from random import Random
+from typing import Self
 
 from PIL import ExifTags, Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
@@ -46,6 +47,11 @@ class Sale:
     day: date
     # Each thing that was sold, with its price.
     lines: list[tuple[str, float]]
+
+    @classmethod
+    def of(cls, order: int, lines: list[tuple[str, float]]) -> Self:
+        """One that was made a few days ago."""
+        return cls(order, datetime.now(UTC).date() - timedelta(days=4), lines)
 
     @property
     def total(self) -> float:

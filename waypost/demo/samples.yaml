@@ -1,8 +1,25 @@
-# The demo's people and policies, its approvals by the name of the workflow that waits for each,
-# and its runs.
+# The demo's story, its people and policies, its other approvals by the name of the workflow that
+# waits for each, and its runs.
+
+# The refunds that the agent in story.py makes, under the policy support-refunds.
+story:
+  routine:
+    - {order: 5001, amount: 12, cause: The beans were ground too fine}
+    - {order: 5002, amount: 8, cause: The parcel came a week late}
+    - {order: 5003, amount: 35, cause: A mug arrived broken}
+  for_a_person:
+    order: 5004
+    amount: 138
+    cause: The grinder arrived with a cracked hopper
+    bought: [[Espresso grinder, 112], [Paper filters, 18], [Delivery, 8]]
+    context: >-
+      The customer wrote: "The grinder came cracked. The filters are fine, and I will keep them."
+      I propose to refund the whole order.
 
 # With their groups.
 people:
+  # The story's person, who is asked for nothing else.
+  manager-1: [managers]
   reviewer-1: [reviewers, finance, release, marketing, replies, vouchers]
   finance-1: [finance]
   support-1: [support, vouchers]
@@ -25,6 +42,18 @@ slack:
     - "Press Review in #finance. Then try that as guest-1."
 
 policies:
+  support-refunds:
+    owners: [group:managers]
+    rules:
+      - name: up-to-50
+        when:
+          - {path: /data/arguments/amount, above: 0, at_most: 50}
+        then: approve
+        budgets:
+          - {per: 1d, sum: /data/arguments/amount, total: 500}
+    stages:
+      - reviewers: [group:managers]
+    deadline: 3h
   refunds:
     stages:
       - reviewers: [group:finance]

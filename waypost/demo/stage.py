@@ -3,6 +3,7 @@
 import io
 import json
 import secrets
+from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 from importlib.resources import files
@@ -24,58 +25,86 @@ from approvals.lifecycle.voting import vote
 from approvals.models import Approval, GrantKind, Group, NamedPolicy, Person, Role, Service
 from approvals.policy.definition import Policy
 from runs.engine.starting import start
-from waypost.demo import gateway, history, papers, slack_workspace
+from waypost.demo import gateway, history, papers, slack_workspace, story
 from waypost.demo.fake_google import PROJECT
 from waypost.demo.fake_notices import FakeNotices
 from waypost.demo.fake_slack import FakeSlack
 from waypost.demo.fake_workflows import Decision, FakeWorkflows
 
-_WELCOME = """
-Waypost demo
+# With the agent's first lines, it must fit 24 lines of 80 columns.
+_WELCOME = """\
+Waypost demo. Ctrl-C stops it and deletes its data.
 
-1. Open {url} and sign in.
+A shop's scripted support agent wants to make four refunds. A rule approves
+those up to €50. One is larger, so the agent waits for you.
 
-     Username: reviewer-1
+1. Sign in at {url}
+     Username: manager-1
      Password: {password}
+2. Open the refund. The customer keeps a part of the order, so press Edit, lower
+   the amount to 120, and approve. The tab All shows what the rule decided.
+3. Come back here. The agent pays what you approved, once, and saves the proof.
 
-   The same password signs in finance-1, support-2 and the other sample people, and admin-1 at
-   {url}/admin/.
+More to try (Slack, the MCP gateway, the API, the admin's pages) is in
+{more}
+"""
 
-2. Approve, edit or reject a request. For most, the decision is POSTed to a Cloud Workflows callback
-   on a FAKE of Google on this machine, and shows up below and at {fake}
-   The others belong to local runs, whose agents use a SCRIPTED model. Each links to its run, where
-   you can watch your decision resume it.
+_MORE = """\
+More to try in the Waypost demo
 
-   Among them are a refund with two stages, a revised newsletter, a purchase with a form that you
-   decide for someone who is away, and replies to clear in bulk. Press ? for the keyboard's keys.
-   The refund for order 1042 has a receipt and an invoice. To share the refunds' queue, sign in as
-   finance-1 in a private window too, and press Take next in both.
+Everyone signs in at {url} with the password {password}
 
-   The mail and chat that Waypost sends stay on this machine, at {notices}
-   You can also decide refunds in a FAKE of Slack, at {slack}
+The inbox
+  Sign in as reviewer-1. Among the requests are a refund with two stages, a
+  revised newsletter, a purchase with a form that you decide for someone who is
+  away, and replies to clear in bulk. Press ? for the keyboard's keys.
+  To share the refunds' queue, sign in as finance-1 in a private window too, and
+  press Take next in both.
 
-3. A rule approves small vouchers by itself. Check its work in the tab Spot checks. As admin-1,
-   see four MADE-UP weeks at {url}/insights, and a replay and a suggested rule at
-   {url}{editor}
+Where decisions go
+  Most are POSTed to a Cloud Workflows callback on a FAKE of Google on this
+  machine, at {fake}
+  The others belong to local runs, whose agents use a SCRIPTED model. Each links
+  to its run, where you can watch your decision resume it.
+  What these workflows and runs print is in {log}
 
-4. As admin-1, open {url}/admin/stuck/ and mend the decision that was not delivered.
+Slack, mail and chat
+  You can also decide refunds in a FAKE of Slack, at {slack}
+  The mail and chat that Waypost sends stay on this machine, at {notices}
 
-5. Register a request of your own:
+Rules
+  A rule approves small vouchers by itself. As reviewer-1, check its work in the
+  tab Spot checks. As admin-1, see four MADE-UP weeks at
+  {url}/insights, and a replay and a suggested rule at
+  {url}{editor}
+
+When something is stuck
+  As admin-1, open {url}/admin/stuck/ and mend the decision
+  that was not delivered.
+
+The API
+  Register a request of your own, and decide it as reviewer-1:
 
 curl {url}/api/v1/approvals -H 'Authorization: Bearer {token}' -d '{body}'
 
-6. Put an agent's tools behind approval. Paste this line under "mcpServers" in an MCP client's
-   settings, and ask the agent to read and then to change notes.txt. Reads pass, and writes wait
-   for you. The file server needs Node.
+The MCP gateway
+  Paste this line under "mcpServers" in an MCP client's settings, and ask the
+  agent to read and then to change notes.txt. Reads pass, and writes wait for
+  reviewer-1. The file server needs Node.
 
 {gateway}
-
-Ctrl-C stops the demo and deletes its data.
 """
 
 
-def set_up(google: FakeWorkflows, notices: FakeNotices, slack: FakeSlack, folder: Path) -> str:
-    """Fill an empty installation, and return the welcome."""
+def set_up(
+    google: FakeWorkflows,
+    notices: FakeNotices,
+    slack: FakeSlack,
+    log: Path,
+    say: Callable[[str], None],
+) -> story.Story:
+    """Fill an empty installation, say the welcome, and write `more.txt` beside the samples' log."""
+    folder = log.parent
     samples = YAML(typ="safe").load((files("waypost.demo") / "samples.yaml").read_bytes())
     password = f"demo-{secrets.token_hex(4)}"
     admin = people.add_person("admin-1", "admin-1@example.com", role=Role.ADMIN, password=password)
@@ -133,7 +162,7 @@ def set_up(google: FakeWorkflows, notices: FakeNotices, slack: FakeSlack, folder
         "target": target("my-first"),
     }
     vouchers = NamedPolicy.objects.get(name=history.POLICY)
-    return _WELCOME.format(
+    more = _MORE.format(
         url=settings.WAYPOST_URL,
         password=password,
         editor=reverse("admin:approvals_namedpolicy_change", args=[vouchers.pk]),
@@ -143,7 +172,17 @@ def set_up(google: FakeWorkflows, notices: FakeNotices, slack: FakeSlack, folder
         token=token,
         gateway=gateway.set_up(folder / "notes"),
         body=json.dumps(own),
+        log=log,
     )
+    (folder / "more.txt").write_text(more, encoding="utf-8")
+    say(
+        _WELCOME.format(url=settings.WAYPOST_URL, password=password, more=folder / "more.txt")
+        + "\n"
+    )
+
+    agent = grants.add_service("support-agent", [(GrantKind.POLICY, story.POLICY)])
+    secret = tokens.issue(agent).secret
+    return story.Story(settings.WAYPOST_URL, secret, samples["story"], folder, say)
 
 
 def _upload(service: Service, attachments: dict[str, Any], sale: dict[str, Any]) -> list[str]:
@@ -151,7 +190,7 @@ def _upload(service: Service, attachments: dict[str, Any], sale: dict[str, Any])
     for name, source in attachments.items():
         if "drawn" in source:
             draw = {"receipt": papers.receipt, "invoice": papers.invoice}[source["drawn"]]
-            content = draw(papers.Sale(day=clock.now().date() - timedelta(days=4), **sale))
+            content = draw(papers.Sale.of(**sale))
         else:
             content = source["text"].encode()
         ids.append(uploads.upload(service, name, io.BytesIO(content))[0].id.hex)

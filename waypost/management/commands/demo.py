@@ -1,8 +1,11 @@
 """`waypost demo`"""
 
+import logging
 import os
 import signal
+import threading
 from argparse import ArgumentParser
+from contextlib import redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,7 +33,7 @@ _EXAMPLES = ("order", "research", "support")
 
 
 class Command(BaseCommand):
-    help = "Serve sample approvals on loopback, with fakes of Google and Slack. Nothing is kept."
+    help = "Follow an agent's refund from request to proof, on loopback. Nothing is kept."
     requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -43,7 +46,7 @@ class Command(BaseCommand):
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with (
             TemporaryDirectory(prefix="waypost-demo-", ignore_cleanup_errors=True) as folder,
-            FakeWorkflows(report=self._say) as google,
+            FakeWorkflows() as google,
             FakeNotices(Path(folder) / "mail") as notices,
             FakeSlack() as slack,
         ):
@@ -64,8 +67,15 @@ class Command(BaseCommand):
             # Models can be imported only now that the settings are loaded.
             from waypost.demo import stage
 
-            self._say(stage.set_up(google, notices, slack, Path(folder)))
-            serving.run(_HOST)
+            # The terminal is for the story. One sample's delivery fails on purpose, with a warning.
+            logging.getLogger("waypost.events").addFilter(
+                lambda line: line.levelno > logging.WARNING
+            )
+            log = Path(folder) / "samples.log"
+            with log.open("w", buffering=1, encoding="utf-8") as file, redirect_stdout(file):
+                story = stage.set_up(google, notices, slack, log, self._say)
+                threading.Thread(target=story.tell, daemon=True).start()
+                serving.run(_HOST)
 
     def _say(self, text: str) -> None:
         self.stdout.write(text)
