@@ -92,11 +92,9 @@ def test_it_asks_a_real_server(site, tmp_path, source):
 def test_the_readme_s_line_lets_reads_pass_and_asks_for_writes(stopped_site, tmp_path):
     site, entry = stopped_site, mcp_settings.entry_in(block("README.md", '"command"', "json"))
     python, commands, environment = install(wheel, tmp_path)
-    (tmp_path / "files.yaml").write_text(block("README.md", "rules:", "yaml"))
-    for line in block("README.md", "loadpolicies", "sh").splitlines():
-        program, *arguments = shlex.split(line, comments=True)
-        if program == "waypost":
-            printed = site.installation.run(*arguments)
+    (tmp_path / "policies.yaml").write_text(block("docs/gateway.md", "rules:", "yaml"))
+    for line in block("docs/gateway.md", "loadpolicies", "sh").splitlines():
+        printed = site.installation.run(*shlex.split(line)[1:])
     site.installation.start()
     service = Api(json.loads(printed)["token"], site.url)
     (notes := tmp_path / "notes").mkdir()

@@ -1,11 +1,12 @@
-import re
 import subprocess
 import sys
-from pathlib import Path
+
+import pytest
 
 from examples.order import order
 from examples.research import research
 from examples.support import support
+from tests.support.printed import block
 from waypost.testing import Rehearsal
 
 
@@ -43,11 +44,11 @@ def test_a_refund_runs_once_with_the_lowered_amount_and_cannot_be_raised(flows, 
     assert capsys.readouterr().out.count("Shop: refund 20 on order 7") == 1
 
 
-def test_the_tutorials_flow_passes_the_tutorials_test(tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "first-flow.md").read_text()
-    flow, test = re.findall("```python\n(.*?)```", page, re.S)
-    (tmp_path / "shop.py").write_text(flow)
-    script = f"{test}\ntest_a_rejected_order_is_refunded()"
+@pytest.mark.parametrize("page", ["docs/first-flow.md", "README.md"])
+def test_the_printed_flow_passes_the_tutorials_test(tmp_path, page):
+    (tmp_path / "shop.py").write_text(block("docs/first-flow.md", "def charge"))
+    test = block("docs/first-flow.md", "Rehearsal")
+    script = f"{test}\n{block(page, 'Flow(')}\ntest_a_rejected_order_is_refunded()"
 
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
 
