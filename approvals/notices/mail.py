@@ -47,19 +47,24 @@ class Mail(Sender[Mailbox]):
             return Failure("EMAIL_URL is not set in the process that serves the mail queue.")
         try:
             _compose(recipient.person, notices).send()
-        except SMTPRecipientsRefused as refusal:
-            [(code, answer)] = refusal.recipients.values()
-            return _refused("the address", code, answer, is_final=code >= 500)
-        except SMTPDataError as refusal:
-            code = refusal.smtp_code
-            return _refused("the message", code, refusal.smtp_error, is_final=code >= 500)
-        except SMTPResponseException as refusal:
-            # The fault is in the settings, and the notices wait for it to be mended.
-            return _refused("Waypost", refusal.smtp_code, refusal.smtp_error, is_final=False)
         except OSError as error:
-            cause = inert.line(str(error), _LONGEST_ERROR).rstrip(".")
-            return Failure(f"Could not send through EMAIL_URL: {cause}.{_advice(error)}")
+            return failure_of(error)
         return None
+
+
+def failure_of(error: OSError) -> Failure:
+    """What to tell an operator, and whether to give up. smtplib's errors are all `OSError`s."""
+    match error:
+        case SMTPRecipientsRefused():
+            code, answer = next(iter(error.recipients.values()))
+            return _refused("the address", code, answer, is_final=code >= 500)
+        case SMTPDataError(smtp_code=code):
+            return _refused("the message", code, error.smtp_error, is_final=code >= 500)
+        case SMTPResponseException():
+            # The fault is in the settings, and the notices wait for it to be mended.
+            return _refused("Waypost", error.smtp_code, error.smtp_error, is_final=False)
+    cause = inert.line(str(error), _LONGEST_ERROR).rstrip(".")
+    return Failure(f"Could not send through EMAIL_URL: {cause}.{_advice(error)}")
 
 
 def _advice(error: OSError) -> str:
