@@ -89,7 +89,7 @@ def test_the_root_follows_from_the_rows_as_the_manual_says():
 
 def test_the_facts_are_those_in_the_manual_and_no_later_release_adds_one():
     manual = (Path(__file__).parents[2] / "docs/audit-format.md").read_text(encoding="utf-8")
-    listed = re.search(r"in their stored order:(.*?)\.\n", manual, re.DOTALL)[1]
+    listed = re.search(r"in their stored order:(.*?)\.", " ".join(manual.split()))[1]
     names = " ".join(sorted(contents.FACTS))
 
     assert " ".join(re.findall(r"`(\w+)`", listed)) == names
