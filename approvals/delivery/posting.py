@@ -5,19 +5,18 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 import urllib3
-from urllib3.exceptions import HTTPError, InvalidHeader, ReadTimeoutError
+from urllib3.exceptions import InvalidHeader
 
 from approvals.delivery.attempts import Attempt, Result
-from approvals.delivery.connections import NeverConnected, connection_pools
+from approvals.delivery.connections import Connections, NeverConnected, Response
 
 CONNECTIONS_TO_A_HOST = 16
 # Standard Webhooks advises 15 to 30.
 TIMEOUT_SECONDS = 20
 LONGEST_RETRY_AFTER = timedelta(hours=1)
-_LONGEST_ANSWER_READ = 4096
 _LONGEST_DOCUMENT = 2 * 1024 * 1024
 
-_connections = connection_pools(CONNECTIONS_TO_A_HOST)
+_connections = Connections(CONNECTIONS_TO_A_HOST)
 
 
 class NoAnswer(Exception):
@@ -33,64 +32,42 @@ class Answer:
 
 
 def post(url: str, body: bytes, headers: Mapping[str, str]) -> Answer:
-    response = _send("POST", url, body, {"Content-Type": "application/json", **headers})
-    _discard_body(response)
+    """The status stands whatever becomes of the answer's body."""
+    response = _send("POST", url, body, {"Content-Type": "application/json", **headers}, wanted=1)
     return Answer(response.status, _retry_after(response))
 
 
-def _retry_after(response: urllib3.BaseHTTPResponse) -> timedelta:
+def _retry_after(response: Response) -> timedelta:
     """Given in seconds or as a date. One that cannot be read counts as none."""
-    if response.status < 400 or not (header := response.headers.get("Retry-After")):
+    if response.status < 400 or not (header := response.headers.get(b"retry-after")):
         return timedelta(0)
     try:
-        seconds = urllib3.Retry().parse_retry_after(header)
+        seconds = urllib3.Retry().parse_retry_after(header.decode("latin-1"))
     except (InvalidHeader, ValueError, OverflowError):
         return timedelta(0)
     return timedelta(seconds=min(seconds, LONGEST_RETRY_AFTER.total_seconds()))
 
 
 def get(url: str, headers: Mapping[str, str]) -> tuple[int, bytes]:
-    response = _send("GET", url, None, headers)
-    try:
-        return response.status, response.read(_LONGEST_DOCUMENT)
-    except HTTPError:
-        raise NoAnswer(Result.UNKNOWN, "The answer broke off.") from None
-    finally:
-        response.close()
-        response.release_conn()
+    response = _send("GET", url, b"", headers, wanted=_LONGEST_DOCUMENT)
+    if not response.is_complete and len(response.body) < _LONGEST_DOCUMENT:
+        raise NoAnswer(Result.UNKNOWN, "The answer broke off.")
+    return response.status, bytes(response.body)
 
 
-def _send(
-    method: str, url: str, body: bytes | None, headers: Mapping[str, str]
-) -> urllib3.BaseHTTPResponse:
+def _send(method: str, url: str, body: bytes, headers: Mapping[str, str], wanted: int) -> Response:
+    headers = {"User-Agent": "Waypost", "Accept-Encoding": "identity", **headers}
     try:
-        return _connections.request(
-            method,
-            url,
-            body=body,
-            headers={"User-Agent": "Waypost", **headers},
-            redirect=False,
-            preload_content=False,
-            timeout=TIMEOUT_SECONDS,
+        return _connections.exchange(
+            method, url, headers, body, seconds=TIMEOUT_SECONDS, wanted=wanted
         )
     except NeverConnected as error:
         raise NoAnswer(Result.REFUSED, f"Could not connect: {error}.") from None
-    except ReadTimeoutError:
+    except TimeoutError:
         raise NoAnswer(Result.UNKNOWN, f"No answer within {TIMEOUT_SECONDS} seconds.") from None
-    except HTTPError as error:
+    except OSError as error:
         cause = f"The connection failed before an answer came: {str(error)[:200]!a}."
         raise NoAnswer(Result.UNKNOWN, cause) from None
-
-
-def _discard_body(response: urllib3.BaseHTTPResponse) -> None:
-    """Keep the connection if one read empties it. The status stands whatever happens here."""
-    try:
-        response.read1(_LONGEST_ANSWER_READ, decode_content=False)
-    except HTTPError:
-        pass
-    finally:
-        response.close()
-        response.release_conn()
 
 
 def judge(answer: Answer, refusal: str = "the target refused the decision.") -> Attempt:
