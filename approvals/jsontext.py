@@ -33,15 +33,20 @@ def _object_without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 _stored = simplejson.JSONDecoder(parse_float=Numeral, parse_int=read_integer)
 _encoder = simplejson.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+# Most of the JSON columns of most rows hold one of these, for which a coder takes long to start.
+_EMPTY: dict[type, str] = {dict: "{}", list: "[]", bool: "false"}
+_EMPTY_KINDS = {text: kind for kind, text in _EMPTY.items()}
 
 
 def loads(text: str) -> Any:
     """Read JSON that `dumps` wrote."""
-    return _stored.decode(text)
+    return _EMPTY_KINDS[text]() if text in _EMPTY_KINDS else _stored.decode(text)
 
 
 def dumps(value: Any) -> str:
-    return value.encoded_json if isinstance(value, Verbatim) else _encoder.encode(value)
+    if isinstance(value, Verbatim):
+        return value.encoded_json
+    return _EMPTY[type(value)] if type(value) in _EMPTY and not value else _encoder.encode(value)
 
 
 def parsed(value: Any) -> Any:

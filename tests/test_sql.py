@@ -1,8 +1,10 @@
 """Plain statements give what the ORM gives, and refuse what they cannot do."""
 
+from copy import copy
 from datetime import timedelta
 
 import pytest
+from django.apps import apps
 from django.core.exceptions import FieldDoesNotExist
 from django.db import DatabaseError, IntegrityError, connection, models, transaction
 from django.db.models import F
@@ -169,3 +171,50 @@ def test_statements_are_prepared_unless_that_is_off(db, monkeypatch, threshold, 
     with connection.cursor() as cursor:
         cursor.execute("SELECT statement FROM pg_prepared_statements")
         assert ((text,) in cursor.fetchall()) == is_prepared
+
+
+HOT_MODELS = [model for model in apps.get_models() if issubclass(model, sql.HotModel)]
+
+
+def as_django_makes_it(model, **given):
+    row = model.__new__(model)
+    models.Model.__init__(row, **given)
+    return row
+
+
+@pytest.mark.parametrize("model", HOT_MODELS)
+def test_a_new_instance_has_the_defaults_that_django_gives(model, time_machine):
+    time_machine.move_to(clock.now(), tick=False)
+    ours, djangos, again = model(), as_django_makes_it(model), as_django_makes_it(model)
+
+    assert vars(ours).keys() == vars(djangos).keys()
+    assert ours._state.adding
+    for name, value in stored(djangos).items():
+        # Some, such as ids and secrets, are new each time.
+        assert (stored(ours)[name] == value) == (stored(again)[name] == value), name
+        if isinstance(value, dict | list):
+            assert stored(ours)[name] is not stored(model())[name], name
+
+
+def test_a_new_instance_takes_relations_and_refuses_unknown_fields():
+    service = Service(id=7)
+    approval = Approval(service=service, title="Refund")
+
+    assert (approval.service_id, approval.title) == (7, "Refund")
+    assert approval.service is service
+    with pytest.raises(TypeError, match="titel"):
+        Approval(titel="Refund")
+
+
+def test_a_copy_changes_apart_from_its_original():
+    approval = Approval(service=Service(id=7), title="Refund")
+    other = copy(approval)
+    assert (stored(other), other.service, other._state.adding) == (
+        stored(approval),
+        approval.service,
+        True,
+    )
+
+    other.title, other.service, other._state.adding = "Other", Service(id=8), False
+
+    assert (approval.title, approval.service.id, approval._state.adding) == ("Refund", 7, True)

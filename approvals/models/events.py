@@ -6,6 +6,7 @@ from typing import Any, Literal, NoReturn
 from django.db import models
 
 from approvals.models.fields import JSONTextField
+from approvals.sql import HotModel
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ class EventQuerySet(models.QuerySet["Event"]):
     bulk_create = bulk_update = update = _refuse
 
 
-class Event(models.Model):
+class Event(HotModel):
     """Append-only, and committed with the change that it records.
 
     Only `approvals.audit.removals` deletes one, or takes its content away.

@@ -46,6 +46,10 @@ class JSONTextField(_AnyField):
     def get_prep_value(self, value: Any) -> str | None:
         return None if value is None else jsontext.dumps(value)
 
+    def get_db_prep_save(self, value: Any, connection: Any) -> Any:
+        """As Django's, in a third of the calls."""
+        return value if value is None or hasattr(value, "as_sql") else jsontext.dumps(value)
+
     def value_to_string(self, obj: models.Model) -> str:
         # With `to_python`, this carries the exact text through dumpdata and loaddata.
         return jsontext.dumps(self.value_from_object(obj))

@@ -12,6 +12,7 @@ from approvals import clock
 from approvals.documents import fold
 from approvals.models.events import Actor
 from approvals.models.fields import NameField
+from approvals.sql import HotModel
 
 
 class Role(models.TextChoices):
@@ -81,7 +82,7 @@ class PersonManager(BaseUserManager["Person"]):
         return self.create_user(username, email, password, role=Role.ADMIN, **fields)
 
 
-class Person(AbstractBaseUser):
+class Person(HotModel, AbstractBaseUser):
     """Never deleted or renamed, so that a username in the audit trail means one person for good."""
 
     username = NameField(help_text="Names this person in decisions. It can never be changed.")

@@ -40,7 +40,7 @@ class GrantKind(models.TextChoices):
     ENDPOINT = "endpoint"
 
 
-class Service(models.Model):
+class Service(sql.HotModel):
     name = NameField(help_text="Names this service in the audit trail. It can never be changed.")
     inline_policies = models.BooleanField(
         default=False, help_text="May send a policy of its own, and so choose its reviewers."

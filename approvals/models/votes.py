@@ -8,6 +8,7 @@ from django.utils.functional import cached_property
 from approvals.models.fields import JSONTextField
 from approvals.models.people import Person
 from approvals.policy.names import LONGEST_SHORT_NAME
+from approvals.sql import HotModel
 
 
 class Action(models.TextChoices):
@@ -19,7 +20,7 @@ class Action(models.TextChoices):
 _QUEUED = models.Q(take_by__isnull=False)
 
 
-class Ask(models.Model):
+class Ask(HotModel):
     """A group or person who has been asked. Members are looked up when someone looks or votes."""
 
     approval = models.ForeignKey("Approval", models.CASCADE, related_name="asks", db_index=False)
@@ -66,7 +67,7 @@ class VoteManager(models.Manager["Vote"]):
         return light.annotate(changed_draft=has_draft)  # type: ignore[no-redef]
 
 
-class Vote(models.Model):
+class Vote(HotModel):
     approval = models.ForeignKey("Approval", models.PROTECT, related_name="votes")
     person = models.ForeignKey(Person, models.PROTECT, related_name="votes")
     # The absent person whose vote this also uses up.

@@ -4,12 +4,14 @@ Building a query costs Django several times what running it costs the database. 
 has the measurement. Everywhere else, use the ORM.
 """
 
+from approvals.sql.instances import HotModel
 from approvals.sql.reads import Instance, Select, Values
 from approvals.sql.statements import Statement, hex_of, stamp
 from approvals.sql.writes import Change, Unique, write
 
 __all__ = [
     "Change",
+    "HotModel",
     "Instance",
     "Select",
     "Statement",

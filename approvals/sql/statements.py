@@ -104,8 +104,13 @@ def _on_postgres(connection: Any, text: str, values: Sequence[Any]) -> list[Any]
         connection.ensure_connection()
     with connection.wrap_database_errors:
         cursor = _cursor_for(connection.connection, text)
-        wrap = connection.make_debug_cursor if connection.queries_logged else connection.make_cursor
-        wrap(cursor).execute(text, values)
+        if connection.queries_logged:
+            connection.make_debug_cursor(cursor).execute(text, values)
+        elif connection.execute_wrappers:
+            connection.make_cursor(cursor).execute(text, values)
+        else:
+            connection.validate_no_broken_transaction()
+            cursor.execute(text, values)
         rows: list[Any] = cursor.fetchall() if cursor.pgresult.ntuples else []
         cursor.pgresult.clear()
     return rows
@@ -117,7 +122,11 @@ def _cursor_for(session: psycopg.Connection[Any], text: str) -> Any:
     if text not in cursors:
         if len(cursors) >= (session.prepared_max or 0):
             cursors.clear()
-        cursors[text] = psycopg.RawCursor(session)
-        # Django reads times in Python, in case the session's zone is not its own. Both are UTC.
-        cursors[text].adapters.register_loader("timestamptz", _READ_TIME)
+        cursors[text] = read_times_in_c(psycopg.RawCursor(session))
     return cursors[text]
+
+
+def read_times_in_c(cursor: Any) -> Any:
+    """Django reads them in Python, in case the session's zone is not its own. Both are UTC."""
+    cursor.adapters.register_loader("timestamptz", _READ_TIME)
+    return cursor

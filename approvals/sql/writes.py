@@ -1,10 +1,11 @@
 """Inserts and updates that share one statement, and so one round trip, on PostgreSQL."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import count
+from itertools import chain, count
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from django.db import DEFAULT_DB_ALIAS, IntegrityError, models, transaction
@@ -154,29 +155,42 @@ def _are_plain(rows: list[Model]) -> bool:
 
 
 def _insert(rows: list[Model], *, gives_keys: bool = False) -> _Part:
-    fields = _stored_fields(model := type(rows[0]))
+    model, values = type(rows[0]), []
+    names, read = _reader(model)
     for row in rows:
         row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
-    values = _as_stored((field, getattr(row, field.attname)) for row in rows for field in fields)
+        values += _as_stored(model, names, read(row))
     return _Insert(model, len(rows), gives_keys), values
 
 
 def _update(change: Change) -> _Part:
-    model, where = change.model, change.where
-    values = _as_stored((_field(model, name), value) for name, value in change.values.items())
+    model, where, names = change.model, change.where, tuple(change.values)
+    values = _as_stored(model, names, change.values.values())
     nulls = tuple((name, value is None) for name, value in where.items())
     wanted = [value for value in where.values() if value is not None]
-    return _Update(model, tuple(change.values), nulls), values + wanted
+    return _Update(model, names, nulls), values + wanted
 
 
-def _as_stored(values: Iterable[tuple[Any, Any]]) -> list[Any]:
-    connection = database()
-    return [
-        value
-        if value is None or type(field) in _PLAIN_FIELDS
-        else field.get_db_prep_save(value, connection)
-        for field, value in values
-    ]
+def _as_stored(model: type[Model], names: tuple[str, ...], given: Iterable[Any]) -> list[Any]:
+    values, connection = list(given), database()
+    for position, field in _fields_to_ask(model, names):
+        if values[position] is not None:
+            values[position] = field.get_db_prep_save(values[position], connection)
+    return values
+
+
+@lru_cache(_MOST_STATEMENTS)
+def _fields_to_ask(model: type[Model], names: tuple[str, ...]) -> list[tuple[int, Any]]:
+    """Those that are not plain, with their positions."""
+    fields = enumerate(_field(model, name) for name in names)
+    return [(position, field) for position, field in fields if type(field) not in _PLAIN_FIELDS]
+
+
+@cache
+def _reader(model: type[Model]) -> tuple[tuple[str, ...], Callable[[Model], Any]]:
+    """The names of the fields that are stored, and what reads them all from a row."""
+    names = tuple(field.attname for field in _stored_fields(model))
+    return names, attrgetter(*names) if len(names) > 1 else lambda row: [getattr(row, names[0])]
 
 
 def _run(parts: list[_Part], for_the_orm: list[list[Model]]) -> list[Any]:
@@ -197,7 +211,7 @@ def _run_as_one(parts: list[_Part]) -> list[Any]:
     if not parts:
         return []
     statement = _joined(*(form for form, _ in parts))
-    rows = statement.run(*(value for _, values in parts for value in values))
+    rows = statement.run(*_values_of(parts))
     return [parts[-1][0].model._meta.pk.to_python(key) for (key,) in rows]
 
 
@@ -214,7 +228,7 @@ def _joined(*forms: _Insert | _Update) -> Statement:
 def _run_if_first_is_new(parts: list[_Part]) -> None:
     statement = _joined_if_first_is_new(*(form for form, _ in parts))
     with transaction.mark_for_rollback_on_error():
-        if not statement.run(*(value for _, values in parts for value in values)):
+        if not statement.run(*_values_of(parts)):
             raise IntegrityError(f"This {parts[0][0].model.__name__} already exists.")
 
 
@@ -225,6 +239,10 @@ def _joined_if_first_is_new(first: _Insert, *others: _Insert) -> Statement:
     texts += [each.text_if(places, "EXISTS (SELECT FROM part_0)") for each in others]
     named = ", ".join(f"part_{number} AS ({each})" for number, each in enumerate(texts))
     return Statement(f"WITH {named} SELECT * FROM part_0")
+
+
+def _values_of(parts: list[_Part]) -> Iterator[Any]:
+    return chain.from_iterable(values for _, values in parts)
 
 
 def _field(model: type[Model], name: str) -> Any:

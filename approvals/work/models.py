@@ -2,11 +2,13 @@
 
 from django.db import models
 
+from approvals.sql import HotModel
+
 # The values that take a row off its queue. Whoever held its lease can then settle nothing.
 RETIRED = {"due_at": None, "lease_token": None, "crashes": 0}
 
 
-class Leased(models.Model):
+class Leased(HotModel):
     """A row that is work while it has a `due_at`.
 
     Leasing it sets a token and moves `due_at` to the end of the lease, so a row whose worker

@@ -10,6 +10,7 @@ from typing import Any
 from django.conf import settings
 from django.db.backends.postgresql import base, operations
 
+from approvals.sql.statements import read_times_in_c
 from runs.connections import in_a_step, off_the_clock
 from waypost.postgres.pool import Loan, Pool
 from waypost.postgres.sessions import OnSilence, Session
@@ -63,6 +64,9 @@ class DatabaseWrapper(base.DatabaseWrapper):
             except BaseException:
                 self.close()
                 raise
+
+    def create_cursor(self, name: str | None = None) -> Any:
+        return read_times_in_c(super().create_cursor(name))
 
     def chunked_cursor(self) -> Any:
         """Behind a pooler, a cursor on the server would not outlast its transaction."""
