@@ -8,6 +8,7 @@ import asyncio
 import logging
 from http import HTTPStatus
 from time import monotonic
+from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -32,6 +33,24 @@ unread_answers = Buffers(64 * 1024 * 1024)
 
 class _Refused(Exception):
     """Stops the parser, which would otherwise go through all that has arrived."""
+
+
+class _HeadWithBody:
+    """uvicorn writes an answer's head and its body apart, so the caller would be woken twice."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport = transport
+        self._head: bytes | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+    def write(self, data: bytes) -> None:
+        if self._head is None:
+            self._head = data
+        else:
+            self._transport.writelines([self._head, data])
+            self._head = b""
 
 
 class Protocol(HttpToolsProtocol):
@@ -87,6 +106,9 @@ class Protocol(HttpToolsProtocol):
         self._bytes_of_no_body, self._heard_at = 0, monotonic()
         self._unanswered += 1
         super().on_headers_complete()
+        # For these two, a head is sent with no body to follow it.
+        if not (self.expect_100_continue or self.scope["method"] == "HEAD"):
+            self.cycle.transport = _HeadWithBody(self.transport)  # type: ignore[assignment]
 
     def on_body(self, body: bytes) -> None:
         self._bytes_of_no_body, self._heard_at = 0, monotonic()

@@ -1,6 +1,7 @@
 """The way of a request to the API."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from django.http import HttpRequest, HttpResponse
 from django.urls import Resolver404, ResolverMatch, resolve
@@ -38,6 +39,8 @@ def straight_to_the_api(handle: Handler) -> Handler:
     return middleware
 
 
+# The paths without an id, such as the one to register at, stay in it.
+@lru_cache(32)
 def _api_route(path: str) -> ResolverMatch | None:
     try:
         route = resolve(path) if path.startswith(_ROUTES) else None

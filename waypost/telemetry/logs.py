@@ -6,10 +6,11 @@ import sys
 from collections.abc import Callable, Collection, Mapping
 from datetime import UTC, datetime
 from functools import partial
+from itertools import filterfalse
 from typing import Any
 
 import structlog
-from structlog.stdlib import ExtraAdder, ProcessorFormatter
+from structlog.stdlib import ProcessorFormatter
 from structlog.typing import EventDict
 
 from approvals import clock
@@ -18,7 +19,9 @@ from waypost.telemetry import withholding
 
 _PACKAGES = ("waypost", "approvals", "runs")
 _CLOUD = "logging.googleapis.com/"
-_extras = ExtraAdder()
+# Whatever else a record has was given as `extra`.
+_STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime"}
+_encoder = json.JSONEncoder(default=repr, skipkeys=True, separators=(",", ":"))
 
 
 def configuration(level: str, format: str, flows: Collection[str], project: str) -> dict[str, Any]:
@@ -80,8 +83,8 @@ def _gather(own: Collection[str], record: logging.LogRecord) -> EventDict:
     if is_from_structlog:
         extra = given
     elif record.name.partition(".")[0] in own:
-        extra = dict(_extras(logging.root, "", {"_record": record}))
-        del extra["_record"]
+        fields = vars(record)
+        extra = {name: fields[name] for name in filterfalse(_STANDARD.__contains__, fields)}
     else:
         # Django's extras hold the whole request.
         extra, message = {}, withholding.message_of_library(record, message, error)
@@ -113,7 +116,7 @@ def _as_json(project: str, line: EventDict) -> str:
         line[f"{_CLOUD}trace"] = f"projects/{project}/traces/{trace}" if project else trace
     if span := line.pop("span_id", None):
         line[f"{_CLOUD}spanId"] = span
-    return json.dumps(line, default=repr, skipkeys=True, separators=(",", ":"))
+    return _encoder.encode(line)
 
 
 def _as_text(line: Mapping[str, Any]) -> str:
