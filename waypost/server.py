@@ -66,7 +66,7 @@ class Server:
         await receive()
         self._end_waits_on_signal()
         tracing.start()
-        await asyncio.to_thread(flow_modules.load)
+        await asyncio.to_thread(flow_modules.load_when_possible, self._closing.is_set)
         # What has been loaded stays, and searching it for garbage would pause every thread.
         gc.freeze()
         heartbeat = Heartbeat(self._pool)

@@ -2,10 +2,15 @@
 
 import json
 from contextlib import ExitStack
+from urllib.parse import urlsplit
 
+import psutil
+import pytest
 import requests
 
+from tests.support import databases
 from tests.support.api import refusal
+from tests.support.installation import Installation
 from tests.support.waiting import until
 from waypost.pool import THREADS
 
@@ -66,3 +71,21 @@ def test_two_workers_share_the_work(stopped_site, receiver):
     until(lambda: len(receiver.requests) >= 20)
     delivered = [json.loads(request.body)["approval_id"] for request in receiver.requests]
     assert sorted(delivered) == sorted(approval["id"] for approval in approvals)
+
+
+@pytest.mark.postgres
+def test_a_worker_that_dies_during_an_outage_is_logged_and_replaced(tmp_path):
+    with Installation(tmp_path, "postgres", {"WAYPOST_FLOWS": "tests.upgrade.flows"}) as server:
+        server.start("--workers", "2")
+        name = urlsplit(server.environment["DATABASE_URL"]).path.strip("/")
+        children = psutil.Process(server.processes["web"].pid).children()
+        workers = [child for child in children if "spawn_main" in " ".join(child.cmdline())]
+
+        databases.administer(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+        for worker in workers:
+            worker.kill()
+        until(lambda: "This process waits to start" in server.log("web"), 60)
+        databases.administer(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
+
+        server.wait_until_ready()
+        assert f"Child process [{workers[0].pid}] died" in server.log("web")

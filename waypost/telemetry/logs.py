@@ -43,6 +43,7 @@ def configuration(level: str, format: str, flows: Collection[str], project: str)
         "root": {"handlers": ["stderr"], "level": "WARNING"},
         "loggers": {
             **{package: {"level": level} for package in own},
+            "uvicorn.error": {"level": "INFO", "filters": [_is_news_from_uvicorn]},
             # A refusal is the caller's news, not the operator's.
             "django.request": {"level": "ERROR"},
             # Its advice names a setting that Waypost does not have. The 400 handler writes ours.
@@ -52,6 +53,13 @@ def configuration(level: str, format: str, flows: Collection[str], project: str)
             "urllib3": {"level": "ERROR"},
         },
     }
+
+
+def _is_news_from_uvicorn(record: logging.LogRecord) -> bool:
+    """It reports that one of `--workers` has died among its notes on starting and stopping."""
+    if str(record.msg).startswith("Child process") and record.levelno < logging.WARNING:
+        record.levelno, record.levelname = logging.WARNING, "WARNING"
+    return record.levelno >= logging.WARNING
 
 
 def gather_other_sources() -> None:
