@@ -1,12 +1,15 @@
-"""`python -m chaos`. Exits with 1 if a promise was broken, and with 2 if there is no verdict."""
+"""`python -m chaos`. Exits with 1 if a trial failed, and with 2 if there is no verdict."""
 
+import multiprocessing
 import shutil
 import signal
 import sys
 import tempfile
 import time
+import traceback
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from chaos.faults import FAULTS
@@ -15,14 +18,40 @@ from chaos.sabotage import SABOTAGES
 from chaos.trial import Trial, conduct
 from chaos.waiting import Stalled
 
+_ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_TOGETHER = "together"
+
 
 def main(arguments: Sequence[str]) -> int:
-    return max(map(_run, read_trials(arguments)))
+    trials = read_trials(arguments)
+    is_together = _parser().parse_args(arguments).setup == _TOGETHER
+    return _run_together(trials) if is_together else max(map(_run, trials))
 
 
 def read_trials(arguments: Sequence[str]) -> list[Trial]:
+    parser = _parser()
+    options = vars(parser.parse_args(arguments))
+    if "all" in options["sabotages"]:
+        options["sabotages"] = list(SABOTAGES)
+    chosen, kinds = options.pop("setup"), options["kinds"]
+    setups = [chosen] if chosen in FAULTS else list(FAULTS)
+    setups = [setup for setup in setups if not kinds or FAULTS[setup].keys() & kinds]
+    if not setups:
+        parser.error(f"The {chosen} setup has only these faults: {', '.join(FAULTS[chosen])}.")
+    trials = [Trial(setup, **options) for setup in setups]
+    try:
+        for trial in trials:
+            trial.rounds()
+    except ValueError as error:
+        parser.error(str(error))
+    return trials
+
+
+def _parser() -> ArgumentParser:
     parser = ArgumentParser(prog="python -m chaos", description="Put Waypost through faults.")
-    parser.add_argument("--setup", choices=list(FAULTS), help="The default is one after the other.")
+    parser.add_argument(
+        "--setup", choices=[*FAULTS, _TOGETHER], help="The default is one after the other."
+    )
     usual = "The default is %(default)s."
     parser.add_argument("--seed", type=int, default=Trial.seed, help=usual)
     for size in ("approvals", "runs", "faults"):
@@ -41,16 +70,15 @@ def read_trials(arguments: Sequence[str]) -> list[Trial]:
         choices=[*SABOTAGES, "all"],
         help="Break a promise on purpose. It can be repeated.",
     )
-    options = vars(parser.parse_args(arguments))
-    if "all" in options["sabotages"]:
-        options["sabotages"] = list(SABOTAGES)
-    chosen = options.pop("setup")
-    trials = [Trial(setup, **options) for setup in FAULTS if chosen in (None, setup)]
-    try:
-        trials[0].rounds()
-    except ValueError as error:
-        parser.error(str(error))
-    return trials
+    parser.add_argument(
+        "--fault",
+        dest="kinds",
+        action="append",
+        choices=sorted({name for faults in FAULTS.values() for name in faults}),
+        metavar="NAME",
+        help="Use only this kind of fault: %(choices)s. It can be repeated.",
+    )
+    return parser
 
 
 def _positive(text: str) -> int:
@@ -59,17 +87,36 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _run_together(trials: Sequence[Trial]) -> int:
+    """Each in a process of its own, so that neither's witness waits for the other's threads."""
+    fork = multiprocessing.get_context("fork").Process
+    children = [fork(target=lambda one: sys.exit(_run(one)), args=[trial]) for trial in trials]
+    with ExitStack() as cleanup:
+        for child in children:
+            child.start()
+            cleanup.callback(child.join)
+            cleanup.callback(child.terminate)
+        for child in children:
+            child.join()
+    return max(child.exitcode if child.exitcode in (0, 1) else 2 for child in children)
+
+
 def _run(trial: Trial) -> int:
     folder = Path(tempfile.mkdtemp(prefix="waypost-chaos-"))
     try:
         verdict = conduct(trial, folder, _progress(trial.setup))
-    except Stalled as error:
+    except Exception as error:
+        if not isinstance(error, Stalled):
+            traceback.print_exc()
         print(f"No verdict. {error} The logs are in {folder}", file=sys.stderr)
         return 2
-    print(*describe(trial, verdict), sep="\n", flush=True)
+    print("\n".join(describe(trial, verdict)), flush=True)
     if verdict.violations:
         cause = " This trial used --break." if trial.sabotages else ""
         print(f"A promise was broken.{cause} The logs are in {folder}")
+        return 1
+    if verdict.unexplained:
+        print(f"A process exited for no known cause. The logs are in {folder}")
         return 1
     shutil.rmtree(folder)
     print("Every promise held.")
@@ -88,8 +135,14 @@ def _progress(setup: str) -> Callable[[str], None]:
     return say
 
 
+def _end(number: int, _: object) -> None:
+    """As an exception, so that the trial cleans up. A second signal must not cut that short."""
+    for ending in _ENDINGS:
+        signal.signal(ending, lambda *_: None)
+    sys.exit(128 + number)
+
+
 if __name__ == "__main__":
-    # As an exception, so that the processes of a trial are ended with it.
-    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(ending, lambda number, _: sys.exit(128 + number))
+    for ending in _ENDINGS:
+        signal.signal(ending, _end)
     sys.exit(main(sys.argv[1:]))

@@ -2,14 +2,16 @@
 
 import os
 import random
+import re
 import signal
 import socket
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from chaos.waiting import until
+from chaos.machine import clocks
+from chaos.waiting import LONGEST_WAIT, Stalled, until
 
 _ports_given: set[int] = set()
 
@@ -37,14 +39,21 @@ class Process:
         environment: Mapping[str, str],
         user: str | None = None,
     ) -> None:
-        self._command, self._log, self._environment, self._user = command, log, environment, user
+        self.name, self.environment = log.stem, environment
+        self._command, self._log, self._user = command, log, user
+        # Each time that it exited by itself: its status, and what it had written since its start.
+        self.exits: list[tuple[int, str]] = []
+        # By the id of a member, the last one that the trial sent it.
+        self.signals_sent: dict[int, signal.Signals] = {}
+        self._started_at = 0
         self._running: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
         with self._log.open("ab") as log:
+            self._started_at = log.tell()
             self._running = subprocess.Popen(
                 self._command,
-                env=self._environment,
+                env=self.environment,
                 cwd=self._log.parent,
                 user=self._user,
                 stdin=subprocess.DEVNULL,
@@ -57,6 +66,7 @@ class Process:
         """Start it again, as a supervisor would, if it has exited by itself."""
         if self._running is None or self._running.poll() is None:
             return False
+        self.exits.append((self._running.returncode, self.read_log(self._started_at)[0][-20_000:]))
         self.stop()
         self.start()
         return True
@@ -66,7 +76,22 @@ class Process:
             with suppress(ProcessLookupError):
                 os.killpg(running.pid, how)
             running.wait()
+            clocks.remove_leftovers(running.pid)
             self._running = None
+
+    def shut_down(self) -> None:
+        """As a supervisor does: SIGTERM to the leader, which ends its children."""
+        if running := self._running:
+            running.terminate()
+            try:
+                running.wait(LONGEST_WAIT)
+            except subprocess.TimeoutExpired:
+                raise Stalled(f"{self.name} did not end on SIGTERM.") from None
+        self.stop()
+
+    @property
+    def pid(self) -> int | None:
+        return self._running.pid if self._running else None
 
     def includes(self, pid: int) -> bool:
         with suppress(ProcessLookupError):
@@ -75,5 +100,22 @@ class Process:
 
     def signal_member(self, pid: int, how: signal.Signals) -> None:
         if self.includes(pid):
+            self.signals_sent[pid] = how
             with suppress(ProcessLookupError):
                 os.kill(pid, how)
+
+    def signal_leader(self, how: signal.Signals) -> None:
+        if self._running:
+            self._running.send_signal(how)
+
+    def read_log(self, offset: int) -> tuple[str, int]:
+        """The whole lines from there on, and where they end."""
+        with self._log.open("rb") as log:
+            log.seek(offset)
+            lines, end, _ = log.read().rpartition(b"\n")
+        return lines.decode(errors="replace"), offset + len(lines + end)
+
+    def watch_log(self, pattern: str) -> Callable[[], bool]:
+        """A condition: that it has written this since now."""
+        offset = self._log.stat().st_size
+        return lambda: re.search(pattern, self.read_log(offset)[0]) is not None

@@ -15,6 +15,8 @@ def describe(trial: Trial, verdict: Verdict) -> Iterator[str]:
     yield f"\n## {trial.setup}, seed {trial.seed}: {verdict.seconds:.0f} seconds"
     yield from _table("Fault", "Times", dict(sorted(verdict.faults.items())))
     yield from _table("What happened", "Count", _figures(verdict))
+    if verdict.exits:
+        yield from _table("Why a process exited by itself", "Times", _exits(verdict))
     found = Counter(violation.check for violation in verdict.violations)
     yield from _table("Check", "Violations", {name: found[name] for name in CHECKS})
     if verdict.sabotaged:
@@ -23,6 +25,21 @@ def describe(trial: Trial, verdict: Verdict) -> Iterator[str]:
     yield ""
     for violation in verdict.violations[:_MOST_SHOWN]:
         yield f"{violation.check}: {violation.subject}: {violation.detail}"
+    for each in verdict.unexplained[:_MOST_SHOWN]:
+        yield f"{each.process} ended with {each.status}, at {each.fault!r}:\n{each.last_words}"
+
+
+def _exits(verdict: Verdict) -> Counter[str]:
+    """Each cause, and below it the kinds of process, their statuses and the faults."""
+    rows = Counter[str]()
+    for cause, times in Counter(each.cause for each in verdict.exits).most_common():
+        rows[cause or "NO KNOWN CAUSE"] = times
+        rows.update(
+            f"  {each.process.rstrip('-0123456789')}, {each.status}, at {each.fault!r}"
+            for each in verdict.exits
+            if each.cause == cause
+        )
+    return rows
 
 
 def _figures(verdict: Verdict) -> dict[str, int]:
@@ -48,7 +65,7 @@ def _figures(verdict: Verdict) -> dict[str, int]:
             for status, count in verdict.setbacks.most_common()
         },
         "Listed as stuck, as after a 410": len(evidence.listed),
-        "Processes that exited by themselves": verdict.revivals,
+        "Processes that exited by themselves": len(verdict.exits),
     }
 
 

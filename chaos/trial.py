@@ -6,16 +6,18 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
 from chaos import plan, work
 from chaos.checker import Violation, judge
 from chaos.evidence import Evidence, Strike
-from chaos.faults import FAULTS, Scene
+from chaos.exits import Exit
+from chaos.faults import FAULTS, UPGRADE
+from chaos.faults.scene import Scene
 from chaos.installation import Installation, Setup
+from chaos.machine.equipment import enter_namespaces, obstacle
 from chaos.sabotage import SABOTAGES, Saboteur
 from chaos.settling import settle
 from chaos.waiting import within
@@ -35,10 +37,31 @@ class Trial:
     sabotages: Sequence[str] = ()
     # How long to wait at the end while nothing more finishes.
     patience: float = 180
+    # The kinds of fault to choose from. None means all.
+    kinds: Sequence[str] | None = None
+
+    def left_out(self) -> dict[str, str]:
+        """The kinds of fault that cannot strike on this machine, each with the reason."""
+        needs = {name: FAULTS[self.setup][name].needs for name in self._wanted()}
+        return {name: why for name, need in needs.items() if need and (why := obstacle(need))}
 
     def rounds(self) -> list[plan.Round]:
-        kinds = list(FAULTS[self.setup])
-        return plan.draw(self.seed, self.approvals, self.runs, self.faults, kinds)
+        left_out = self.left_out()
+        kinds = [name for name in self._wanted() if name not in left_out]
+        repeated = [name for name in kinds if name != UPGRADE]
+        if not kinds:
+            reasons = "".join(f" {name!r}: {why}." for name, why in left_out.items())
+            raise ValueError(f"None of the faults can strike in the {self.setup} setup.{reasons}")
+        if not repeated and self.faults > 1:
+            raise ValueError(f"A {UPGRADE} happens once: add --faults 1, or another --fault.")
+        rounds = plan.draw(self.seed, self.approvals, self.runs, self.faults, repeated or kinds)
+        if UPGRADE not in kinds:
+            return rounds
+        order = [UPGRADE, *(round.fault for round in rounds)]
+        return [replace(round, fault=name) for round, name in zip(rounds, order, strict=False)]
+
+    def _wanted(self) -> list[str]:
+        return [name for name in FAULTS[self.setup] if self.kinds is None or name in self.kinds]
 
 
 @dataclass(frozen=True)
@@ -49,8 +72,12 @@ class Verdict:
     # The id that each sabotage struck.
     sabotaged: dict[str, str]
     setbacks: Counter[int | None]
-    revivals: int
+    exits: list[Exit]
     seconds: float
+
+    @property
+    def unexplained(self) -> list[Exit]:
+        return [each for each in self.exits if not each.cause]
 
     def caught(self, sabotage: str) -> bool:
         wanted = (SABOTAGES[sabotage].caught_by, self.sabotaged[sabotage])
@@ -58,12 +85,17 @@ class Verdict:
 
 
 def conduct(trial: Trial, folder: Path, say: Callable[[str], None]) -> Verdict:
-    """`folder` gets the processes' logs, and SQLite's file."""
+    """`folder` gets the processes' logs, and the images of disks or SQLite's file."""
     rounds, evidence, began = trial.rounds(), Evidence(), time.monotonic()
+    faults = {round.fault: FAULTS[trial.setup][round.fault] for round in rounds}
+    equipment = {fault.needs for fault in faults.values() if fault.needs}
+    for name, reason in trial.left_out().items():
+        say(f"leaving out {name!r}, because {reason}")
     with ExitStack() as cleanup:
+        enter_namespaces(equipment, cleanup)
         witness = cleanup.enter_context(Witness(evidence))
         say("starting")
-        installation = Installation(trial.setup, folder, witness, cleanup)
+        installation = Installation(trial.setup, folder, witness, cleanup, equipment)
         pool = ThreadPoolExecutor(CLIENTS)
         cleanup.callback(pool.shutdown, wait=False, cancel_futures=True)
         world = World(installation, witness, evidence, cleanup)
@@ -72,13 +104,15 @@ def conduct(trial: Trial, folder: Path, say: Callable[[str], None]) -> Verdict:
         playing: list[Future[None]] = []
         struck, dice = Counter[str](), Random(trial.seed)
 
-        def start_load(cases: Sequence[plan.Case]) -> None:
-            playing.extend(pool.submit(work.play, world, case) for case in cases)
+        def play(case: plan.Case) -> Future[None]:
+            playing.append(played := pool.submit(work.play, world, case))
+            return played
 
         for number, round in enumerate(rounds, 1):
             earlier, struck_at = len(playing), time.monotonic()
-            scene = Scene(installation, witness, evidence, dice, partial(start_load, round.cases))
-            FAULTS[trial.setup][round.fault](scene)
+            turn = struck[round.fault]
+            scene = Scene(installation, witness, api, evidence, dice, turn, round.cases, play)
+            faults[round.fault].strike(scene)
             struck[round.fault] += 1
             installation.await_ready()
             evidence.strikes.append(Strike(round.fault, struck_at, time.monotonic()))
@@ -86,6 +120,7 @@ def conduct(trial: Trial, folder: Path, say: Callable[[str], None]) -> Verdict:
             # A round overlaps the next, so that faults also strike the recovery from faults.
             _finish(playing[:earlier], installation)
             del playing[:earlier]
+            installation.note_exits(round.fault)
             say(f"fault {number} of {len(rounds)}: {round.fault}")
             # The evidence grows to millions of objects, and searching them would stall the witness.
             gc.freeze()
@@ -105,13 +140,14 @@ def conduct(trial: Trial, folder: Path, say: Callable[[str], None]) -> Verdict:
         settle(api, evidence, trial.patience, pause)
         evidence.listed = installation.stuck_ids()
         evidence.audit_faults = installation.audit_faults(evidence.seals)
+        installation.note_exits(rounds[-1].fault)
     return Verdict(
         evidence,
         judge(evidence),
         struck,
         sabotaged,
         Counter(api.setbacks),
-        installation.revivals,
+        installation.exits.found,
         time.monotonic() - began,
     )
 

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from chaos.__main__ import read_trials
-from chaos.faults import FAULTS
+from chaos.faults import FAULTS, UPGRADE
 from chaos.plan import APPROVALS, RUNS
 from chaos.trial import Trial
 
@@ -29,7 +29,8 @@ def test_by_default_each_setup_gets_the_full_size_and_every_fault_as_often_as_an
         kinds = Counter(case.kind for case in cases.values())
         assert [sum(kinds[kind] for kind in each) for each in (APPROVALS, RUNS)] == [10_000, 1_000]
         assert set(kinds) == {*APPROVALS, *RUNS, "erasure", "pruning"}
-        assert (faults.total(), set(faults)) == (100, set(FAULTS[trial.setup]))
+        assert (faults.total(), set(faults)) == (100, FAULTS[trial.setup].keys() - trial.left_out())
+        assert faults.pop(UPGRADE, 1) == 1
         assert max(faults.values()) - min(faults.values()) <= 1
 
 
@@ -42,11 +43,40 @@ def test_the_first_round_asks_only_for_what_the_oldest_release_can_do():
     }
 
 
+def test_chosen_faults_strike_in_the_setups_that_have_them():
+    [trial] = read_trials(["--fault", "Redis killed", "--fault", "beat killed"])
+
+    assert {round.fault for round in trial.rounds()} == {"Redis killed", "beat killed"}
+
+
+def test_the_upgrade_comes_first_and_only_once(monkeypatch):
+    monkeypatch.setattr("chaos.trial.obstacle", lambda _: None)
+
+    first, *others = (round.fault for round in Trial("scaled").rounds())
+
+    assert first == UPGRADE
+    assert UPGRADE not in others
+    with pytest.raises(ValueError, match="happens once"):
+        Trial("scaled", kinds=[UPGRADE]).rounds()
+
+
+def test_a_fault_that_the_machine_cannot_give_is_left_out_with_the_reason(monkeypatch):
+    monkeypatch.setattr("chaos.trial.obstacle", lambda _: "it needs root")
+    trial = Trial("scaled", kinds=["network partition", "beat killed"])
+
+    assert trial.left_out() == {"network partition": "it needs root"}
+    assert {round.fault for round in trial.rounds()} == {"beat killed"}
+    with pytest.raises(ValueError, match="it needs root"):
+        Trial("scaled", kinds=["network partition"]).rounds()
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
         (["--runs", "5", "--faults", "6"], "Each fault needs an approval and a run"),
         (["--faults", "0"], "whole number from 1"),
+        (["--fault", "flood"], "network partition"),
+        (["--setup", "embedded", "--fault", "Redis killed"], "has only these faults"),
         (["--break", "everything"], "drop-delivery"),
     ],
 )

@@ -1,6 +1,8 @@
 """Short trials with real processes: each kind of fault once, and each sabotage."""
 
+import os
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -23,14 +25,20 @@ from chaos.trial import Trial, conduct
 def test_every_promise_holds_through_every_kind_of_fault(setup, tmp_path):
     kinds = len(FAULTS[setup])
     trial = Trial(setup, seed=1, approvals=10 * kinds, runs=3 * kinds, faults=kinds)
+    if left_out := trial.left_out():
+        if os.environ.get("TEST_SKIP_NOTHING"):
+            pytest.fail(f"These faults cannot strike here: {left_out}")
+        trial = replace(trial, faults=kinds - len(left_out))
 
     verdict = conduct(trial, tmp_path, print)
 
     print(*describe(trial, verdict), sep="\n")
     assert verdict.violations == []
+    assert verdict.unexplained == []
     evidence = verdict.evidence
-    assert set(verdict.faults) == set(FAULTS[setup])
-    assert len(evidence.runs) == trial.runs
+    assert set(verdict.faults) == FAULTS[setup].keys() - left_out
+    # Some faults add work, to keep it in flight for as long as they last.
+    assert len(evidence.runs) >= trial.runs
     assert len(evidence.approvals) > trial.approvals
     assert evidence.erased
     assert evidence.gone
@@ -47,7 +55,7 @@ def test_each_promise_broken_in_the_running_system_is_caught(tmp_path, monkeypat
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     options = "--setup embedded --approvals 1 --runs 1 --faults 1 --patience 1 --break all"
 
-    assert main(options.split()) == 1
+    assert main([*options.split(), "--fault", "target fails"]) == 1
 
     assert re.findall(r"\| (\S+) +\| +yes \|", capsys.readouterr().out) == list(SABOTAGES)
     assert [sabotage.caught_by for sabotage in SABOTAGES.values()] == list(CHECKS)

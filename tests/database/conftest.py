@@ -6,7 +6,6 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import psycopg
 import pytest
@@ -25,10 +24,7 @@ class SmallServer(Postgres):
     def __init__(self, logs, cleanup):
         super().__init__(logs, cleanup, connections=25)
         self.start()
-        self.ask("CREATE ROLE waypost LOGIN")
-        self.ask("CREATE DATABASE waypost OWNER waypost")
-        self.port = urlsplit(self.url).port
-        self.direct_url = f"postgres://waypost@127.0.0.1:{self.port}/waypost"
+        self.direct_url = self.add_role("waypost")
 
     def ask(self, statement):
         with psycopg.connect(self.url, autocommit=True) as session:

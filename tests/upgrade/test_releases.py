@@ -9,12 +9,13 @@ from uuid import uuid4
 
 import pytest
 
+from chaos.release import CHECKOUT, RELEASES
 from tests.support import cast, printed
 from tests.support.api import Api
 from tests.support.installation import Installation
 from tests.support.peers import Receiver, status
 from tests.support.waiting import until
-from tests.upgrade.releases import CHECKOUT, RELEASES, Release
+from tests.upgrade.releases import Release
 
 FLOWS = ("approval", "signal", "sleep", "agent")
 PROGRAM = (sys.executable, str(Path(__file__).with_name("client_program.py")))
