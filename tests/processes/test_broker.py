@@ -6,6 +6,8 @@ from contextlib import ExitStack, suppress
 import pytest
 import redis
 from celery.beat import Scheduler
+from kombu import Consumer, Queue
+from kombu.common import ignore_errors
 from kombu.exceptions import OperationalError
 
 from tests.support.certificates import self_signed
@@ -35,7 +37,9 @@ class Redis:
             "tls-auth-clients": "no",
         }
         words = [word for name, value in options.items() for word in (f"--{name}", str(value))]
-        process = subprocess.Popen(["redis-server", *words], stdout=subprocess.DEVNULL)
+        self.process = process = subprocess.Popen(
+            ["redis-server", *words], stdout=subprocess.DEVNULL
+        )
         cleanup.callback(process.wait)
         cleanup.callback(process.kill)
         self.client = cleanup.enter_context(redis.Redis("127.0.0.1", self.port))
@@ -133,3 +137,26 @@ def test_a_certificate_that_is_not_trusted_is_refused_with_the_fix(server, broke
 def test_a_mistyped_demand_for_a_certificate_is_refused():
     with pytest.raises(ValueError, match="required, optional or none"):
         environment.broker("rediss://127.0.0.1/0?ssl_cert_reqs=yes")
+
+
+def test_a_worker_that_holds_a_message_can_let_go_of_a_redis_that_has_died(server, broker_at):
+    broker = broker_at(f"redis://127.0.0.1:{server.port}")
+    broker.wake("timers")
+    connection = broker.connection_for_read()
+    for queue, channel in {
+        "timers": connection.default_channel,
+        "mail": connection.channel(),
+    }.items():
+        Consumer(channel, [Queue(queue)], on_message=lambda _: None).consume()
+    connection.drain_events(timeout=60)
+    with pytest.raises(TimeoutError):
+        connection.drain_events(timeout=0.01)
+    server.process.kill()
+    server.process.wait()
+
+    # As Celery does before it connects again. Any other error here ends the worker.
+    with suppress(Exception):
+        connection.collect()
+    ignore_errors(connection, connection.close)
+
+    assert not connection.connected

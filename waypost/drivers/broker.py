@@ -5,6 +5,7 @@ from typing import Any
 
 from celery import Celery
 from kombu.exceptions import OperationalError
+from kombu.transport import redis
 
 WAKE_TASK = "waypost.wake"
 EXPIRES_SECONDS = 10
@@ -16,6 +17,10 @@ _UNTRUSTED = (
     "Redis's certificate is not trusted. Use the host name that it was issued for, and if a "
     "private authority signed it, add ?ssl_ca_certs=/path/to/ca.pem to CELERY_BROKER_URL."
 )
+
+# A wake-up that a worker held is not worth putting back. If Redis has died, trying to would fail
+# with an error that Celery takes for fatal, and the worker would exit.
+redis.Channel.do_restore = False
 
 
 class Broker(Celery):
