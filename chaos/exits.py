@@ -19,6 +19,7 @@ _CHILD = re.compile(
     r"pid:(?P<celery>\d+) exited with '(?P<status>[^']+)'"
     r"|Child process \[(?P<uvicorn>\d+)\] (died|failed to start)"
 )
+_ROUTINE = re.compile(r'"severity":"INFO"|FATAL:  the database system is')
 _LAST_LINES = 12
 
 
@@ -57,6 +58,9 @@ def _of_children(parent: Process, fault: str, log: str) -> Iterator[Exit]:
 
 
 def _explained(name: str, status: str, fault: str, log: str) -> Exit:
-    last_words = "\n".join(log.splitlines()[-_LAST_LINES:])
+    lines = [line for line in log.splitlines() if not _ROUTINE.search(line)]
+    # A worker's children go on writing for a while after its own fatal error.
+    fatal = [line for line in lines[:-_LAST_LINES] if '"severity":"CRITICAL"' in line]
+    last_words = "\n".join([*fatal[-1:], *lines[-_LAST_LINES:]])
     causes = (cause for words, cause in _CAUSES.items() if re.search(words, last_words))
     return Exit(name, status, fault, next(causes, None), last_words)

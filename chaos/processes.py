@@ -66,7 +66,7 @@ class Process:
         """Start it again, as a supervisor would, if it has exited by itself."""
         if self._running is None or self._running.poll() is None:
             return False
-        self.exits.append((self._running.returncode, self.read_log(self._started_at)[0][-20_000:]))
+        self.exits.append((self._running.returncode, self.read_log(self._started_at)[0]))
         self.stop()
         self.start()
         return True
