@@ -34,11 +34,12 @@ from approvals import clock
 from approvals.audit.sealer import Sealing
 from approvals.files.queues import Files, Previews
 from approvals.lifecycle.timers import Timers
+from approvals.slack.queues import SLACK_QUEUES
 from approvals.work import heartbeats
 from approvals.work.wakeups import hand_to, wake_through
 from waypost import flow_modules
 from waypost.drivers.broker import EXPIRES_SECONDS, WAKE_TASK, Broker
-from waypost.drivers.drainers import QUEUES, SLACK_QUEUES, Drainers
+from waypost.drivers.drainers import QUEUES, Drainers
 from waypost.drivers.scaled import Publisher
 from waypost.operations.cancellations import Cancellations
 from waypost.telemetry import tracing

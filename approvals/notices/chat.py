@@ -11,25 +11,30 @@ from approvals.notices import chat_services, freshness, inert, paused_rules
 from approvals.notices.digests import Medium, digest
 from approvals.notices.sending import HAS_A_NOTICE, Failure, Sender
 
+CHANNEL_HAS_A_NOTICE = HAS_A_NOTICE.format("channel_id = approvals_channel.id")
+
 _MEDIUM = Medium(most_items=5, longest_title=100, quote=inert.chat_line)
 
 
-class Chat(Sender[Channel]):
-    name = "chat"
-    # A channel has one message under way at a time, so a hung one takes a single place.
-    capacity = 32
-    addressed_by = "channel"
-    sweep_condition = "slack_channel IS NULL AND " + HAS_A_NOTICE.format(
-        "channel_id = approvals_channel.id"
-    )
+class ChannelSender(Sender[Channel]):
+    """A channel is reached by its webhook's URL or by the Slack app, and each way has a queue."""
 
-    def recipients(self) -> QuerySet[Channel]:
-        return Channel.objects.filter(slack_channel=None).select_related("group")
+    addressed_by = "channel"
 
     def still_current(
         self, recipient: Channel, notices: list[Notice], now: datetime
     ) -> list[Notice]:
         return freshness.for_channel(recipient, notices, now)
+
+
+class Chat(ChannelSender):
+    name = "chat"
+    # A channel has one message under way at a time, so a hung one takes a single place.
+    capacity = 32
+    sweep_condition = f"slack_channel IS NULL AND {CHANNEL_HAS_A_NOTICE}"
+
+    def recipients(self) -> QuerySet[Channel]:
+        return Channel.objects.filter(slack_channel=None).select_related("group")
 
     def send(self, recipient: Channel, notices: list[Notice]) -> Failure | None:
         if notices[0].reason == Reason.RULE_PAUSED:

@@ -75,20 +75,12 @@ class DirectMessages(_SlackSender[SlackAccount]):
         return None
 
 
-class ChannelPosts(_SlackSender[Channel]):
+class ChannelPosts(_SlackSender[Channel], chat.ChannelSender):
     name = Channel.slack_queue
-    addressed_by = "channel"
-    sweep_condition = "slack_channel IS NOT NULL AND " + HAS_A_NOTICE.format(
-        "channel_id = approvals_channel.id"
-    )
+    sweep_condition = f"slack_channel IS NOT NULL AND {chat.CHANNEL_HAS_A_NOTICE}"
 
     def recipients(self) -> QuerySet[Channel]:
         return Channel.objects.filter(slack_channel__isnull=False).select_related("group")
-
-    def still_current(
-        self, recipient: Channel, notices: list[Notice], now: datetime
-    ) -> list[Notice]:
-        return freshness.for_channel(recipient, notices, now)
 
     def send(self, recipient: Channel, notices: list[Notice]) -> Failure | None:
         try:

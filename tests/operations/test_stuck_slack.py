@@ -3,12 +3,13 @@ import pytest
 from approvals import clock
 from approvals.models import Channel, Heartbeat
 from approvals.slack import socket_mode
+from approvals.slack.queues import SLACK_QUEUES
+from approvals.slack.updates import Updates
 from approvals.work import heartbeats
 from approvals.work.drainer import Drainer
 from tests.operations.operating import counting_queries
 from tests.support.slack import DRAFT, policy
 from waypost.demo.fake_slack import Down, Error, RateLimited
-from waypost.drivers.drainers import SLACK_QUEUES
 from waypost.operations.diagnosis import slack as diagnosis
 from waypost.operations.stuck import panel
 
@@ -71,7 +72,7 @@ def test_slacks_queues_are_watched_only_while_it_is_on(
     work()
     for kind in SLACK_QUEUES:
         heartbeats.beat(kind.name, clock.now())
-    SLACK_QUEUES[-1]().rows().update(due_at=clock.now())
+    Updates().rows().update(due_at=clock.now())
     time_machine.shift(600)
     found, measures = operator.sees(), operator.measures()
     assert set(QUEUES) <= set(found["workers_silent"])

@@ -14,8 +14,7 @@ from approvals.lifecycle.timers import Timers
 from approvals.notices.announcing import Occasions
 from approvals.notices.chat import Chat
 from approvals.notices.mail import Mail
-from approvals.slack.senders import ChannelPosts, DirectMessages
-from approvals.slack.updates import Updates
+from approvals.slack.queues import SLACK_QUEUES
 from approvals.work.drainer import Drainer
 from approvals.work.queues import Queue
 from runs.engine.queues import Steps, Waits
@@ -23,7 +22,6 @@ from waypost.operations.cancellations import Cancellations
 from waypost.operations.metrics.counting import Counting
 from waypost.operations.pruning import Pruning
 
-SLACK_QUEUES: list[type[Queue[Any, Any]]] = [DirectMessages, ChannelPosts, Updates]
 QUEUES: dict[str, Queue[Any, Any]] = {
     queue.name: queue
     for queue in (

@@ -10,6 +10,7 @@ from approvals import outages, rule_status
 from approvals.lifecycle.timers import Timers
 from approvals.models import Approval, Channel, Delivery, Event, EventType, Heartbeat, Service
 from approvals.notices import failures
+from approvals.slack.queues import SLACK_QUEUES
 from approvals.uptime import disk
 from approvals.work import leases
 from approvals.work.heartbeats import BEAT
@@ -31,11 +32,7 @@ _WHAT_WAITS = {
     "files": "Old files are not deleted, and lost ones go unnoticed.",
     "sealing": "New events are not sealed, so a change to them would not show.",
 }
-_WHAT_WAITS_IN_SLACK = {
-    "slack": "No direct message is sent in Slack.",
-    "slack_channels": "Nothing is posted to Slack's channels.",
-    "slack_updates": "Messages in Slack are not updated.",
-}
+_WHAT_WAITS_IN_SLACK = {kind.name: what for kind, what in SLACK_QUEUES.items()}
 _SLACK_IS_OFF = "The Slack app is off. Set WAYPOST_SLACK_BOT_TOKEN, or make this channel inactive."
 
 _CHANNEL_PAGE = "/admin/approvals/channel/{}/change/"

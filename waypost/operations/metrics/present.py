@@ -17,8 +17,7 @@ from approvals.models import Approval, Delivery, Status
 from approvals.notices.announcing import Occasions
 from approvals.notices.chat import Chat
 from approvals.notices.mail import Mail
-from approvals.slack.senders import ChannelPosts, DirectMessages
-from approvals.slack.updates import Updates
+from approvals.slack.queues import SLACK_QUEUES
 from runs.engine import abandoned
 from runs.engine.queues import Steps, Waits
 from runs.models import Run, StoredCheckpoint
@@ -54,7 +53,7 @@ def backlogs(now: datetime) -> list[Backlog]:
         **{kind.name: kind().rows() for kind in others},
     }
     if settings.WAYPOST_SLACK_BOT_TOKEN:
-        queues |= {kind.name: kind().rows() for kind in (DirectMessages, ChannelPosts, Updates)}
+        queues |= {kind.name: kind().rows() for kind in SLACK_QUEUES}
     due = [_backlog(name, rows.filter(due_at__lte=now), now) for name, rows in queues.items()]
     # The sealer's work is events, and not the rows of its queue.
     return [*due, Backlog(Sealing.name, log.count_unsealed(DEEPEST), log.lag(now))]
