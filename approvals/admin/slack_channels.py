@@ -29,7 +29,9 @@ def id_in(typed: str) -> str | None:
     if link := _LINK.fullmatch(text):
         place = _IN_A_LINK.match(link[1] or "")
         text = place[1] if place else ""
-    found = _ID.fullmatch(text)
+    # A few ids have no digit. Alone, such a word is more likely a name, such as CUSTOMERS.
+    is_a_word = not link and text.lstrip("#@").isalpha()
+    found = None if is_a_word else _ID.fullmatch(text)
     if not settings.WAYPOST_SLACK_BOT_TOKEN:
         if found or link:
             raise ValueError(f"{APP_IS_OFF} Set it, or paste the URL of an incoming webhook.")

@@ -5,6 +5,7 @@ committed first where there is time, and anything that is said to Slack follows 
 """
 
 import logging
+import re
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
@@ -17,7 +18,15 @@ from approvals.lifecycle import voting
 from approvals.lifecycle.ending import already_ended
 from approvals.models import Action, Approval, Person, SlackMessage
 from approvals.notices import slack_messages
-from approvals.problems import Claimed, Invalid, NotEligible, NotFound, Problem, StaleDraft
+from approvals.problems import (
+    AlreadyEnded,
+    Claimed,
+    Invalid,
+    NotEligible,
+    NotFound,
+    Problem,
+    StaleDraft,
+)
 from approvals.slack import accounts, api, blocks, dialogs, drafts, updates
 from approvals.slack.api import Json, Trouble
 from approvals.slack.clicks import ACTION, COMMENT, REASON, Click
@@ -36,6 +45,7 @@ _DONE = {
     Action.REJECT: "You rejected this.",
     Action.REQUEST_CHANGES: "You sent this back for changes.",
 }
+_AT_A_TIME = re.compile(r" at [\d-]+T[\d:.]+Z")
 _AGAIN = "Try again, or decide in Waypost. A vote counts only once."
 
 
@@ -161,6 +171,9 @@ def _refusal(problem: Problem) -> _Outcome:
             text = (
                 "This has changed since you read it, so your vote was not counted. Read it again."
             )
+        case AlreadyEnded():
+            # The API's times are for programs, and a reply cannot show one in its reader's zone.
+            text = _AT_A_TIME.sub("", text)
         case Claimed():
             text += " You can do that in Waypost."
         case Invalid() if problem.faults:

@@ -40,11 +40,18 @@ def test_an_id_is_read_as_people_paste_it(app_is_on, typed):
     assert id_in(typed) == "C0123ABCD"
 
 
+@pytest.mark.parametrize("form", ["https://acme.slack.com/archives/{}", "Channel ID: {}", "<#{}>"])
+def test_an_id_without_a_digit_is_read_where_it_cannot_be_a_name(app_is_on, form):
+    assert id_in(form.format("CDQFPEFAB")) == "CDQFPEFAB"
+
+
 @pytest.mark.parametrize(
     ("typed", "cause"),
     [
         ("#finance", "by its name"),
         ("complaints", "by its name"),
+        ("CUSTOMERS", "by its name"),
+        ("#WAREHOUSE", "by its name"),
         ("#customers2030", "by its name"),
         ("D0123ABCD", "a direct message"),
         ("https://acme.slack.com/archives/D0123ABCD", "a direct message"),

@@ -148,7 +148,7 @@ def test_whoever_comes_late_is_told_who_came_first(slack, user, ask, shop):
     other.vote(approval, "reject")
     for label in ("Approve", "Decide with a comment"):
         slack.click(user, message, label)
-        assert "already rejected by reviewer-2" in slack.told(user)
+        assert "already rejected by reviewer-2." in slack.told(user)
     assert shop.read(approval)["status"] == "rejected"
 
 
@@ -157,7 +157,7 @@ def test_a_click_after_the_deadline_loses_though_no_timer_has_run(slack, user, a
     message = slack.latest(user)
     frozen.shift(3601)
     slack.click(user, message, "Approve")
-    assert "The deadline passed" in slack.told(user)
+    assert slack.told(user) == "The deadline passed, and the approval ended as expired."
     assert shop.read(approval)["status"] == "expired"
 
 
