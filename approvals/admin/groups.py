@@ -101,7 +101,7 @@ class GroupAdmin(EditableAdmin[Group]):
         if not obj:
             return ["name", "provider_groups", members] if may_follow else ["name", members]
         outside = ["managed_by"] if managed.status(obj) else []
-        if managed.record_of(obj) and not mappings.follows_claim(obj):
+        if mappings.record_of(obj) and not mappings.follows_claim(obj):
             outside.insert(0, "directory_name")
         if obj.provider_groups or (may_follow and not mappings.is_managed_by_scim(obj)):
             outside.append("provider_groups")

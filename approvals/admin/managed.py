@@ -25,14 +25,8 @@ def is_anything_managed() -> bool:
     )
 
 
-def record_of(local_record: Person | Group) -> DirectoryUser | DirectoryGroup | None:
-    """Also one that the directory has deleted."""
-    name = "directory_user" if isinstance(local_record, Person) else "directory_group"
-    return getattr(local_record, name, None)
-
-
 def manager_of(local_record: Person | Group) -> str:
-    if (record := record_of(local_record)) and not record.deleted_at:
+    if mappings.is_managed_by_scim(local_record):
         return SCIM
     is_followed = isinstance(local_record, Group) and mappings.follows_claim(local_record)
     return CLAIM if is_followed else ""
@@ -41,13 +35,13 @@ def manager_of(local_record: Person | Group) -> str:
 def status(local_record: Person | Group) -> str:
     if manager := manager_of(local_record):
         return manager
-    return "Deleted in the directory" if record_of(local_record) else ""
+    return "Deleted in the directory" if mappings.record_of(local_record) else ""
 
 
 def outside_names(local_record: Person | Group) -> list[str]:
     if isinstance(local_record, Group) and mappings.follows_claim(local_record):
         return local_record.provider_groups.splitlines()
-    record = record_of(local_record)
+    record = mappings.record_of(local_record)
     return [record.name] if record else []
 
 

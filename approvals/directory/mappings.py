@@ -9,7 +9,7 @@ from approvals.access import groups
 from approvals.audit import Entry
 from approvals.directory.groups_claim import Listing
 from approvals.documents import fold
-from approvals.models import Actor, DirectoryGroup, EventType, Group, Person
+from approvals.models import Actor, DirectoryGroup, DirectoryUser, EventType, Group, Person
 from approvals.problems import quoted
 
 MOST_VALUES = 100
@@ -36,8 +36,14 @@ def record_change(group: Group, before: str, *, by: Actor) -> None:
         audit.record(Entry(EventType.GROUP_MAPPED, by, clock.now(), said))
 
 
-def is_managed_by_scim(group: Group) -> bool:
-    record: DirectoryGroup | None = getattr(group, "directory_group", None)
+def record_of(local_record: Person | Group) -> DirectoryUser | DirectoryGroup | None:
+    """Also one that the directory has deleted."""
+    name = "directory_user" if isinstance(local_record, Person) else "directory_group"
+    return getattr(local_record, name, None)
+
+
+def is_managed_by_scim(local_record: Person | Group) -> bool:
+    record = record_of(local_record)
     return bool(record and not record.deleted_at)
 
 

@@ -93,10 +93,6 @@ class Standing:
     def referral(self) -> Referral | None:
         return referral(self.approval, self.events)
 
-    @property
-    def erasure(self) -> Event | None:
-        return next((event for event in self.events if event.type == EventType.ERASED), None)
-
     def in_words(self, reviewers: Iterable[Reviewer | str]) -> str:
         return by_name(reviewers, self.names)
 

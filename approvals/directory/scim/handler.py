@@ -40,10 +40,10 @@ def answer(
 ) -> ScimResponse:
     # No headers: the body is JSON whatever it is called, and there are no versions to match.
     request = ScimRequest(method, base_url, path, query, body=body)
-    handler = _Handler(service.actor)
     try:
         with PROVIDER:
-            if _SERVICE.match(request).operation not in _WRITES:
+            handler = _Handler(service.actor, request)
+            if handler.operation not in _WRITES:
                 return handler.handle(request)
             if service.is_paused:
                 raise Busy(_PAUSED + handler.withdraw(request), limit="paused", retry_after=60)
@@ -53,9 +53,12 @@ def answer(
 
 
 class _Handler(ScimHandler):
-    def __init__(self, actor: Actor) -> None:
+    def __init__(self, actor: Actor, request: ScimRequest) -> None:
         super().__init__(_SERVICE, Storage(actor))
-        self.actor = actor
+        target = _SERVICE.match(request)
+        self.actor, self.operation, self.id = actor, target.operation, target.resource_id or ""
+        self.is_user = attribute(target.endpoint) == "users"
+        self.is_group = attribute(target.endpoint) == "groups"
 
     def write(self, request: ScimRequest) -> ScimResponse:
         try:
@@ -74,42 +77,41 @@ class _Handler(ScimHandler):
 
     def withdraw(self, request: ScimRequest) -> str:
         """Do the part of a refused request that takes access away, and say what that was."""
-        target = _SERVICE.match(request)
-        carry_out = withdrawals.from_user if _is_user(request) else withdrawals.from_group
+        carry_out = withdrawals.from_user if self.is_user else withdrawals.from_group
         # If this is refused as well, the first refusal is the one to tell.
         with suppress(SCIMException), _directory_lock():
-            body = {} if target.operation is Operation.delete else by_name(_read(request))
-            if done := carry_out(target.operation, _id(request), body, by=self.actor):
+            body = {} if self.operation is Operation.delete else by_name(_read(request))
+            if done := carry_out(self.operation, self.id, body, by=self.actor):
                 return f" {done}, and nothing else was changed."
         return ""
 
     def create(self, request: ScimRequest) -> ScimResponse:
         body = _read(request)
-        return super().create(_with(request, _with_email(body) if _is_user(request) else body))
+        return super().create(_with(request, _with_email(body) if self.is_user else body))
 
     def replace(self, request: ScimRequest) -> ScimResponse:
         body = _read(request)
-        if _is_user(request):
+        if self.is_user:
             return super().replace(_with(request, _with_email(body)))
-        if not _is_group(request):
+        if not self.is_group:
             return super().replace(request)
         change = members.replacement(by_name(body).get("members"))
         rest = {key: value for key, value in body.items() if attribute(key) != "members"}
         super().replace(_with(request, rest))
-        groups.change_members(self._group(request), change, by=self.actor)
+        groups.change_members(self._group(), change, by=self.actor)
         return self.query(replace(request, method="GET"))
 
     def patch(self, request: ScimRequest) -> ScimResponse:
         body = by_name(_read(request))
         if not isinstance(operations := body.get("operations"), list) or not operations:
             raise InvalidValueException(detail="Operations must be a list of at least one.")
-        if not _is_group(request):
+        if not self.is_group:
             return self._patch(request, operations)
         change = members.Change()
         others = [other for each in operations for other in change.take(each)]
         if others:
             self._patch(request, others)
-        groups.change_members(self._group(request), change, by=self.actor)
+        groups.change_members(self._group(), change, by=self.actor)
         if {"attributes", "excludedAttributes"} & request.query.keys():
             return self.query(replace(request, method="GET"))
         return ScimResponse(HTTPStatus.NO_CONTENT)
@@ -132,8 +134,8 @@ class _Handler(ScimHandler):
         schemas = ["urn:ietf:params:scim:api:messages:2.0:PatchOp"]
         return super().patch(_with(request, {"schemas": schemas, "Operations": operations}))
 
-    def _group(self, request: ScimRequest) -> Any:
-        return records.find(groups.listed(), _id(request))
+    def _group(self) -> Any:
+        return records.find(groups.listed(), self.id)
 
 
 @contextmanager
@@ -142,18 +144,6 @@ def _directory_lock() -> Iterator[None]:
     with transaction.atomic():
         list(Service.objects.filter(scim=True).order_by("pk").select_for_update(no_key=True))
         yield
-
-
-def _is_user(request: ScimRequest) -> bool:
-    return attribute(_SERVICE.match(request).endpoint) == "users"
-
-
-def _is_group(request: ScimRequest) -> bool:
-    return attribute(_SERVICE.match(request).endpoint) == "groups"
-
-
-def _id(request: ScimRequest) -> str:
-    return _SERVICE.match(request).resource_id or ""
 
 
 def _read(request: ScimRequest) -> dict[str, Any]:
