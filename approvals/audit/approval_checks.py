@@ -77,9 +77,10 @@ def faults_of_trails(approvals: Collection[str] = (), runs: Collection[str] = ()
     Call it in a snapshot, or under their locks.
     """
     public, last, first = keys.public_seal_keys(), tree.last_sealed_event(), dict[str, str]()
-    sealed = [event for event in rows.events_of(approvals, runs) if event.id <= last]
+    events = rows.events_of(approvals, runs)
+    sealed = [event for event in events if event.id <= last]
     against_leaves = leaf_checks.faults(tree.leaves_of([*approvals, *runs]), sealed, public)
-    for trail, fault in chain(against_leaves, faults(approvals, public)):
+    for trail, fault in chain(against_leaves, faults(approvals, events, public)):
         first.setdefault(str(trail), fault)
     return first
 
@@ -97,10 +98,12 @@ def refuse_if_altered(approval_id: UUID) -> None:
         )
 
 
-def faults(ids: Collection[str], public: SealKeys) -> Iterator[tuple[str | None, str]]:
-    """In a snapshot. Each comes with its approval's id."""
+def faults(
+    ids: Collection[str], trails: list[EventRow], public: SealKeys
+) -> Iterator[tuple[str | None, str]]:
+    """In the snapshot in which their `trails` were read. Each comes with its approval's id."""
     events, votes = defaultdict(list), defaultdict(list)
-    for event in rows.events_of(ids):
+    for event in trails:
         events[event.approval].append(event)
     for vote in sorted(map(_VoteRow._make, rows.each_of(_VOTES, ids)), key=lambda vote: vote.id):
         votes[vote.approval].append(vote)

@@ -160,7 +160,8 @@ class Verifier:
                     ids = [id for (id,) in _FIRST_APPROVALS.run(_APPROVALS_AT_ONCE)]
                 else:
                     ids = [id for (id,) in _NEXT_APPROVALS.run(_APPROVALS_AT_ONCE, after)]
-                found = [_fault(text) for _, text in approval_checks.faults(ids, self._public)]
+                faults = approval_checks.faults(ids, rows.events_of(ids), self._public)
+                found = [_fault(text) for _, text in faults]
             # A damaged id may be read as less than it is, and so come up again.
             is_last = len(ids) < _APPROVALS_AT_ONCE or ids[-1] == after
             after = ids[-1] if ids else None
