@@ -12,6 +12,7 @@ from waypost_client import exact
 from waypost_client.calls import Fields
 from waypost_client.errors import Erased, Invalid
 from waypost_client.records import Json
+from waypost_client.subjects import spelling_of
 from waypost_client.values import below
 
 URL = "http://waypost.invalid"
@@ -163,9 +164,11 @@ def _read_subjects(given: Any) -> list[str]:
         raise invalid("/subjects", "Must be a list of at most 20.")
     first: dict[str, str] = {}
     for index, each in enumerate(given):
-        if not (isinstance(each, str) and 0 < len(each.strip()) <= 200):
+        if not (
+            isinstance(each, str) and len(each.strip()) <= 200 and 0 < len(spelling_of(each)) <= 200
+        ):
             raise invalid(f"/subjects/{index}", "Must be text of 1 to 200 characters.")
-        first.setdefault(" ".join(each.casefold().split()), each.strip())
+        first.setdefault(spelling_of(each), each.strip())
     return list(first.values())
 
 

@@ -8,8 +8,9 @@ from tests.sdk.server_and_stand_in.worlds import DRAFT
 
 def test_subjects_are_kept_once_each_and_a_blank_one_is_refused(world, key):
     waypost = world.client()
+    spellings = [" Order:1 ", "order:1", "order : 1", "\uff4frder:\u200b1"]
 
-    approval = waypost.register("Refund", key=key, subjects=[" Order:1 ", "order:1", "team:2"])
+    approval = waypost.register("Refund", key=key, subjects=[*spellings, "team:2"])
 
     assert (approval.subjects, approval.erased_at) == (("Order:1", "team:2"), None)
     with pytest.raises(Invalid, match="/subjects/1"):
