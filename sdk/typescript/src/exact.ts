@@ -89,6 +89,24 @@ export function same(one: unknown, other: unknown): boolean {
   return write(one, "", [], true) === write(other, "", [], true);
 }
 
+/** A JSON pointer to a field, for two values that differ. It shows neither of them. */
+export function firstDifference(one: unknown, other: unknown, at = ""): string {
+  if (!isPlainObject(one) || !isPlainObject(other)) return at;
+  const ones = new Map(Object.entries(one));
+  const others = new Map(Object.entries(other));
+  for (const name of new Set([...others.keys(), ...ones.keys()])) {
+    const [a, b] = [ones.get(name), others.get(name)];
+    if (a === undefined || b === undefined ? a !== b : !same(a, b)) {
+      return firstDifference(a, b, pointerBelow(at, name));
+    }
+  }
+  return at;
+}
+
+function pointerBelow(at: string, name: string): string {
+  return `${at}/${name.toWellFormed().replaceAll("~", "~0").replaceAll("/", "~1")}`;
+}
+
 function write(value: unknown, at: string, parents: unknown[], isCanonical: boolean): string {
   if (value === null || typeof value === "boolean") return String(value);
   if (typeof value === "string") return quoted(value, at);
@@ -107,7 +125,7 @@ function write(value: unknown, at: string, parents: unknown[], isCanonical: bool
   const members = Object.entries(value)
     .filter(([, member]) => member !== undefined)
     .map(([name, member]) => {
-      const below = `${at}/${name.toWellFormed().replaceAll("~", "~0").replaceAll("/", "~1")}`;
+      const below = pointerBelow(at, name);
       return `${quoted(name, below)}:${write(member, below, path, isCanonical)}`;
     });
   return `{${(isCanonical ? members.sort() : members).join(",")}}`;

@@ -34,7 +34,7 @@ test("a number is compared by its value, and one that JavaScript rounded is refu
   const { draft } = await verifyReceipt(receipt, { ...expected, data: same });
 
   assert.deepEqual(draft.data, { id: same.id, amount: data.amount });
-  await refuses({ data: { ...data, id: Number(data.id) } }, "wrong_data");
+  await refuses({ data: { ...data, id: Number(data.id) } }, "wrong_data", /differs at "\/id"/);
 });
 
 test("an option that is undefined or misspelt skips no check", async () => {

@@ -18,6 +18,7 @@ from waypost_client import exact
 from waypost_client.errors import BadReceipt
 from waypost_client.proof.texts import text_of
 from waypost_client.records import Actor, Draft, Json
+from waypost_client.values import below
 
 KeySet = Json | str | bytes
 # Each file's name, with its SHA-256 digest in hex.
@@ -208,7 +209,9 @@ def _check_draft(draft: Draft, data: Any, text: str | None) -> None:
     except (TypeError, ValueError, ArithmeticError, RecursionError) as error:
         raise BadReceipt(f"The data is not JSON. {error}", "wrong_data") from None
     if not is_same:
-        raise BadReceipt("This is not the data that was approved.", "wrong_data")
+        place = _first_difference(data, draft.data)
+        where = f" It differs at {place[:200]!r}." if place else ""
+        raise BadReceipt(f"This is not the data that was approved.{where}", "wrong_data")
     if text is None and draft.data is None and draft.text is not None:
         raise BadReceipt("What was approved is a text. Give it as `text`.", "wrong_text")
     if text is not None and text != draft.text:
@@ -222,3 +225,14 @@ def _listed(files: Digests) -> list[tuple[str, str]] | None:
         return sorted((name, digest.lower()) for name, digest in pairs)
     except (AttributeError, TypeError, ValueError):
         return None
+
+
+def _first_difference(given: Any, approved: Any, at: str = "") -> str:
+    """A JSON pointer to a field, for two values that differ. It shows neither of them."""
+    if isinstance(given, dict) and isinstance(approved, dict):
+        for name in {**approved, **given}:
+            if name not in given or name not in approved:
+                return below(at, name)
+            if not exact.same(given[name], approved[name]):
+                return _first_difference(given[name], approved[name], below(at, name))
+    return at

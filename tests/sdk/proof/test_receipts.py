@@ -88,6 +88,24 @@ def test_it_is_accepted_only_for_what_was_approved(refund, changes, verdict):
 
 
 @pytest.mark.parametrize(
+    ("data", "ending"),
+    [
+        ({"to": {"iban": "DE2"}, "amount": 120.0}, "It differs at '/to/iban'."),
+        ({"to": {"iban": "DE1"}}, "It differs at '/amount'."),
+        ({"to": {"iban": "DE1"}, "amount": 120, "a/b": None}, "It differs at '/a~1b'."),
+        (None, "that was approved."),
+    ],
+)
+def test_other_data_is_refused_with_the_field_that_differs(data, ending):
+    case = Case(draft={"data": {"amount": 120, "to": {"iban": "DE1"}}})
+
+    with pytest.raises(BadReceipt) as refusal:
+        verify_receipt(case.receipt, keys=case.keys, policy="refunds", service="shop", data=data)
+
+    assert str(refusal.value).endswith(ending)
+
+
+@pytest.mark.parametrize(
     ("approved", "given", "verdict"),
     [
         ("12.50", 12.5, "accepted"),

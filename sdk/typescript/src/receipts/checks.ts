@@ -2,7 +2,7 @@
 
 import { createHash } from "node:crypto";
 import { BadReceipt, NotJson } from "../errors.ts";
-import { type JsonObject, parse, same } from "../exact.ts";
+import { firstDifference, type JsonObject, parse, same } from "../exact.ts";
 import { type Actor, type Answer, type Draft, readDraft } from "../records.ts";
 import { bare, isText, type KeySet, readReceipt } from "./signatures.ts";
 
@@ -151,7 +151,9 @@ function checkDraft(draft: Draft, data: unknown, text: unknown): void {
   }
   try {
     if (!same(data, draft.data)) {
-      throw new BadReceipt("This is not the data that was approved.", "wrong_data");
+      const place = firstDifference(data, draft.data);
+      const where = place && ` It differs at ${JSON.stringify(place.slice(0, 200))}.`;
+      throw new BadReceipt(`This is not the data that was approved.${where}`, "wrong_data");
     }
   } catch (error) {
     if (!(error instanceof NotJson)) throw error;
