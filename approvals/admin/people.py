@@ -193,21 +193,26 @@ class PersonAdmin(EditableAdmin[Person]):
         return slack_link_of(person)
 
     def save_model(self, request: HttpRequest, obj: Person, form: Any, change: bool) -> None:
-        by = signed_in(request).actor
         if change:
-            people.save_details(obj, form.changed_data, by=by)
-            if {"name", "email"} & set(form.changed_data):
-                self._warn_of(request, managed.about_people([obj]))
+            # Its details are stored after its groups.
+            Person.objects.lock(Q(pk=obj.pk))
         else:
             obj.set_unusable_password()
             obj.save()
-            people.record_added(obj, by=by)
+            people.record_added(obj, by=signed_in(request).actor)
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
-        moves = [(verb, group, form.instance) for verb, group in form.moves("groups")]
+        person, by = form.instance, signed_in(request).actor
+        if change and {"name", "email"} & set(form.changed_data):
+            self._warn_of(request, managed.about_people([person]))
+        moves = [(verb, group, person) for verb, group in form.moves("groups")]
         self._warn_of(request, people_warnings.about_memberships(moves))
         self._warn_of(request, managed.about_moves(group for _, group, _ in moves))
-        groups.set_groups(form.instance, form.cleaned_data["groups"], by=signed_in(request).actor)
+        groups.set_groups(person, form.cleaned_data["groups"], by=by)
+        if change:
+            # Last, because a new email blocks the commit of whoever is adding them to a group.
+            # If this then waited to add the same group, the two would deadlock.
+            people.save_details(person, form.changed_data, by=by)
 
     def response_add(
         self, request: HttpRequest, obj: Person, post_url_continue: str | None = None

@@ -6,7 +6,8 @@ import pytest
 from django.db import connection
 
 from approvals.access import people
-from approvals.models import Person
+from approvals.models import DirectoryGroup, Person
+from tests.admin.staff import Staff
 from tests.support import cast
 from tests.support.scim import emails, entries, members_of, op, person_of, refusal
 from tests.support.transactions import committing_late, someone_waits_for_a_lock
@@ -62,6 +63,18 @@ def test_a_patch_of_a_name_does_not_undo_an_admins_deactivation(scim):
     )
 
     assert not person_of(user).is_active
+
+
+def test_an_admin_changes_an_email_and_adds_a_group_while_the_directory_adds_that_group(scim):
+    user, group, admin = scim.user(), scim.group(), Staff("admin-1", "admin")
+    changes = {"email": "other@example.com", "groups": [DirectoryGroup.objects.get().group_id]}
+
+    overlapping(
+        lambda: scim.patch(group, op("add", "members", entries(user))),
+        lambda: admin.edit(person_of(user), **changes),
+    )
+
+    assert (person_of(user).email, members_of(group)) == ("other@example.com", ["finance-1"])
 
 
 def test_someone_who_is_just_being_given_a_role_keeps_their_email(scim):
