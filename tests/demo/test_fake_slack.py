@@ -103,13 +103,11 @@ def test_a_call_needs_the_right_token_and_scope(slack, web, user):
     assert refusal(web.chat_postMessage, channel=channel.id, text="Hi") == "not_in_channel"
 
 
-def test_an_outsider_has_no_email_and_gets_no_private_reply_in_a_foreign_channel(slack, web, user):
+def test_an_outsider_has_no_email(slack, web, user):
     outsider = slack.add_user("partner-1", "partner-1@example.org", team_id="T0OTHER")
     assert web.users_lookupByEmail(email=user.email.upper())["user"]["id"] == user.id
     assert refusal(web.users_lookupByEmail, email=outsider.email) == "users_not_found"
     assert "email" not in web.users_info(user=outsider.id)["user"]["profile"]
-    reply = {"channel": slack.add_channel("finance", user).id, "user": outsider.id, "text": "No"}
-    assert refusal(web.chat_postEphemeral, **reply) == "user_not_in_channel"
 
 
 @pytest.mark.parametrize(
@@ -149,6 +147,12 @@ def test_mentions_and_links_are_live_only_in_mrkdwn(slack, web, user, block, men
     web.chat_postMessage(channel=user.id, text="&lt;!channel&gt;", blocks=[block])
     [message] = slack.direct_messages(user)
     assert (message.mentions, message.links, message.unfurls) == (mentions, links, links)
+
+
+def test_what_the_fake_does_not_model_is_refused(web, user):
+    post = {"channel": user.id, "text": "Refund"}
+    assert refusal(web.chat_postMessage, **post, thread_ts="1.2") == "invalid_arguments"
+    assert refusal(web.chat_postEphemeral, **post, user=user.id) == "unknown_method"
 
 
 def test_blocks_that_each_fit_can_be_too_long_together(web, user):
@@ -234,16 +238,20 @@ def test_a_response_url_works_five_times_in_thirty_minutes(slack, user, message)
     second.send(text="Done", replace_original=True)
     assert [m.shown for m in slack.direct_messages(user)] == ["Done"]
     slack.clock.advance(30 * 60 + 1)
-    assert second.send(delete_original=True).status_code == 404
+    assert second.send(text="Late").status_code == 404
 
 
 def test_a_private_reply_is_for_one_person_and_is_not_sent_back_with_a_click(slack, web, user):
     other = slack.add_user("finance-2")
     channel = slack.add_channel("finance", user, other)
-    web.chat_postEphemeral(channel=channel.id, user=user.id, text="Refund", blocks=[actions({})])
+    web.chat_postMessage(channel=channel.id, text="Refund", blocks=[actions({})])
+    click = slack.click(user, slack.messages(channel)[0], "Approve")
+    WebhookClient(click.payload["response_url"]).send(text="Sure?", blocks=[actions({})])
     [reply] = slack.private_replies(user)
     assert "message" not in slack.click(user, reply, "Approve").payload
-    assert refusal(web.chat_delete, channel=channel.id, ts=reply.ts) == "message_not_found"
+    assert (
+        refusal(web.chat_update, channel=channel.id, ts=reply.ts, text="Hi") == "message_not_found"
+    )
     with pytest.raises(Impossible):
         slack.click(other, reply, "Approve")
 

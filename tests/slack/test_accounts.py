@@ -30,6 +30,7 @@ def post(slack, reviewer_1, ask):
         ({"is_restricted": True}, "is a guest"),
         ({"is_ultra_restricted": True}, "is a guest"),
         ({"team_id": "T0OTHER"}, "another workspace"),
+        ({"team_id": "T0OTHER", "other_teams": ("T0THIRD",)}, "another workspace"),
         ({"is_bot": True}, "is a bot"),
         ({"is_email_confirmed": False}, "no confirmed email address"),
     ],
@@ -42,6 +43,12 @@ def test_a_reviewers_address_opens_nothing_to_an_account_that_is_no_member(
     assert why in slack.told(impostor)
     assert slack.dialog(impostor) is None
     assert not SlackAccount.objects.exclude(user_id=None)
+
+
+def test_on_enterprise_grid_a_member_may_have_another_home_workspace(slack, post, reviewer_1):
+    member = slack.account_of(reviewer_1, team_id="T0OTHER", other_teams=(slack.team_id,))
+    post(member)
+    assert slack.dialog(member) is not None
 
 
 def test_a_guest_with_a_reviewers_address_is_sent_nothing(slack, reviewer_1, ask):

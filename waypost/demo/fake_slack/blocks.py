@@ -154,9 +154,7 @@ _MODAL = Draft202012Validator(
             blocks=_list(_BLOCK, 100, fewest=0),
             private_metadata=_string(3000, 0),
             callback_id=_string(255, 0),
-            external_id=_string(255, 0),
             clear_on_close=_FLAG,
-            notify_on_close=_FLAG,
         )
     )
 )

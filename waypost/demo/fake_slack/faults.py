@@ -14,14 +14,11 @@ class Rate:
 RATES = {
     # For each channel. The others are for the workspace.
     "chat.postMessage": Rate(60, burst=5),
-    "chat.postEphemeral": Rate(100, burst=100),
     "chat.update": Rate(50, burst=50),
-    "chat.delete": Rate(50, burst=50),
     "conversations.open": Rate(50, burst=50),
     "users.info": Rate(100, burst=100),
     "users.lookupByEmail": Rate(50, burst=50),
     "views.open": Rate(100, burst=100),
-    "views.update": Rate(100, burst=100),
     "apps.connections.open": Rate(50, burst=50),
 }
 

@@ -96,12 +96,7 @@ class Interactions(Workspace):
 
     def close_dialog(self, user: User) -> None:
         with self.changed:
-            view = self.views.pop(user.id, None)
-        if view and view.modal.get("notify_on_close"):
-            closed = methods.view_json(self, view)
-            self._note(
-                self.deliver(self._payload("view_closed", user, view=closed, is_cleared=False))
-            )
+            self.views.pop(user.id, None)
 
     def deliver(self, payload: Json) -> Ack:
         """Sends any payload, such as `ack.payload` a second time."""
@@ -190,8 +185,7 @@ class Interactions(Workspace):
                 "message_ts": message.ts,
                 "channel_id": channel.id,
                 "is_ephemeral": bool(message.only_for),
-            }
-            | ({"thread_ts": message.thread_ts} if message.thread_ts else {}),
+            },
             "channel": {"id": channel.id, "name": channel.name},
             "state": {"values": {}},
             "response_url": f"{self.origin}/actions/{key}",
@@ -207,13 +201,12 @@ class Interactions(Workspace):
             raise Impossible("The app's manifest does not turn interactivity on.")
         trigger_id = f"{self.new_ts()}.{secrets.token_hex(8)}"
         self.triggers[trigger_id] = Grant(user.id, self.clock() + ACK_SECONDS, 1)
-        grid = {"id": self.enterprise_id, "name": "Fake Grid"} if self.enterprise_id else None
         return {
             "type": type,
             "api_app_id": self.app_id,
             "token": "deprecated-verification-token",
             "team": {"id": self.team_id, "domain": "fake"},
-            "enterprise": grid,
+            "enterprise": None,
             "is_enterprise_install": False,
             "user": {
                 "id": user.id,

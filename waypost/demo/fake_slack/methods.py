@@ -1,4 +1,4 @@
-"""The Web API's methods and the `response_url`, with Slack's own error codes."""
+"""The methods that Waypost calls, and the `response_url`, with Slack's own error codes."""
 
 import json
 import secrets
@@ -13,6 +13,8 @@ from waypost.demo.fake_slack.workspace import Channel, Message, User, View, Work
 # Characters of JSON in one message. Slack documents the error but not the number, which its
 # users have measured at a little over this.
 LONGEST_BLOCKS = 13_000
+# Waypost sends none of these. They are refused, so that no test passes by ignoring one.
+_NOT_MODELLED = ("attachments", "delete_original", "metadata", "thread_ts")
 
 
 class Refusal(Exception):
@@ -32,7 +34,7 @@ def auth_test(slack: Workspace, args: Json) -> Json:
         "user_id": slack.bot.id,
         "bot_id": slack.bot_id,
         "is_enterprise_install": False,
-    } | ({"enterprise_id": slack.enterprise_id} if slack.enterprise_id else {})
+    }
 
 
 def users_info(slack: Workspace, args: Json) -> Json:
@@ -61,14 +63,6 @@ def chat_post_message(slack: Workspace, args: Json) -> Json:
     return {"channel": message.channel, "ts": message.ts, "message": message_json(slack, message)}
 
 
-def chat_post_ephemeral(slack: Workspace, args: Json) -> Json:
-    channel = destination(slack, args)
-    user = _user(slack, _required(args, "user"))
-    if user.id not in channel.members or user.deleted:
-        raise Refusal("user_not_in_channel")
-    return {"message_ts": _post(slack, channel, args, only_for=user.id).ts}
-
-
 def chat_update(slack: Workspace, args: Json) -> Json:
     old = _message(slack, args)
     if slack.channels[old.channel].is_archived:
@@ -79,18 +73,13 @@ def chat_update(slack: Workspace, args: Json) -> Json:
     kept = {} if args.get("text") else {"text": old.text, "blocks": old.blocks}
     # This method has no arguments that stop unfurling.
     ignored = {"unfurl_links": True, "unfurl_media": True}
-    new = _rewrite(slack, old, {"metadata": old.metadata} | kept | args | ignored)
+    new = _rewrite(slack, old, kept | args | ignored)
     return {
         "channel": new.channel,
         "ts": new.ts,
         "text": new.text,
         "message": message_json(slack, new),
     }
-
-
-def chat_delete(slack: Workspace, args: Json) -> Json:
-    message = slack.posted.pop(_message(slack, args).ts)
-    return {"channel": message.channel, "ts": message.ts}
 
 
 def views_open(slack: Workspace, args: Json) -> Json:
@@ -106,17 +95,6 @@ def views_open(slack: Workspace, args: Json) -> Json:
     return {"view": view_json(slack, view)}
 
 
-def views_update(slack: Workspace, args: Json) -> Json:
-    external_id = args.get("external_id")
-    for old in slack.views.values():
-        if old.id == args.get("view_id") or old.modal.get("external_id", False) == external_id:
-            if args.get("hash", old.hash) != old.hash:
-                raise Refusal("hash_conflict")
-            view = show_view(slack, old.user, old.id, _decoded(args, "view"))
-            return {"view": view_json(slack, view)}
-    raise Refusal("not_found")
-
-
 # Each method, and the scope that it needs.
 METHODS: dict[str, tuple[Callable[[Workspace, Json], Json], str | None]] = {
     "auth.test": (auth_test, None),
@@ -124,11 +102,8 @@ METHODS: dict[str, tuple[Callable[[Workspace, Json], Json], str | None]] = {
     "users.lookupByEmail": (users_lookup_by_email, "users:read.email"),
     "conversations.open": (conversations_open, "im:write"),
     "chat.postMessage": (chat_post_message, "chat:write"),
-    "chat.postEphemeral": (chat_post_ephemeral, "chat:write"),
     "chat.update": (chat_update, "chat:write"),
-    "chat.delete": (chat_delete, "chat:write"),
     "views.open": (views_open, None),
-    "views.update": (views_update, None),
 }
 
 
@@ -141,14 +116,9 @@ def respond(slack: Workspace, key: str, args: Json) -> Json:
     if not grant.uses_left:
         raise Refusal("used_url", status=404)
     grant.uses_left -= 1
-    if _flag(args, "delete_original") or _flag(args, "replace_original"):
-        if (original := slack.posted.get(grant.message.ts)) is None:
-            raise Refusal("message_not_found", status=404)
-        if _flag(args, "delete_original"):
-            del slack.posted[original.ts]
-        else:
-            # The message keeps its audience, whatever `response_type` says.
-            _rewrite(slack, original, args)
+    if _flag(args, "replace_original"):
+        # The message keeps its audience, whatever `response_type` says.
+        _rewrite(slack, slack.posted[grant.message.ts], args)
     else:
         only_for = None if args.get("response_type") == "in_channel" else grant.user
         _post(slack, slack.channels[grant.message.channel], args, only_for)
@@ -182,11 +152,6 @@ def show_view(slack: Workspace, user: str, id: str, modal: Any) -> View:
 
 
 def message_json(slack: Workspace, message: Message) -> Json:
-    optional = {
-        "blocks": message.blocks,
-        "thread_ts": message.thread_ts,
-        "metadata": message.metadata,
-    }
     return {
         "type": "message",
         "user": slack.bot.id,
@@ -195,7 +160,7 @@ def message_json(slack: Workspace, message: Message) -> Json:
         "team": slack.team_id,
         "ts": message.ts,
         "text": message.text,
-    } | {key: value for key, value in optional.items() if value}
+    } | ({"blocks": message.blocks} if message.blocks else {})
 
 
 def view_json(slack: Workspace, view: View, values: Json | None = None) -> Json:
@@ -235,9 +200,8 @@ def _user_json(slack: Workspace, user: User) -> Json:
         found["is_restricted"] = user.is_restricted
         found["is_ultra_restricted"] = user.is_ultra_restricted
         found["is_email_confirmed"] = user.is_email_confirmed
-    if user.enterprise_id:
-        grid = {"id": user.id, "enterprise_id": user.enterprise_id, "teams": [user.team_id]}
-        found["enterprise_user"] = grid
+    if user.other_teams:
+        found["enterprise_user"] = {"id": user.id, "teams": [user.team_id, *user.other_teams]}
     return found
 
 
@@ -268,10 +232,7 @@ def _post(slack: Workspace, channel: Channel, args: Json, only_for: str | None =
     home = (slack.manifest or {}).get("features", {}).get("app_home", {})
     if channel.is_im and home.get("messages_tab_enabled") is False:
         raise Refusal("messages_tab_disabled")
-    # With an unknown parent, Slack posts the message outside any thread.
-    parent = slack.posted.get(str(args.get("thread_ts")))
-    thread = (parent.thread_ts or parent.ts) if parent and parent.channel == channel.id else None
-    blank = Message(channel.id, slack.new_ts(), "", [], [], [], [], thread, only_for=only_for)
+    blank = Message(channel.id, slack.new_ts(), "", [], [], [], [], only_for)
     return _rewrite(slack, blank, args)
 
 
@@ -284,16 +245,10 @@ def _rewrite(slack: Workspace, old: Message, args: Json) -> Message:
         raise Refusal("invalid_blocks", *problems)
     if len(json.dumps(content, ensure_ascii=False)) > LONGEST_BLOCKS:
         raise Refusal("msg_blocks_too_long")
-    if args.get("attachments"):
-        raise Refusal("invalid_attachments", "this fake does not know attachments")
+    if unknown := [name for name in _NOT_MODELLED if args.get(name)]:
+        raise Refusal("invalid_arguments", f"this fake does not know {unknown[0]}")
     if not text and not content:
         raise Refusal("no_text")
-    metadata = _decoded(args, "metadata", "invalid_metadata_format") or None
-    match metadata:
-        case None | {"event_type": str(), "event_payload": dict()}:
-            pass
-        case _:
-            raise Refusal("invalid_metadata_schema")
     parse = args.get("parse")
     names = parse == "full" or _flag(args, "link_names")
     live = [
@@ -306,7 +261,6 @@ def _rewrite(slack: Workspace, old: Message, args: Json) -> Message:
         old,
         text=text,
         blocks=blocks.with_ids(content),
-        metadata=metadata,
         mentions=[target for kind, target in live if kind == "mention"],
         links=links,
         unfurls=links if unfurls else [],

@@ -125,12 +125,10 @@ class Page:
     def _message(self, message: Message) -> Json:
         # No other object can get this id, because `_seen` keeps the message alive.
         key = f"{message.ts}.{id(message)}"
-        parent = self._slack.posted.get(message.thread_ts or "")
         return {
             "key": key,
             "time": datetime.fromtimestamp(float(message.ts), UTC).astimezone().strftime("%H:%M"),
             "is_private": bool(message.only_for),
-            "parent": markup.unescaped(parent.text) if parent else None,
             "text": _mrkdwn(message.text),
             "blocks": self._blocks(key, message, {}, {}),
         }

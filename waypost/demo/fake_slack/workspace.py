@@ -35,8 +35,8 @@ class User:
     is_bot: bool = False
     deleted: bool = False
     is_email_confirmed: bool = True
-    # On Enterprise Grid, the organisation that the account belongs to.
-    enterprise_id: str | None = None
+    # On Enterprise Grid, the further workspaces that the account belongs to.
+    other_teams: tuple[str, ...] = ()
 
 
 @dataclass
@@ -71,8 +71,6 @@ class Message(_Surface):
     # Live links in the text. A button's `url` is not among them.
     links: list[str]
     unfurls: list[str]
-    thread_ts: str | None = None
-    metadata: Json | None = None
     # The id of the one user who sees an ephemeral message.
     only_for: str | None = None
 
@@ -125,8 +123,6 @@ class Workspace:
     def __init__(self, clock: Callable[[], float], manifest: Json | None) -> None:
         self.clock = clock
         self.manifest = manifest
-        # Set it to put the workspace on Enterprise Grid.
-        self.enterprise_id: str | None = None
         # Guards all that follows. It is never held while the app is called.
         self.changed = threading.Condition()
         self.users: dict[str, User] = {}
@@ -165,7 +161,7 @@ class Workspace:
             return self.channels.setdefault(id, channel)
 
     def messages(self, channel: Channel) -> list[Message]:
-        """What every member sees, oldest first, with the replies in threads."""
+        """What every member sees, oldest first."""
         with self.changed:
             return [m for m in self.posted.values() if m.channel == channel.id and not m.only_for]
 
@@ -190,8 +186,7 @@ class Workspace:
         return self.manifest is None or scope in self.manifest["oauth_config"]["scopes"]["bot"]
 
     def is_outsider(self, user: User) -> bool:
-        same_grid = self.enterprise_id is not None and user.enterprise_id == self.enterprise_id
-        return user.team_id != self.team_id and not same_grid
+        return self.team_id not in (user.team_id, *user.other_teams)
 
     def new_id(self, prefix: str) -> str:
         return f"{prefix}{next(self._serial):010}"
