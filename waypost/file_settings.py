@@ -9,10 +9,10 @@ from urllib.parse import unquote
 
 from waypost import environment as env
 
-# By scheme: the back end, the extra that it needs, and that extra's library.
+# By scheme: the back end, the extra of django-storages that it needs, and that extra's library.
 _BUCKETS = {
     "s3": ("approvals.files.s3.S3Bucket", "s3", "boto3"),
-    "gs": ("approvals.files.gcs.GoogleBucket", "gcs", "google.cloud.storage"),
+    "gs": ("approvals.files.gcs.GoogleBucket", "google", "google.cloud.storage"),
 }
 # An address may hold a secret, so no message repeats one.
 _FORMS = "Must be a folder, file:///FOLDER, s3://BUCKET/PREFIX or gs://BUCKET/PREFIX."
@@ -59,7 +59,8 @@ def _in_bucket(scheme: str, address: str) -> dict[str, Any]:
     if {".", ".."} & set(steps) or "\\" in address:
         raise ValueError("Its prefix must have no backslash, and no . or .. between slashes.")
     if not (_is_installed("storages") and _is_installed(library)):
-        raise ValueError(f"{scheme}:// needs an extra: pip install 'waypost[{extra}]'")
+        # Not Waypost's own extra, since pip might look for that name in a public index.
+        raise ValueError(f"{scheme}:// needs a library: pip install 'django-storages[{extra}]'")
     options = {"bucket_name": bucket, "location": "/".join(filter(None, steps))}
     return {"BACKEND": backend, "OPTIONS": options}
 

@@ -72,7 +72,9 @@ def _google_tokens(url: str | None) -> Any:
     try:
         from waypost_client.google import IdTokens
     except ImportError:
-        raise WaypostError("--google needs the extra: waypost-client[google]") from None
+        raise WaypostError(
+            "--google needs a library: pip install 'google-auth[requests]'"
+        ) from None
     return IdTokens(url)
 
 

@@ -156,14 +156,14 @@ def test_files_are_in_the_data_folder_by_default(settings_with, tmp_path):
 
 @pytest.mark.parametrize(
     ("scheme", "absent", "extra"),
-    [("s3", "boto3", "s3"), ("s3", "storages", "s3"), ("gs", "google.cloud.storage", "gcs")],
+    [("s3", "boto3", "s3"), ("s3", "storages", "s3"), ("gs", "google.cloud.storage", "google")],
 )
 def test_a_bucket_without_its_library_names_the_extra(
     settings_with, monkeypatch, scheme, absent, extra
 ):
     monkeypatch.setitem(sys.modules, absent, None)
 
-    with pytest.raises(ImproperlyConfigured, match=rf"^WAYPOST_FILES_URL.*waypost\[{extra}\]"):
+    with pytest.raises(ImproperlyConfigured, match=rf"^WAYPOST_FILES_URL.*storages\[{extra}\]"):
         settings_with(WAYPOST_FILES_URL=f"{scheme}://receipts")
 
 

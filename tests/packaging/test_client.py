@@ -3,53 +3,30 @@
 import json
 import os
 import shlex
-import shutil
-import subprocess
-import sys
 import tarfile
 import venv
 from importlib import metadata
-from pathlib import Path
 
 import pytest
+import requests
 from packaging.requirements import Requirement
 
-from tests.support import mcp_settings
+from tests.packaging import sources
+from tests.packaging.sources import CHECKOUT, run
+from tests.support import hooks, mcp_settings
 from tests.support.api import Api
 from tests.support.printed import block
 
-CHECKOUT = Path(__file__).parents[2]
-OFFLINE = ["--isolated", "--no-index", "--no-deps", "--no-build-isolation"]
-
-
-def run(*command, **options):
-    finished = subprocess.run(command, capture_output=True, text=True, **options)
-    assert finished.returncode == 0, finished.stdout + finished.stderr
-
 
 def wheel(folder):
-    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, CHECKOUT / "sdk")
+    built = sources.build(CHECKOUT / "sdk", folder)
     with tarfile.open(next(folder.glob("*.tar.gz"))) as source:
         assert [name for name in source.getnames() if "/typescript/" in name] == []
-    [built] = folder.glob("*.whl")
     return built
 
 
 def git_url(folder):
-    untracked = shutil.ignore_patterns("node_modules")
-    shutil.copytree(CHECKOUT / "sdk", folder / "repository" / "sdk", ignore=untracked)
-    git = [
-        "git",
-        "-C",
-        folder / "repository",
-        "-c",
-        "user.name=t",
-        "-c",
-        "user.email=t@example.com",
-    ]
-    for arguments in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "The client"]):
-        run(*git, *arguments)
-    return f"git+{(folder / 'repository').as_uri()}#subdirectory=sdk"
+    return f"{sources.repository(folder, 'sdk')}#subdirectory=sdk"
 
 
 def link_dependencies(distribution, target):
@@ -65,11 +42,11 @@ def link_dependencies(distribution, target):
 
 def install(source, folder):
     """A Python that has nothing else, the folder of the client's commands, and their variables."""
-    target = folder / "target"
-    run(sys.executable, "-m", "pip", "install", *OFFLINE, "--target", target, source(folder))
+    target = sources.install(source(folder), folder / "target")
     [client] = metadata.distributions(path=[str(target)])
     assert (client.name, (target / "waypost_client/py.typed").exists()) == ("waypost-client", True)
     link_dependencies(client, target)
+    assert not (target / "django").exists()
     venv.create(folder / "bare", symlinks=True)
     environment = {
         "PYTHONPATH": os.pathsep.join([str(target), str(CHECKOUT / "tests/support/guard")]),
@@ -79,13 +56,24 @@ def install(source, folder):
 
 
 @pytest.mark.parametrize("source", [wheel, git_url])
-def test_it_asks_a_real_server(site, tmp_path, source):
+def test_its_commands_ask_a_real_server_and_check_its_evidence(site, tmp_path, source):
     python, commands, environment = install(source, tmp_path)
     environment.update(WAYPOST_URL=site.url, WAYPOST_TOKEN=site.shop.token)
     key = f"{tmp_path}/deploy"
-    site.reviewer.vote(site.shop.register(key=key, title="Deploy"))
+    site.reviewer.vote(approval := site.shop.register(key=key, title="Deploy"))
 
-    run(python, commands / "waypost-ask", "Deploy", "--key", key, env=environment, cwd=tmp_path)
+    def output_of(name, *arguments, **options):
+        return run(python, commands / name, *arguments, env=environment, cwd=tmp_path, **options)
+
+    assert json.loads(output_of("waypost-ask", "Deploy", "--key", key))["approved"] is True
+
+    evidence = site.shop.get(f"/approvals/{approval['id']}/evidence").text
+    (tmp_path / "keys.json").write_text(requests.get(f"{site.url}/.well-known/jwks.json").text)
+    assert "is genuine" in output_of("waypost-verify", "-", "--keys", "keys.json", input=evidence)
+
+    event = json.dumps(hooks.Session(site, "claude-code").event())
+    printed = output_of("waypost-hook", "--agent", "claude-code", "--wait", "0", input=event)
+    assert f"{site.url}/approvals/" in hooks.read("claude-code", printed).words
 
 
 @pytest.mark.sqlite

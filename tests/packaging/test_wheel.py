@@ -3,36 +3,28 @@
 import json
 import os
 import re
-import subprocess
-import sys
 import tarfile
+import tomllib
+from importlib import metadata
+from itertools import chain
 from pathlib import Path
 
 import pytest
 import requests
+from packaging.requirements import Requirement
 
+from tests.packaging import sources
+from tests.packaging.sources import CHECKOUT
 from tests.support.api import Api
 from tests.support.installation import Installation
 from tests.support.peers import Google
 from waypost.demo.fake_google import PROJECT
 
-CHECKOUT = Path(__file__).parents[2]
-
-
-def python(*arguments):
-    finished = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
-    assert finished.returncode == 0, finished.stdout + finished.stderr
-
 
 @pytest.fixture(scope="module")
 def target(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
-    # By way of the source archive, so that a file missing from either one shows.
-    python("-m", "build", "--no-isolation", "--outdir", folder, CHECKOUT)
-    [wheel] = folder.glob("*.whl")
-    offline = ["--isolated", "--no-index", "--no-deps", "--disable-pip-version-check"]
-    python("-m", "pip", "install", *offline, "--target", folder / "target", wheel)
-    return folder / "target"
+    return sources.install(sources.build(CHECKOUT, folder), folder / "target")
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +58,36 @@ def test_the_wheel_holds_every_module_template_and_static_file(target):
     assert top_level == {"approvals", "bin", "runs", "waypost", "waypost_client"}
 
 
+@pytest.mark.sqlite
+def test_a_git_url_installs_the_same_files_as_the_wheel(target, tmp_path):
+    def contents(folder):
+        files = (each for each in folder.glob("*/**/*") if each.is_file())
+        made_here = re.compile(r"__pycache__|dist-info/(RECORD|direct_url.json)")
+        kept = (each for each in files if not made_here.search(str(each)))
+        return {str(each.relative_to(folder)): each.read_bytes() for each in kept}
+
+    code = ("approvals", "runs", "waypost", "sdk", "templates", "static", "examples", "docs")
+    url = sources.repository(tmp_path, *code, "pyproject.toml", "README.md", "LICENSE")
+
+    from_git, from_wheel = contents(sources.install(url, tmp_path / "target")), contents(target)
+
+    assert {name for name, _ in from_git.items() ^ from_wheel.items()} == set()
+    assert {"bin/waypost-hook", "bin/waypost-mcp", "waypost/docs/runbook.md"} <= from_git.keys()
+
+
+def test_no_dependency_has_one_of_the_project_s_own_names(target):
+    """They are in no package index, so whatever pip found there would be someone else's."""
+    [server] = metadata.distributions(path=[str(target)])
+    client = tomllib.loads((CHECKOUT / "sdk/pyproject.toml").read_text())["project"]
+    extras = chain(*client["optional-dependencies"].values())
+
+    names = {
+        Requirement(each).name for each in (*server.requires, *client["dependencies"], *extras)
+    }
+
+    assert [name for name in names if name.lower().startswith("waypost")] == []
+
+
 def test_the_source_archive_holds_neither_the_typescript_client_nor_node_s_packages(target):
     with tarfile.open(next(target.parent.glob("*.tar.gz"))) as source:
         names = source.getnames()
@@ -75,8 +97,8 @@ def test_the_source_archive_holds_neither_the_typescript_client_nor_node_s_packa
 
 def test_nothing_is_read_from_the_checkout(installed, target):
     script = (
-        "import approvals, waypost; from django.conf import settings; "
-        "print(approvals.__file__, waypost.__file__, *settings.STATICFILES_DIRS, "
+        "import approvals, waypost.examples.order as flow; from django.conf import settings; "
+        "print(approvals.__file__, flow.__file__, *settings.STATICFILES_DIRS, "
         "*settings.TEMPLATES[0]['DIRS'], sep='\\n')"
     )
 
