@@ -59,7 +59,7 @@ class Client:
     def run(self, flow: str) -> Any:
         """Start a run, and wait until it has completed."""
         token = self._credentials.service_token
-        run = self._api.call(token, "/runs", {"flow": flow, "key": uuid4().hex})
+        run = self._api.call(token, "/runs?wait=60", {"flow": flow, "key": uuid4().hex})
         while run["status"] == "running":
             run = self._api.call(token, f"/runs/{run['id']}?wait=60")
         if run["status"] != "completed":

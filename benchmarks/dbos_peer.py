@@ -70,7 +70,6 @@ def answer(path: list[str], body: Any) -> dict[str, Any]:
             DBOS.send(approval_id, body, "vote")
             return {}
         case ["api", "v1", "runs"]:
-            # Waiting in this request spares DBOS the second one that Waypost's client makes.
             with SetWorkflowID(body["key"]):
                 ten_steps()
             return {"status": "completed"}

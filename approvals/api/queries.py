@@ -110,4 +110,4 @@ class UploadQuery(Query):
 
 class ReadQuery(Query):
     wait: Annotated[float, PlainValidator(_read_wait, json_schema_input_type=float)] = 0
-    """Answer as soon as the approval ends, or after this many seconds, 60 at most."""
+    """Answer as soon as it has ended, or after this many seconds, 60 at most."""

@@ -92,7 +92,8 @@ SCOPE_KEY = "waypost.hold"
 class Hold:
     until: futures.Future[None] | None = None
     seconds: float = 0
-    key: Any = None
+    # What the view needs on its second run, when the request's body is gone.
+    note: Any = None
     # On the second run, which must answer with whatever there is.
     is_over: bool = False
     # How long the server keeps back an answer that is ready.
@@ -106,9 +107,9 @@ def delay(request: HttpRequest, seconds: float) -> None:
 
 
 def held_for(request: HttpRequest) -> Any:
-    """On a request's second run, what it was waiting for."""
+    """On a request's second run, what it was waiting for, or the note that it left."""
     slot = _slot(request)
-    return slot.key if slot and slot.is_over else None
+    return slot.note if slot and slot.is_over else None
 
 
 def _slot(request: HttpRequest) -> Hold | None:
@@ -116,7 +117,9 @@ def _slot(request: HttpRequest) -> Hold | None:
     return slot
 
 
-def hold(request: HttpRequest, watch: Watch[Key], key: Key, seconds: float) -> bool:
+def hold(
+    request: HttpRequest, watch: Watch[Key], key: Key, seconds: float, note: Any = None
+) -> bool:
     """True if the server will do the waiting; False if it is over and the view should answer."""
     slot = _slot(request)
     if slot is None:
@@ -127,5 +130,5 @@ def hold(request: HttpRequest, watch: Watch[Key], key: Key, seconds: float) -> b
         finished.cancel()
         return False
     if not slot.is_over:
-        slot.until, slot.seconds, slot.key = watch.until_finished(key), seconds, key
+        slot.until, slot.seconds, slot.note = watch.until_finished(key), seconds, note or key
     return not slot.is_over

@@ -18,10 +18,12 @@ _operation = partial(operation, tag="runs", body=RunBody)
 START = _operation(
     "start_run",
     "Start a run",
-    "For a service. Safe to repeat: the same key with the same body gives the same run.",
+    "For a service. Safe to repeat: the same key with the same body gives the same run. "
+    "A wait that runs out gives the run as it stands, so read its `status`.",
     request=RunRequest,
     answers={201: "A new run", 200: "A repeat"},
     refusals=[400, 413, 422, 429],
+    parameters=parameters(ReadQuery),
 )
 LIST = _operation(
     "list_runs",

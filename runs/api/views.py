@@ -76,11 +76,19 @@ class Runs(RunRoute):
 
     @schema.START
     def post(self, request: Request) -> Response:
-        run, is_new = starting.start(self.service, self.read_keyed_body())
+        if (started := long_polls.held_for(request)) is None:
+            # Without `wait` the query is ignored, as it was before this route had one.
+            wait = ReadQuery.read(request.GET).wait if "wait" in request.GET else 0
+            run, is_new = starting.start(self.service, self.read_keyed_body())
+            started = run.id, is_new
+            may_wait = wait and not run.ended_at
+            if may_wait and long_polls.hold(request, turns.endings, run.id, wait, note=started):
+                return Response(status=HTTPStatus.NO_CONTENT)
+        id, is_new = started
         return Response(
-            show_run(self.find(run.id)),
+            show_run(self.find(id)),
             status=HTTPStatus.CREATED if is_new else HTTPStatus.OK,
-            headers={"Location": f"{request.path_info}/{run.id.hex}"},
+            headers={"Location": f"{request.path_info}/{id.hex}"},
         )
 
 

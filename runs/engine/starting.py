@@ -80,4 +80,5 @@ def begin(run: Run) -> Run:
     reports.started(run)
     with taking_turn(run.id, carries_on=True) as turn:
         events.start(turn)
+    vars(run).update(vars(turn.ledger.run))
     return run

@@ -204,10 +204,15 @@ def ack(
     return Approval.from_json((yield Request("POST", path, body=body)))
 
 
-def start_run(flow: str, *, key: str, input: Any = None, subjects: Subjects = None) -> Call[Run]:
-    """Start a run of one of the server's flows. The same key again gives the same run."""
+def start_run(
+    flow: str, *, key: str, input: Any = None, subjects: Subjects = None, wait: Timeout = None
+) -> Call[Run]:
+    """Start a run of one of the server's flows. The same key again gives the same run.
+
+    With `wait`, of up to 60 seconds, it gives the run as soon as that has ended, or else as it is.
+    """
     body = as_sent({"flow": flow, "key": key, "input": input, "subjects": subjects})
-    return Run.from_json((yield Request("POST", "runs", body=body)))
+    return Run.from_json((yield Request("POST", "runs", body=body, wait=seconds_in(wait or 0))))
 
 
 def runs(

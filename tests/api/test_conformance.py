@@ -168,7 +168,8 @@ def test_the_run_routes_answer_as_the_schema_says(schema, probe, flows):
     artifact = ended["state"]["save"]["$artifact"]
     waiting = flows.start(WAITING)
     real = {
-        "start_run": lambda: request({"flow": "waiting", "key": uuid4().hex}),
+        # One that did not end would last as long as a generated `wait`.
+        "start_run": lambda: request({"flow": "saving", "key": uuid4().hex}),
         "list_runs": request,
         "read_run": lambda: request(id=ended["id"]),
         "cancel_run": lambda: request(id=flows.start(WAITING)["id"]),
@@ -176,10 +177,15 @@ def test_the_run_routes_answer_as_the_schema_says(schema, probe, flows):
         "read_artifact": lambda: request(id=ended["id"], artifact=artifact),
     }
 
-    served = {
-        name: succeeded(probe(operation, real[name]))
-        for name, operation in operations(schema, "runs").items()
-    }
+    drainers = embedded.start()
+    try:
+        served = {
+            name: succeeded(probe(operation, real[name]))
+            for name, operation in operations(schema, "runs").items()
+        }
+    finally:
+        wake_through(None)
+        drainers.stop()
 
     assert served == {name: {"service"} for name in real} | {"list_runs": {"person", "service"}}
 

@@ -43,6 +43,24 @@ def test_a_bad_request_names_its_field(shop, change, pointer, cause):
     assert cause in response.json()["detail"]
 
 
+@pytest.mark.parametrize("query", ["wait=61", "wait=-1", "wait=soon", "wait=1&wait=2"])
+def test_a_bad_wait_is_refused_as_in_a_read_and_starts_nothing(flows, shop, query):
+    other = flows.start(FLOW)
+
+    response = shop.post(f"/runs?{query}", BODY)
+
+    assert refusal(response) == (400, "invalid", "/wait")
+    assert response.json()["errors"] == shop.get(f"/runs/{other['id']}?{query}").json()["errors"]
+    assert shop.get("/runs?key=k").json()["results"] == []
+
+
+def test_a_wait_that_runs_out_gives_the_run_as_it_stands(shop):
+    first, repeat = (shop.post("/runs?wait=0.01", BODY) for _ in range(2))
+
+    assert (first.status_code, repeat.status_code) == (201, 200)
+    assert first.json()["status"] == repeat.json()["status"] == "waiting"
+
+
 def test_a_flow_needs_its_grant():
     response = api_of(grants.add_service("other")).post("/runs", BODY)
     assert refusal(response) == (403, "not_granted", "/flow")
