@@ -73,9 +73,13 @@ def in_database(work: Callable[[], T], *, locks_a_run: bool = False) -> Future[T
     return job
 
 
+def holds_a_connection() -> bool:
+    return any(each.connection for each in connections.all(initialized_only=True))
+
+
 def read(work: Callable[[], T]) -> T:
     """A step that has used the ORM holds a connection, and must not wait for a second one."""
-    if any(each.connection for each in connections.all(initialized_only=True)):
+    if holds_a_connection():
         # Its errors excuse nothing: the step itself may have broken it, and would again.
         return work()
     return in_database(work).result()

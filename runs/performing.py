@@ -1,12 +1,16 @@
-"""One attempt at a step: the only place where users' code is called."""
+"""Attempts at steps: the only place where users' code is called.
+
+The code runs in a new thread, and the caller's thread is its watchdog.
+"""
 
 import asyncio
+import contextvars
 import inspect
 import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent import futures
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any
 
@@ -34,6 +38,8 @@ logger = logging.getLogger(__name__)
 ONLY_GATE = ""
 # Keeps a wait from spinning while the stopwatch stands just short of the limit.
 _SHORTEST_WAIT_SECONDS = 0.01
+# The watchdog is not told when the next attempt begins, which may have a shorter timeout.
+_LONGEST_WAIT_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -50,27 +56,61 @@ class Attempt:
     # Called last, in each thread in which the code ran.
     clean_up: Callable[[], None] = lambda: None
     # Given code that has outlasted its timeout and its grace, and still holds its thread.
-    abandon: Callable[[futures.Future[Outcome]], None] = lambda _: None
+    abandon: Callable[[futures.Future[Any]], None] = lambda _: None
+    # The code runs in this, so what it sets in context variables reaches no other attempt.
+    context: contextvars.Context = field(default_factory=contextvars.copy_context)
 
 
-def perform(attempt: Attempt) -> tuple[Outcome, int]:
-    """The outcome, and the milliseconds that count against timeouts."""
-    allowed_ms = allowance_ms(attempt.flow.outline, attempt.step)
-    if allowed_ms <= 0:
-        return Failed("No time was left for it."), 0
-    watch, seconds = Stopwatch(), allowed_ms / 1000
-    work = in_thread(lambda: _outcome_of(attempt, watch, seconds))
-    while not work.done() and (wait := _next_wait(watch, seconds)):
-        futures.wait([work], wait)
-    took = watch.seconds()
-    if work.done() and took < seconds:
-        return work.result(), int(took * 1000)
+def perform(
+    first: Attempt, then: Callable[[Outcome, int], Attempt | None] = lambda *_: None
+) -> tuple[Outcome, int]:
+    """The outcome of the last attempt, and the milliseconds that count against timeouts.
+
+    `then` gets both after each attempt that succeeds, and may give another for the same thread.
+    """
+    timed = _Timed(first)
+
+    def one_after_another() -> tuple[Outcome, int]:
+        nonlocal timed
+        while True:
+            outcome, took_ms = timed.run()
+            if not (isinstance(outcome, Succeeded) and (following := then(outcome, took_ms))):
+                return outcome, took_ms
+            timed = _Timed(following)
+
+    work = in_thread(one_after_another)
+    while wait := timed.next_wait():
+        if futures.wait([work], wait).done:
+            return work.result()
     # A thread cannot be stopped. Waiting keeps a retry or a compensation from overtaking it.
-    if futures.wait([work], attempt.grace_seconds).not_done:
-        attempt.abandon(work)
-    return Failed(
-        f"It timed out after {spell(timedelta(seconds=seconds))}.", unknown=True
-    ), allowed_ms
+    if futures.wait([work], timed.attempt.grace_seconds).not_done:
+        timed.attempt.abandon(work)
+    return timed.out_of_time()
+
+
+class _Timed:
+    def __init__(self, attempt: Attempt) -> None:
+        self.attempt, self._watch = attempt, Stopwatch()
+        self._allowed_ms = allowance_ms(attempt.flow.outline, attempt.step)
+        self._seconds = self._allowed_ms / 1000
+
+    def run(self) -> tuple[Outcome, int]:
+        if self._allowed_ms <= 0:
+            return self.out_of_time()
+        outcome = self.attempt.context.run(_outcome_of, self.attempt, self._watch, self._seconds)
+        # For good, so that this thread and the watchdog agree on whether it ended in time.
+        self._watch.pause()
+        took = self._watch.seconds()
+        return (outcome, int(took * 1000)) if took < self._seconds else self.out_of_time()
+
+    def next_wait(self) -> float:
+        return min(_next_wait(self._watch, self._seconds), _LONGEST_WAIT_SECONDS)
+
+    def out_of_time(self) -> tuple[Outcome, int]:
+        if self._allowed_ms <= 0:
+            return Failed("No time was left for it."), 0
+        after = spell(timedelta(seconds=self._seconds))
+        return Failed(f"It timed out after {after}.", unknown=True), self._allowed_ms
 
 
 def _next_wait(watch: Stopwatch, seconds: float) -> float:

@@ -1,7 +1,7 @@
 """The loop that works through one queue. Both drivers run it, in a thread for each queue.
 
-It alone talks to the database, leasing and settling in batches, so a queue needs one connection
-however many rows are in progress. It gives that connection back whenever it waits.
+It leases and settles in batches, so it needs one connection however many rows are in progress. It
+gives that connection back whenever it waits.
 """
 
 import logging
@@ -59,9 +59,8 @@ class Drainer(Generic[Row, Outcome]):
 
     def has_room_for(self, row: Row) -> bool:
         """Other threads ask this, so the capacity may be overrun by a row for each of them."""
-        is_behind = self._backlog or self._stopping.is_set()
         rows = [*self._adopted.copy(), *self._rows()]
-        return not is_behind and leases.has_room(self.queue, row, rows)
+        return self._takes_more() and leases.has_room(self.queue, row, rows)
 
     def adopt(self, row: Row) -> None:
         """Work on a row that another thread of this process has leased."""
@@ -108,6 +107,9 @@ class Drainer(Generic[Row, Outcome]):
                 self._wait()
         self._crew.dismiss()
         connection.close()
+
+    def _takes_more(self) -> bool:
+        return not (self._backlog or self._stopping.is_set())
 
     def _rows(self) -> list[Row]:
         return [job.row for job in self._in_progress.copy().values()]
@@ -201,20 +203,24 @@ class Drainer(Generic[Row, Outcome]):
                     # Nothing has been done yet, so its lease is simply left to lapse.
                     logger.exception("Row %s of the %s queue failed.", row.pk, self.queue.name)
                     continue
-                work = self._crew.start(partial(self._perform, row), busy=len(self._in_progress))
-            self._in_progress[work] = Job(row, work)
-            work.add_done_callback(self._on_finish)
+                job: Job[Row, Outcome] = Job(row, self._takes_more)
+                job.work = self._crew.start(
+                    partial(self._perform, job), busy=len(self._in_progress)
+                )
+            self._in_progress[job.work] = job
+            job.work.add_done_callback(self._on_finish)
 
     def _fail_to_start(self, rows: list[Row], error: Exception) -> None:
         """As if their work had raised the error, so that they are given back."""
         for row in rows:
-            work = Future[Outcome]()
-            work.set_exception(error)
-            self._in_progress[work] = Job(row, work)
+            job: Job[Row, Outcome] = Job(row)
+            job.work = Future()
+            job.work.set_exception(error)
+            self._in_progress[job.work] = job
 
-    def _perform(self, row: Row) -> Outcome:
+    def _perform(self, job: Job[Row, Outcome]) -> Outcome:
         try:
-            return self.queue.perform(row)
+            return self.queue.perform_in(job)
         finally:
             close_old_connections()
 

@@ -14,7 +14,7 @@ from approvals.outages import is_outage
 from approvals.telemetry.subjects import about
 from approvals.work import backoff, leases
 from approvals.work.faults import is_conflict, is_passing
-from approvals.work.queues import Outcome, Queue, Row
+from approvals.work.queues import Outcome, Queue, Row, Slot
 
 logger = logging.getLogger(__name__)
 
@@ -25,16 +25,14 @@ _AGAIN_AFTER = timedelta(seconds=1)
 
 
 @dataclass
-class Job(Generic[Row, Outcome]):
-    row: Row
-    work: Future[Outcome]
+class Job(Slot[Row], Generic[Row, Outcome]):
+    work: Future[Outcome] = field(init=False)
     # What the work raised, and then each error with which recording it was refused.
     faults: list[BaseException] = field(default_factory=list)
     # An outage or a deadlock puts recording off. The outcome is kept, and the lease renewed.
     postponements: int = 0
     postponed_until: float = 0
     is_taken_over: bool = False
-    is_settled: bool = False
 
     def is_ready(self) -> bool:
         return self.work.done() and self.postponed_until <= time.monotonic()
@@ -51,7 +49,8 @@ def settle(queue: Queue[Row, Outcome], finished: list[Job[Row, Outcome]]) -> Non
     """In one transaction, but for any that have had trouble. Only an outage is raised."""
     together: list[Job[Row, Outcome]] = []
     alone: list[Job[Row, Outcome]] = []
-    for job in sorted(finished, key=lambda job: queue.lock_order(job.row)):
+    unsettled = [job for job in finished if not job.is_settled]
+    for job in sorted(unsettled, key=lambda job: queue.lock_order(job.row)):
         if not job.faults and (error := job.work.exception()) is not None:
             _note_fault(queue, job, error)
         (alone if job.faults or job.postponements else together).append(job)

@@ -1,7 +1,8 @@
 """What a kind of work must say about itself in order to be drained."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -14,6 +15,16 @@ Row = TypeVar("Row", bound=Leased)
 Outcome = TypeVar("Outcome")
 
 SERVICE = "service_id"
+
+
+@dataclass
+class Slot(Generic[Row]):
+    """One part of a queue's capacity. The drainer renews and settles the row that is in it."""
+
+    row: Row
+    # False while other rows wait for room, or the process is stopping.
+    may_be_kept: Callable[[], bool] = lambda: False
+    is_settled: bool = False
 
 
 class Queue(ABC, Generic[Row, Outcome]):
@@ -64,6 +75,13 @@ class Queue(ABC, Generic[Row, Outcome]):
     @abstractmethod
     def perform(self, row: Row) -> Outcome:
         """Do the slow part, in a thread of its own and outside any transaction."""
+
+    def perform_in(self, slot: Slot[Row]) -> Outcome:
+        """A queue may settle the row itself, and put a row that it has leased in the same slot.
+
+        The outcome is that of the slot's last row.
+        """
+        return self.perform(slot.row)
 
     @abstractmethod
     def settle(self, row: Row, outcome: Outcome) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from copy import copy
-from dataclasses import fields
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -14,7 +13,7 @@ from approvals.work.wakeups import hand_over, wake
 from runs.definition.outline import Kind
 from runs.engine import catalog
 from runs.models import Run, StoredCheckpoint
-from runs.planner.checkpoints import Checkpoint, Milestone, Progress, StepStatus
+from runs.planner.checkpoints import Checkpoint, Milestone, StepStatus
 
 STEPS = "steps"
 _BATCH = 500
@@ -33,7 +32,7 @@ _ONE_DUE = sql.Statement(
 class StoredLedger:
     def __init__(self, stored: Run, now: datetime, locked: Iterable[StoredCheckpoint]) -> None:
         self.stored, self._now = stored, now
-        self.run = Progress(**{each.name: getattr(stored, each.name) for each in fields(Progress)})
+        self.run = stored.as_planned()
         self._saved_run = copy(self.run)
         self._checkpoints: dict[str, Checkpoint] = {}
         # Each as the database has it. One that is missing here is new.
@@ -97,16 +96,16 @@ class StoredLedger:
 
     def save(self, milestones: Sequence[tuple[Milestone, str]], *, carries_on: bool) -> None:
         """With `carries_on`, this process runs the next step itself if it can."""
-        changes = _changes(self._saved_run, self.run)
+        changes = changes_between(self._saved_run, self.run)
         if milestones:
             # On the run's own row, which is being written anyway, so that they cost no query.
-            reached = [[*milestone, clock.stamp(self._now)] for milestone in milestones]
-            changes["uncounted"] = [*(self.stored.uncounted or ()), *reached]
+            changes["uncounted"] = [*(self.stored.uncounted or ()), *dated(milestones, self._now)]
         of_the_run = [sql.Change(Run, {"pk": self.stored.pk}, changes)] if changes else []
         writes = self._take_unsaved()
         step = self._only_next_step(writes) if carries_on else None
         if step:
-            step.run = self.stored
+            step.run = copy(self.stored)
+            vars(step.run).update(changes)
             # Before the write, which stores the lease that this puts on it.
             hand_over(STEPS, step, self._now)
         elif self._due():
@@ -130,10 +129,8 @@ class StoredLedger:
         writes: list[_Write] = []
         for path, checkpoint in self._checkpoints.items():
             if path not in self._saved:
-                run = self.stored
-                owners = {"run_id": run.pk, "flow_id": run.flow_id, "service_id": run.service_id}
-                writes.append(StoredCheckpoint(**owners, **vars(checkpoint)))
-            elif changes := _changes(self._saved[path], checkpoint):
+                writes.append(StoredCheckpoint.of(self.stored, checkpoint))
+            elif changes := changes_between(self._saved[path], checkpoint):
                 where = {"run": self.stored.pk, "path": path}
                 writes.append(sql.Change(StoredCheckpoint, where, changes))
             self._saved[path] = copy(checkpoint)
@@ -163,6 +160,10 @@ class StoredLedger:
         return found
 
 
-def _changes(before: object, after: object) -> dict[str, Any]:
+def dated(milestones: Sequence[tuple[Milestone, str]], now: datetime) -> list[list[str]]:
+    return [[*milestone, clock.stamp(now)] for milestone in milestones]
+
+
+def changes_between(before: object, after: object) -> dict[str, Any]:
     """The planner replaces values and never changes one in place, so identity tells."""
     return {name: value for name, value in vars(after).items() if value is not vars(before)[name]}

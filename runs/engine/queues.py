@@ -1,52 +1,37 @@
 """The two queues of runs: steps with code to run, and waits whose time has come."""
 
-from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from typing import Any
 from uuid import UUID
 
-from django.db import connections, transaction
+from django.db import transaction
 from django.db.models import F, QuerySet
 
 from approvals import clock
-from approvals.telemetry import reporting
 from approvals.telemetry.subjects import Subject, about
 from approvals.work import leases
-from approvals.work.queues import SERVICE, Queue
-from runs import attachments
-from runs.connections import noting_outages
-from runs.contexts import StepContext
+from approvals.work.queues import SERVICE, Queue, Slot
 from runs.definition.outline import Kind
 from runs.engine import abandoned, asking, attempt_log, catalog, follow_ups, reports
-from runs.engine.delegating import call_agent
 from runs.engine.ledger import STEPS
-from runs.engine.sources import StoredSource
+from runs.engine.series import Report, Series
 from runs.engine.turns import batch_of_turns, lock_ahead, taking_turn
 from runs.models import FlowVersion, StoredCheckpoint
-from runs.outcomes import Failed, Outcome
-from runs.performing import Attempt, perform
+from runs.models.runs import PROGRESS_FIELDS
+from runs.outcomes import Failed
 from runs.planner import events
 from runs.planner.checkpoints import StepStatus
 from runs.results import as_message, describe
 
 CRASH_BUDGET = 10
 KEEPS_CRASHING = f"Its worker died more than {CRASH_BUDGET} times in a row while running it."
-_INTERRUPTED = "Waypost's database failed under it, so it runs again."
 _LINE_FIELDS = (SERVICE, "status", "flow_id")
 _WAITS = (StepStatus.WAITING, StepStatus.STOPPING)
 _OF_THE_RUN = ("run__service", "run__execution")
+_PROGRESS = [f"run__{name}" for name in (*PROGRESS_FIELDS, "flow", "endpoint", "created_at")]
 _COLUMNS = [column.name for column in StoredCheckpoint._meta.fields]
-
-
-@dataclass(frozen=True)
-class Report:
-    outcome: Outcome
-    took_ms: int = 0
-    tokens: Mapping[str, int] | None = None
-    began_at: datetime = field(default_factory=clock.now)
 
 
 class Steps(Queue[StoredCheckpoint, Report]):
@@ -69,38 +54,20 @@ class Steps(Queue[StoredCheckpoint, Report]):
 
     def rows(self) -> QuerySet[StoredCheckpoint]:
         due = StoredCheckpoint.objects.filter(status=StepStatus.DUE, flow_id__in=catalog.ids())
-        return due.select_related("run").only(*_COLUMNS, *_OF_THE_RUN)
+        return due.select_related("run").only(*_COLUMNS, *_OF_THE_RUN, *_PROGRESS)
 
     def subject(self, row: StoredCheckpoint) -> Subject:
         return reports.subject_of_attempt(row.run, row.path, row.attempts + 1)
 
     def perform(self, row: StoredCheckpoint) -> Report:
-        began_at = clock.now()
-        if row.crashes:
-            reports.taken_over(row, began_at)
-        if row.crashes > CRASH_BUDGET:
+        return self.perform_in(Slot(row))
+
+    def perform_in(self, slot: Slot[StoredCheckpoint]) -> Report:
+        if slot.row.crashes:
+            reports.taken_over(slot.row, clock.now())
+        if slot.row.crashes > CRASH_BUDGET:
             return Report(Failed(KEEPS_CRASHING, fatal=True))
-        flow, step, tokens = catalog.flow(row.flow_id), row.as_planned(), Counter[str]()
-        step.attempts += 1
-        source = StoredSource(row.run_id)
-        ctx = StepContext(row.run_id.hex, flow.outline, step, source)
-        attempt = Attempt(
-            flow,
-            step,
-            ctx,
-            run_agent=partial(call_agent, row, ctx, tokens),
-            attach=partial(attachments.store, row.run_id.hex, source),
-            grace_seconds=leases.length().total_seconds(),
-            # For a step that used the ORM.
-            clean_up=connections.close_all,
-            abandon=partial(abandoned.add, row.flow_id, step.step_name),
-        )
-        with reporting.under(self.subject(row)), noting_outages() as outages:
-            outcome, took_ms = perform(attempt)
-        if outages and isinstance(outcome, Failed):
-            outcome = Failed(_INTERRUPTED, unknown=True, excused=True)
-        is_excused = isinstance(outcome, Failed) and outcome.excused
-        return Report(outcome, 0 if is_excused else took_ms, dict(tokens), began_at)
+        return Series(self, slot).run()
 
     def settle_batch(self, finished: list[tuple[StoredCheckpoint, Report]]) -> None:
         locked = lock_ahead([row for row, _ in finished])

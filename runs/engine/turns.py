@@ -1,4 +1,6 @@
-"""The one way in which a run changes: lock it, let the planner take a turn, and commit.
+"""How a run changes: lock it, let the planner take a turn, and commit.
+
+`runs.engine.series` has the only other way, for a step that simply leads to the next.
 
 Every transaction, here or elsewhere, takes the locks that it waits for in this order:
 
@@ -17,6 +19,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from datetime import datetime
 from uuid import UUID
 
 from django.db import transaction
@@ -28,7 +31,7 @@ from runs.engine import catalog, reports
 from runs.engine.ledger import StoredLedger
 from runs.models import Run, StoredCheckpoint
 from runs.planner import events
-from runs.planner.checkpoints import RunStatus
+from runs.planner.checkpoints import Checkpoint, Progress, RunStatus
 from runs.planner.turn import Turn
 
 _LOCK_RUNS = sql.Select(
@@ -123,8 +126,13 @@ def taking_turn(
         events.conclude(turn)
         turn.ledger.save(turn.milestones, carries_on=carries_on)
         _withdraw(turn.ledger.withdrawn)
-        reports.turn_taken(run, turn.ledger.run, turn.ledger.touched(), now)
-        if turn.ledger.run.status != RunStatus.RUNNING:
-            pauses.announce(run_id)
-        if turn.ledger.run.ended_at:
-            endings.announce(run_id)
+        announce(run, turn.ledger.run, turn.ledger.touched(), now)
+
+
+def announce(run: Run, progress: Progress, steps: Iterable[Checkpoint], now: datetime) -> None:
+    """Tell the log, and whoever waits for the run in this process, what a turn has done."""
+    reports.turn_taken(run, progress, steps, now)
+    if progress.status != RunStatus.RUNNING:
+        pauses.announce(run.pk)
+    if progress.ended_at:
+        endings.announce(run.pk)

@@ -1,6 +1,7 @@
 """The planner's checkpoints as rows. `runs.planner.checkpoints.Checkpoint` explains the fields."""
 
 from dataclasses import fields
+from typing import Self
 
 from django.db import models
 
@@ -87,6 +88,11 @@ class StoredCheckpoint(Leased):
 
     def __str__(self) -> str:
         return self.path
+
+    @classmethod
+    def of(cls, run: Run, checkpoint: Checkpoint) -> Self:
+        owners = {"run_id": run.pk, "flow_id": run.flow_id, "service_id": run.service_id}
+        return cls(**owners, **vars(checkpoint))
 
     def as_planned(self) -> Checkpoint:
         return Checkpoint(**{name: getattr(self, name) for name in PLANNED_FIELDS})

@@ -1,5 +1,6 @@
 """A run, the version of the flow that it is pinned to, and what has been sent to it."""
 
+from dataclasses import fields
 from uuid import uuid4
 
 from django.conf import settings
@@ -10,7 +11,9 @@ from approvals.models import Approval, Event, EventType, Service
 from approvals.models.fields import JSONTextField
 from approvals.models.subjects import SubjectLink
 from approvals.problems import Erased
-from runs.planner.checkpoints import RunStatus
+from runs.planner.checkpoints import Progress, RunStatus
+
+PROGRESS_FIELDS = [field.name for field in fields(Progress)]
 
 
 class FlowVersion(models.Model):
@@ -138,6 +141,9 @@ class Run(models.Model):
     @property
     def url(self) -> str:
         return f"{settings.WAYPOST_URL}{self.get_absolute_url()}"
+
+    def as_planned(self) -> Progress:
+        return Progress(**{name: getattr(self, name) for name in PROGRESS_FIELDS})
 
     def refuse_if_erased(self) -> None:
         if self.erased_at:

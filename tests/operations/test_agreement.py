@@ -12,7 +12,6 @@ from approvals.access import people
 from approvals.models import Channel, Delivery, Group, Service
 from approvals.problems import Problem
 from runs.engine import catalog
-from runs.engine.queues import Steps
 from tests.runs.pages.reading import words_in
 from tests.support import cast
 from tests.support.peers import status
@@ -58,7 +57,7 @@ def troubled(flows, work, shop, reviewer, receiver, google, monkeypatch):
     reviewer.vote(flows.pending(runs["refused"])[0], "reject", comment="No.")
     work()
     with monkeypatch.context() as fault:
-        fault.setattr(Steps, "settle", lambda *_: 1 / 0)
+        fault.setattr("runs.engine.attempt_log.note_ending", lambda *_: 1 / 0)
         runs["unrecorded"] = flows.start(FLOWS[-2])
         work()
     monkeypatch.setattr("runs.engine.resuming.RunTarget._resume", lambda *_: 1 / 0)

@@ -75,7 +75,7 @@ def test_a_step_that_cannot_be_recorded(flows, operator, work, store, monkeypatc
     flows.deploy(flow := Flow("pay", [store.step("charge")]))
     run = flows.start(flow)
     with monkeypatch.context() as fault:
-        fault.setattr(Steps, "settle", lambda *_: 1 / 0)
+        fault.setattr("runs.engine.attempt_log.note_ending", lambda *_: 1 / 0)
         work()
     assert operator.sees() == {"step_unrecorded": [run["id"]]}
 

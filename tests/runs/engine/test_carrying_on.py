@@ -8,7 +8,8 @@ from django.db import transaction
 from approvals import clock
 from approvals.work import leases, wakeups
 from approvals.work.drainer import Drainer
-from runs.engine.queues import Report, Steps
+from runs.engine.queues import Steps
+from runs.engine.series import Report, Series
 from runs.models import StoredCheckpoint
 from runs.outcomes import Failed, Succeeded
 from tests.support.waiting import until
@@ -97,7 +98,8 @@ def test_a_group_is_listed_before_its_first_step(drainer, flows):
     assert [step["name"] for step in flows.start(flow)["steps"]] == ["loop", "draft"]
 
 
-def test_steps_that_were_just_handed_over_count_against_the_lane(drainer, flows):
+def test_steps_that_were_just_handed_over_count_against_the_lane(drainer, flows, monkeypatch):
+    monkeypatch.setattr(Series, "_may_go_on", lambda _: False)
     released = threading.Event()
     flow = Flow("held", [Step("one", attempt), Step("two", lambda ctx: released.wait(60))])
     flows.deploy(flow)

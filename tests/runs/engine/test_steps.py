@@ -12,7 +12,8 @@ from django.test.utils import CaptureQueriesContext
 from approvals import clock
 from approvals.work import leases
 from approvals.work.drainer import Drainer
-from runs.engine.queues import CRASH_BUDGET, Report, Steps
+from runs.engine.queues import CRASH_BUDGET, Steps
+from runs.engine.series import Report, Series
 from runs.engine.steering import retry_stuck
 from runs.models import StoredCheckpoint
 from runs.outcomes import Succeeded
@@ -354,6 +355,7 @@ def test_a_step_that_cannot_be_settled_costs_the_rest_of_its_batch_nothing(flows
     flows.deploy(flow := Flow("echo", [Step("echo", echo)]))
     runs = {each: flows.start(flow, each) for each in ("a", "b", "bad", "c")}
     monkeypatch.setattr(Steps, "settle", raise_after_bad)
+    monkeypatch.setattr(Series, "_may_go_on", lambda _: False)
     # So that all four are one batch, however their threads take turns.
     monkeypatch.setattr(Drainer, "_finished", lambda self: list(wait(self._in_progress).done))
     Drainer(Steps()).drain()
