@@ -10,11 +10,11 @@ from datetime import UTC, datetime, timedelta
 import django
 from django.core.management import call_command
 
+from chaos.outlines import AGENT_FLOW, REFUND_FLOW, TRIP_FLOW
 from chaos.plan import REVIEWERS
 from chaos.policies import POLICIES, STAND_INS, TREASURY
 
 SERVICE = "shop"
-FLOW = "refund"
 
 # The functions import models, which Django allows only after its set-up.
 
@@ -24,7 +24,7 @@ def first(witness: str) -> dict[str, str]:
     from approvals.models import GrantKind
 
     call_command("migrate", verbosity=0, skip_checks=True)
-    granted = [(GrantKind.WEBHOOK_ORIGIN, witness), (GrantKind.FLOW, FLOW)]
+    granted = [(GrantKind.WEBHOOK_ORIGIN, witness), (GrantKind.FLOW, REFUND_FLOW)]
     issued = {SERVICE: tokens.issue(grants.add_service(SERVICE, granted)).secret}
     return issued | {name: _add_person(name, ["reviewers"]) for name in REVIEWERS}
 
@@ -37,6 +37,7 @@ def rest(witness: str) -> dict[str, str]:
     from approvals.models import GrantKind, NamedPolicy, Person, Service
     from approvals.models.events import SYSTEM
     from approvals.policy.definition import Policy
+    from waypost.demo.fake_google import PROJECT
 
     with transaction.atomic():
         issued = {name: _add_person(name, ["treasury"]) for name in TREASURY}
@@ -47,6 +48,8 @@ def rest(witness: str) -> dict[str, str]:
         for name, policy in POLICIES.items():
             policy_history.save(NamedPolicy(name=name), Policy.parse(policy), "", SYSTEM)
         granted = [(GrantKind.POLICY, name) for name in ("default", *POLICIES)]
+        granted += [(GrantKind.FLOW, name) for name in (TRIP_FLOW, AGENT_FLOW)]
+        granted += [(GrantKind.WORKFLOWS_PROJECT, PROJECT)]
         grants.grant(Service.objects.get(name=SERVICE), granted)
     return issued
 

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from chaos.api import Answer, Api
-from chaos.cast import FLOW
 from chaos.evidence import RUN_ENDINGS, Ballot, Evidence, Json
+from chaos.outlines import REFUND_FLOW
 from chaos.plan import Case, Move
 from chaos.waiting import LONGEST_WAIT, until, within
 
@@ -20,7 +20,13 @@ class Clients:
     def __init__(self, api: Api, evidence: Evidence, target_origin: str) -> None:
         self._api, self._evidence, self._target_origin = api, evidence, target_origin
 
-    def race(self, moves: Sequence[Move], approval: Json | None, run: Json | None = None) -> None:
+    def race(
+        self,
+        moves: Sequence[Move],
+        approval: Json | None,
+        run: Json | None = None,
+        edit: Json | None = None,
+    ) -> None:
         """With a run, a cancellation is of the run. Its approval is None if it has none yet."""
 
         def make(move: Move) -> None:
@@ -28,9 +34,15 @@ class Clients:
             if move.action == "cancel":
                 self.cancel(run or approval or {})
             elif approval:
-                self.vote(approval, move)
+                self.vote(approval, move, edit if move.action == "approve" else None)
 
         at_once(make, moves)
+
+    def race_at_gate(
+        self, case: Case, run: Json, edit: Callable[[Json], Json] | None = None
+    ) -> None:
+        gate = self.await_gate(run) if case.awaits_gate and case.moves else None
+        self.race(case.moves, gate, run, edit(gate) if edit and gate else None)
 
     def register(self, case: Case, target_path: str = "/decisions", **fields: Any) -> Json:
         registration = {
@@ -42,7 +54,7 @@ class Clients:
         }
         return self._begin("/approvals", case, registration | fields, self._evidence.approvals_told)
 
-    def start_run(self, case: Case, flow: str = FLOW, **input: Any) -> Json:
+    def start_run(self, case: Case, flow: str = REFUND_FLOW, **input: Any) -> Json:
         request = {"flow": flow, "key": case.key, "input": {"deadline": case.deadline, **input}}
         return self._begin("/runs", case, request, self._evidence.runs_told)
 

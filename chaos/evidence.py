@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from enum import Enum, auto
 from typing import Any
 
 Json = Mapping[str, Any]
 
-# The flow's steps, in order. Its compensation undoes the first.
-BEFORE_GATE, GATE, AFTER_GATE, UNDO = ("reserve", "score"), "review", ("pay", "notify"), "release"
 RUN_ENDINGS = ("completed", "rejected", "cancelled", "failed", "timed_out")
 
 
@@ -61,17 +60,21 @@ class ClockStep:
 
 @dataclass(frozen=True)
 class Webhook:
+    """One attempt at a delivery, to a webhook or to a Cloud Workflows callback."""
+
     webhook_id: str
     body: bytes
     # Whether the target took it in, whatever Waypost then heard.
     accepted: bool
     # Whether the target said that it is gone, which ends the attempts.
     gone: bool = False
+    # Its URL, if it is a callback. Those get no `webhook_id`.
+    callback: str | None = None
 
 
 @dataclass(frozen=True)
 class Execution:
-    """One call of a step's function, as it reported itself."""
+    """One call of a step's function, or of an agent's model or tool, as it reported itself."""
 
     run: str
     step: str
@@ -83,6 +86,31 @@ class Execution:
     saw: Mapping[str, str]
     pid: int
     at: float
+    # For a compensation, the key of its step.
+    undoes: str | None = None
+
+
+@dataclass(frozen=True)
+class ToolRun:
+    """One execution of the gated tool, behind a gateway or in an agent."""
+
+    arguments: Json
+    # An agent's idempotency key. Behind a gateway it is new each time.
+    key: str
+    at: float
+
+    @property
+    def ticket(self) -> str:
+        """It tells a call from all others, and no reviewer edits it."""
+        return str(self.arguments["ticket"])
+
+
+class Moment(Enum):
+    """How far a tool call has got when its gateway is killed."""
+
+    WAITING = auto()
+    REDEEMED = auto()
+    RUNNING = auto()
 
 
 @dataclass
@@ -95,6 +123,8 @@ class Evidence:
     cancelled: set[str] = field(default_factory=set)
     webhooks: list[Webhook] = field(default_factory=list)
     executions: list[Execution] = field(default_factory=list)
+    tool_runs: list[ToolRun] = field(default_factory=list)
+    gateway_kills: list[Moment] = field(default_factory=list)
     # By approval, the digest of its file as uploaded; and what reviewers then got.
     uploads: dict[str, str] = field(default_factory=dict)
     downloads: list[Download] = field(default_factory=list)

@@ -61,7 +61,7 @@ class Installation:
             "NO_GCE_CHECK": "true",
             "DJANGO_SETTINGS_MODULE": "waypost.settings",
             "WAYPOST_DATA_DIR": str(folder / "data"),
-            "WAYPOST_FLOWS": "chaos.flows",
+            "WAYPOST_FLOWS": "chaos.flows,chaos.later_flows",
             **witness.settings(folder),
             "WAYPOST_LEASE_SECONDS": str(LEASE_SECONDS),
             "WAYPOST_SECRET_KEY": uuid4().hex,
@@ -85,6 +85,14 @@ class Installation:
         process.environment = self._with_clock(self._environment, self.clocks.get(process))
         process.start()
         self.await_ready()
+
+    @property
+    def folder(self) -> Path:
+        return self._folder
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return self._environment
 
     def supervise(self) -> None:
         """A process that starts while the database is away exits, for one."""

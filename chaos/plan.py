@@ -9,10 +9,19 @@ REVIEWERS = ("finance-1", "finance-2", "finance-3")
 # Longer than any trial.
 FAR_DEADLINE = 86_400.0
 # The kinds of case, which `chaos.work` plays, with their shares. The first is the plainest.
-APPROVALS = {"approval": 50, "quorum": 10, "rule": 16, "claim": 6, "attachment": 5, "silence": 6}
-RUNS = {"run": 60}
+APPROVALS = {
+    "approval": 44,
+    "quorum": 10,
+    "rule": 16,
+    "claim": 6,
+    "attachment": 5,
+    "silence": 6,
+    "callback": 8,
+    "gateway": 5,
+}
+RUNS = {"run": 50, "trip": 30, "agent": 20}
 # Cases of these kinds may name a subject, and are then erased.
-_ERASABLE = ("approval", "run", "rule", "attachment")
+_ERASABLE = ("approval", "run", "rule", "attachment", "callback", "trip", "agent")
 # Erasure and pruning each have a turn in this many rounds.
 _ROUNDS_FOR_A_CHORE = 8
 

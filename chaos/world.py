@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from chaos.api import Api
 from chaos.clients import Clients
 from chaos.evidence import Evidence
+from chaos.gateways import Gateways
 from chaos.installation import Installation
 from chaos.probe import Probe
 from chaos.witness import Witness
@@ -18,4 +19,5 @@ class World:
         self.api = Api(installation.ports, installation.tokens)
         self.clients = Clients(self.api, evidence, witness.origin)
         self.probe = Probe(self.api, self.clients, evidence, installation.ports)
+        self.gateways = Gateways(installation, self.api, witness, evidence, cleanup)
         cleanup.callback(self.api.close)

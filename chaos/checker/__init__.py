@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from chaos.checker import decisions, quorums, rules, runs, silence
+from chaos.checker import compensations, decisions, quorums, rules, runs, silence, tools
 from chaos.evidence import Evidence
 
-# Each check gives the id of an approval or a run, and what is wrong with it.
+# Each check gives the id of an approval, a run or a tool call, and what is wrong with it.
 CHECKS: dict[str, Callable[[Evidence], Iterator[tuple[str, str]]]] = {
     "lost decision": decisions.lost,
     "second or different decision": decisions.different,
@@ -19,6 +19,10 @@ CHECKS: dict[str, Callable[[Evidence], Iterator[tuple[str, str]]]] = {
     "quorum short": quorums.short,
     "budget overspent": rules.overspent,
     "outage taken for consent": silence.taken_for_consent,
+    "tool run twice": tools.run_twice,
+    "tool run unapproved": tools.run_unapproved,
+    "tool run with other arguments": tools.run_with_other_arguments,
+    "wrong compensation": compensations.wrong,
 }
 
 

@@ -29,8 +29,7 @@ def lost(evidence: Evidence) -> Iterator[tuple[str, str]]:
                 if not _has_counted(ballot, final, ballots):
                     yield id, f"The vote of {ballot.person} was taken, and did not decide it."
 
-    arrived = {json.loads(each.body)["approval_id"] for each in evidence.webhooks if each.accepted}
-    excused = refused_and_listed(evidence)
+    arrived, excused = accepted(evidence), refused_and_listed(evidence)
     for id, final in evidence.approvals.items():
         has_target = final["delivery"] and not final["run"]
         is_owed = has_target and final["decision"] and not _is_withdrawal(final["decision"])
@@ -61,6 +60,10 @@ def _removed_unasked(evidence: Evidence) -> Iterator[tuple[str, str]]:
             yield id, "It was erased, and nobody asked for that."
 
 
+def accepted(evidence: Evidence) -> set[str]:
+    return {json.loads(each.body)["approval_id"] for each in evidence.webhooks if each.accepted}
+
+
 def refused_and_listed(evidence: Evidence) -> set[str]:
     """All that a trial can leave for an operator: any other fault must cost only time."""
     refused = {json.loads(each.body)["approval_id"] for each in evidence.webhooks if each.gone}
@@ -82,7 +85,7 @@ def different(evidence: Evidence) -> Iterator[tuple[str, str]]:
         decision = json.loads(webhook.body)
         if bodies.setdefault(decision["approval_id"], webhook.body) != webhook.body:
             yield decision["approval_id"], "Two deliveries had different bytes."
-        if webhook.webhook_id != decision["decision_id"]:
+        if not webhook.callback and webhook.webhook_id != decision["decision_id"]:
             yield decision["approval_id"], "A delivery's webhook-id was not its decision's id."
 
     # A local run has one gate, so it too stands for one question.
@@ -103,6 +106,9 @@ def made_up(evidence: Evidence) -> Iterator[tuple[str, str]]:
     for webhook in evidence.webhooks:
         if _is_withdrawal(decision := json.loads(webhook.body)):
             yield decision["approval_id"], "Its service withdrew it, and yet it was delivered."
+        target = asked.get(decision["approval_id"], {}).get("target") or {}
+        if webhook.callback != (target["url"] if target.get("type") == "cloud_workflows" else None):
+            yield decision["approval_id"], "Its decision went to another target than its own."
 
 
 def _flaw_in(decision: Json, asked: Json, ballots: list[Ballot], cancelled: set[str]) -> str | None:
@@ -118,7 +124,7 @@ def _flaw_in(decision: Json, asked: Json, ballots: list[Ballot], cancelled: set[
             return f"It was {outcome} by {by['id']}, who cast no such vote."
         return "A vote counted after its deadline." if decided_at > deadline_at else None
     if decision.get("rule"):
-        return None if rules.meets_the_rule(asked) else "A rule decided what does not meet it."
+        return None if rules.meets_a_rule(asked) else "A rule decided what does not meet it."
     by_silence = outcome == "approved" and asked["policy"] == SILENCE_POLICY
     if by["type"] == "policy" and (outcome == "expired" or by_silence):
         return f"It {outcome} before its deadline." if decided_at < deadline_at else None

@@ -1,4 +1,4 @@
-"""That the rule approves only what plainly meets it, and never past a budget."""
+"""That a rule approves only what plainly meets it, and never past a budget."""
 
 from collections import Counter, deque
 from collections.abc import Iterator
@@ -12,7 +12,18 @@ from chaos.evidence import Evidence, Json
 _SHARED_SPAN = timedelta(seconds=policies.SHARED_SECONDS, milliseconds=-1)
 
 
-def meets_the_rule(asked: Json) -> bool:
+def meets_a_rule(asked: Json) -> bool:
+    return _is_small_voucher(asked) or is_small_credit(asked)
+
+
+def is_small_credit(asked: Json) -> bool:
+    if asked["policy"] not in (policies.TOOL_POLICY, policies.URGENT_TOOL_POLICY):
+        return False
+    amount: int = asked["current_draft"]["data"]["arguments"]["amount"]
+    return 0 < amount <= policies.LARGEST_CREDIT
+
+
+def _is_small_voucher(asked: Json) -> bool:
     data = asked["current_draft"]["data"] if asked["policy"] == policies.RULE_POLICY else {}
     return (
         isinstance(data.get("amount"), int | float)
@@ -27,7 +38,7 @@ def overspent(evidence: Evidence) -> Iterator[tuple[str, str]]:
     spends = sorted(
         (datetime.fromisoformat(final["decision"]["decided_at"]), id)
         for id, final in evidence.approvals.items()
-        if (final["decision"] or {}).get("rule") and meets_the_rule(asked[id])
+        if (final["decision"] or {}).get("rule") and _is_small_voucher(asked[id])
     )
     by_customer, in_span = Counter[str](), deque[tuple[datetime, Decimal]]()
     for at, id in spends:

@@ -3,11 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from chaos.checker.decisions import refused_and_listed
-from chaos.evidence import AFTER_GATE, BEFORE_GATE, RUN_ENDINGS, UNDO, Evidence, Execution, Json
-
-_STEPS = (*BEFORE_GATE, *AFTER_GATE)
-_FINISHED, _GIVEN_UP = ("delivered", "skipped"), ("dead", "unconfirmed")
+from chaos.checker.decisions import accepted, refused_and_listed
+from chaos.evidence import RUN_ENDINGS, Evidence, Execution, Json
+from chaos.outlines import AGENT_FLOW, BOOKINGS, GATE, NEED_APPROVAL, STEPS, TOOL
 
 
 def passed_unapproved(evidence: Evidence) -> Iterator[tuple[str, str]]:
@@ -18,10 +16,11 @@ def passed_unapproved(evidence: Evidence) -> Iterator[tuple[str, str]]:
         if ballot.approval in gates and (ballot.action, ballot.status) == ("approve", 200)
     }
     for call in evidence.executions:
-        if call.step in AFTER_GATE and call.at < approved_at.get(call.run, float("inf")):
+        if call.step in NEED_APPROVAL and call.at < approved_at.get(call.run, float("inf")):
             yield call.run, f"{call.step} ran before anyone had approved."
     for id, run in evidence.runs.items():
-        if run["status"] == "completed" and id not in approved_at:
+        # An agent whose tool is refused hears why, and goes on.
+        if run["status"] == "completed" and id not in approved_at and run["flow"] != AGENT_FLOW:
             yield id, "It completed, and nobody approved."
 
 
@@ -62,20 +61,30 @@ def _results_kept(evidence: Evidence) -> dict[tuple[str, str], set[str]]:
     states += [(run["id"], run["state"]) for run in (*evidence.runs_told, *evidence.runs.values())]
     kept = defaultdict(set)
     for run, state in states:
-        for step in state.keys() & _STEPS:
+        for step in state.keys() - {GATE}:
             kept[run, step].add(state[step])
     return kept
 
 
 def _unfinished_approvals(evidence: Evidence, excused: set[str]) -> Iterator[tuple[str, str]]:
+    arrived = accepted(evidence)
     for id, approval in evidence.approvals.items():
         # Only what has been delivered is pruned, and it may have been since it was last read.
         has_delivery = approval["delivery"] and id not in evidence.gone
         delivery = approval["delivery"]["status"] if has_delivery else "skipped"
         if approval["status"] == "pending":
             yield id, "It is still pending."
-        elif delivery not in (_GIVEN_UP if id in excused else _FINISHED):
+        elif delivery not in _due_deliveries(approval, id in excused, id in arrived):
             yield id, f"It has ended, and its delivery is {delivery}."
+
+
+def _due_deliveries(approval: Json, was_refused: bool, has_arrived: bool) -> set[str]:
+    """`dead` says that no attempt arrived, and `unconfirmed` that an earlier one may have."""
+    if not was_refused:
+        return {"delivered", "skipped"}
+    if has_arrived:
+        return {"unconfirmed"}
+    return {"dead", "unconfirmed"} if approval["delivery"]["attempts"] > 1 else {"dead"}
 
 
 def _unfinished_runs(evidence: Evidence) -> Iterator[tuple[str, str]]:
@@ -91,24 +100,31 @@ def _unfinished_runs(evidence: Evidence) -> Iterator[tuple[str, str]]:
     for id, run in evidence.runs.items():
         if run["status"] not in RUN_ENDINGS:
             yield id, f"The run is still {run['status']}."
-        elif run["status"] not in _due_endings(gates.get(id), id in evidence.cancelled):
+        elif run["status"] not in _due_endings(run, gates.get(id), id in evidence.cancelled):
             yield id, f"The run ended as {run['status']}, with its gate {gates.get(id)}."
-        else:
-            yield from ((id, f"{step} was left out.") for step in _left_out(run, calls))
-        if run["status"] == "completed" and (id, UNDO) in calls:
-            yield id, f"It completed, and yet {UNDO} ran."
+        elif run["status"] == "completed":
+            left_out = _left_out(run, gates.get(id), calls)
+            yield from ((id, f"{step} was left out.") for step in left_out)
 
 
-def _due_endings(gate: str | None, was_cancelled: bool) -> set[str | None]:
-    """No step of the flow raises, so a fault must cost a run time and nothing else."""
-    by_gate = {"approved": "completed", "rejected": "rejected", "expired": "rejected"}
-    return {by_gate.get(gate or ""), "cancelled" if was_cancelled else None}
+def _due_endings(run: Json, gate: str | None, was_cancelled: bool) -> set[str | None]:
+    """No step raises unless the input says so, and a fault must cost a run only time."""
+    fails_at = run["input"].get("fails_at")
+    refused = "completed" if run["flow"] == AGENT_FLOW else "rejected"
+    by_gate = {
+        None: "failed" if fails_at in BOOKINGS else None,
+        "approved": "failed" if fails_at else "completed",
+        "rejected": refused,
+        "expired": refused,
+    }
+    return {by_gate.get(gate), "cancelled" if was_cancelled else None}
 
 
-def _left_out(run: Json, calls: dict[tuple[str, str], list[Execution]]) -> list[str]:
-    def results(step: str) -> list[str]:
-        return [call.result for call in calls.get((run["id"], step), [])]
-
-    if run["status"] == "completed":
-        return [step for step in _STEPS if run["state"].get(step) not in results(step)]
-    return [UNDO] if results(BEFORE_GATE[0]) and not results(UNDO) else []
+def _left_out(
+    run: Json, gate: str | None, calls: dict[tuple[str, str], list[Execution]]
+) -> Iterator[str]:
+    for step in STEPS[run["flow"]]:
+        if run["state"].get(step) not in [call.result for call in calls.get((run["id"], step), [])]:
+            yield step
+    if (run["flow"], gate) == (AGENT_FLOW, "approved") and (run["id"], TOOL) not in calls:
+        yield TOOL

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from chaos.plan import Case
-from chaos.work import approvals, removals
+from chaos.work import approvals, removals, tools
 from chaos.world import World
 
 _PLAYERS: dict[str, Callable[[World, Case], None]] = {
@@ -14,6 +14,11 @@ _PLAYERS: dict[str, Callable[[World, Case], None]] = {
     "claim": approvals.claim,
     "attachment": approvals.attachment,
     "silence": approvals.silence,
+    "callback": approvals.callback,
+    "trip": approvals.trip,
+    "agent": tools.agent,
+    "gateway": tools.gateway_call,
+    "killed gateway": tools.killed_call,
     "erasure": removals.erasure,
     "pruning": removals.pruning,
 }
@@ -26,4 +31,5 @@ def play(world: World, case: Case) -> None:
 def finish(world: World) -> None:
     """Once every case has been played, and every fault has healed."""
     world.probe.stop()
+    world.witness.stop_stalling()
     removals.finish(world)

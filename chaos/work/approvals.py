@@ -11,7 +11,9 @@ from PIL import Image
 from chaos import policies
 from chaos.clients import at_once
 from chaos.evidence import Download, Json, Silence
+from chaos.outlines import BOOKINGS, CHARGE, TRIP_FLOW, UNDOS
 from chaos.plan import FAR_DEADLINE, REVIEWERS, Case, Move
+from chaos.witness import Misbehaviour
 from chaos.world import World
 
 # Values that the rule must leave to people, as (amount, currency).
@@ -23,10 +25,31 @@ def plain(world: World, case: Case) -> None:
     world.clients.race(case.moves, world.clients.register(case))
 
 
+def callback(world: World, case: Case) -> None:
+    """Its target is a Cloud Workflows callback. A few of those lose the answer to a delivery."""
+    url = world.witness.create_callback().url
+    if case.number % 50 == 0:
+        world.witness.misbehaviour_at[url] = Misbehaviour.ACCEPT_AND_DROP
+        case = replace(case, moves=(Move("approve"),))
+    target = {"type": "cloud_workflows", "url": url, "await_timeout": 2 * FAR_DEADLINE}
+    world.clients.race(case.moves, world.clients.register(case, target=target))
+
+
 def gate(world: World, case: Case) -> None:
-    run = world.clients.start_run(case)
-    approval = world.clients.await_gate(run) if case.awaits_gate and case.moves else None
-    world.clients.race(case.moves, approval, run)
+    world.clients.race_at_gate(case, world.clients.start_run(case))
+
+
+def trip(world: World, case: Case) -> None:
+    """Of every four, one fails after its gate and one before. One compensation awaits a fault."""
+    dice = Random(case.seed)
+    fails_at = [CHARGE, dice.choice(BOOKINGS[1:]), None, None][case.number % 4]
+    if fails_at == CHARGE:
+        case = replace(case, moves=(Move("approve"),), deadline=FAR_DEADLINE, awaits_gate=True)
+    elif fails_at:
+        case = replace(case, awaits_gate=False)
+    run = world.clients.start_run(case, TRIP_FLOW, fails_at=fails_at)
+    world.witness.stall(run["id"], UNDOS[dice.choice(BOOKINGS)])
+    world.clients.race_at_gate(case, run)
 
 
 def quorum(world: World, case: Case) -> None:

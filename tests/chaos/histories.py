@@ -5,15 +5,15 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from chaos.evidence import (
-    AFTER_GATE,
-    BEFORE_GATE,
     Ballot,
     Download,
     Evidence,
     Execution,
     Silence,
+    ToolRun,
     Webhook,
 )
+from chaos.outlines import AFTER_GATE, BEFORE_GATE, BOOKINGS, TOOL, UNDOS
 
 EARLY, DEADLINE, LATE = (f"2030-01-07T{hour}:00:00.000Z" for hour in ("09", "10", "11"))
 VOTED_AT = 10
@@ -46,6 +46,17 @@ def call(step, attempt=1, run="paid", saw=None):
     return Execution(run, step, f"{run}/{step}", attempt, f"{step} {attempt}", saw or {}, 1, at)
 
 
+def undo(step, run, at=VOTED_AT, attempt=1):
+    return replace(call(UNDOS[step], attempt, run), at=at, undoes=f"{run}/{step}")
+
+
+def ended_run(id, status, flow="refund", **more):
+    return {
+        **{"id": id, "key": id, "flow": flow, "status": status, "ended_at": EARLY},
+        **{"input": {}, "state": {}, "steps": [], "compensated": [], **more},
+    }
+
+
 def honest():
     """It has all that is allowed: a lost race, a repeated delivery and an interrupted step."""
     asked = [pending("voted"), pending("expired"), pending("withdrawn"), pending("gate", "paid")]
@@ -57,8 +68,8 @@ def honest():
     ]
     state = {step: f"{step} 1" for step in (*BEFORE_GATE, *AFTER_GATE)} | {"reserve": "reserve 2"}
     runs = [
-        {"id": "paid", "key": "paid", "status": "completed", "state": state, "ended_at": EARLY},
-        {"id": "undone", "key": "undone", "status": "cancelled", "state": {}, "ended_at": EARLY},
+        ended_run("paid", "completed", state=state),
+        ended_run("undone", "cancelled", compensated=["reserve"]),
     ]
     return Evidence(
         approvals_told=[*asked, voted, withdrawn, gate],
@@ -76,7 +87,7 @@ def honest():
             call("score", saw={"reserve": "reserve 2"}),
             *map(call, AFTER_GATE),
             call("reserve", run="undone"),
-            call("release", run="undone"),
+            undo("reserve", "undone"),
         ],
         approvals={approval["id"]: approval for approval in finals},
         runs={run["id"]: run for run in runs},
@@ -131,3 +142,72 @@ def add_silence(history, answered_at=range(100, 200), failed_at=None, at=LATE):
 def add_download(history, status, sha256):
     history.uploads["new"] = "sent"
     history.downloads.append(Download("new", status, sha256))
+
+
+def add_callback(history, *answers, delivery="delivered", at="/callbacks/1"):
+    """Google gave these statuses to the attempts."""
+    asked = pending("called") | {"target": {"type": "cloud_workflows", "url": "/callbacks/1"}}
+    final = ended(asked, "expired", ("policy", "default"), LATE)
+    history.approvals["called"] = final | {
+        "delivery": {"status": delivery, "attempts": len(answers)}
+    }
+    body = webhook(final).body
+    history.webhooks += [Webhook("", body, each == 200, each == 404, at) for each in answers]
+    if delivery != "delivered":
+        history.listed.add("called")
+
+
+def _tool_draft(amount):
+    return {"data": {"arguments": {"ticket": "ticket", "amount": amount}}}
+
+
+def _tool_run(amount, key, at=VOTED_AT + 1):
+    return ToolRun(_tool_draft(amount)["data"]["arguments"], key, at)
+
+
+def add_gateway_call(history, approved, ran, action="approve", at=VOTED_AT + 1):
+    """It asked for 70. Reviewers voted on the amounts in `approved`. Its tool used `ran`."""
+    for number, amount in enumerate(approved):
+        id, draft = f"call-{number}", _tool_draft(amount)
+        outcome = {"approve": "approved", "reject": "rejected"}[action]
+        _add(history, id, "tools", _tool_draft(70)["data"], outcome, ("user", "finance-1"))
+        decide(history, id, draft=draft)
+        # Twice, as when a vote is sent again. It is still one approval.
+        history.ballots += [Ballot(id, "finance-1", action, draft, VOTED_AT, 200)] * 2
+    history.tool_runs += [_tool_run(amount, f"key-{n}", at) for n, amount in enumerate(ran)]
+
+
+def add_call_by_rule(history, amount, times=1):
+    _add(history, "call", "tools", _tool_draft(amount)["data"], "approved", ("policy", "tools"))
+    decide(history, "call", rule="small")
+    history.tool_runs += [_tool_run(amount, f"key-{n}") for n in range(times)]
+
+
+def add_agent(history, action="approve", keys="a", kept=None):
+    """Its tool ran once for each of `keys`. Its model then saw the result of attempt `kept`."""
+    gate = pending("credit", "agent") | {"current_draft": _tool_draft(70)}
+    history.approvals["credit"] = ended(gate, {"approve": "approved", "reject": "rejected"}[action])
+    history.ballots.append(Ballot("credit", "finance-1", action, _tool_draft(70), VOTED_AT, 200))
+    for attempt, key in enumerate(keys, 1):
+        history.tool_runs.append(_tool_run(70, key))
+        history.executions.append(replace(call(TOOL, attempt, "agent"), key=key, at=VOTED_AT + 1))
+    saw = {TOOL: f"{TOOL} {kept or len(keys)}"} if keys else {}
+    history.executions.append(call("answer", run="agent", saw=saw))
+    history.runs["agent"] = ended_run("agent", "completed", "support", state={"answer": "answer 1"})
+
+
+def add_trip(history, *undone, fails_at="car", tried=None, said=None):
+    """`undone` is in the order of arrival. Each is a step, or a step and its attempt."""
+    done = BOOKINGS[: BOOKINGS.index(fails_at) + 1]
+    history.executions += [call(step, run="trip") for step in done]
+    undone = [(each, 1) if isinstance(each, str) else each for each in undone]
+    history.executions += [undo(step, "trip", at, n) for at, (step, n) in enumerate(undone, 20)]
+    attempts = dict.fromkeys(done, 1) | (tried or {})
+    history.runs["trip"] = ended_run(
+        "trip",
+        "failed",
+        "trip",
+        input={"fails_at": fails_at},
+        steps=[{"name": name, "kind": "step", "attempts": n} for name, n in attempts.items()],
+        compensated=said or list(dict.fromkeys(step for step, _ in undone)),
+    )

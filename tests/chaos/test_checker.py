@@ -12,15 +12,21 @@ from tests.chaos.histories import (
     EARLY,
     LATE,
     VOTED_AT,
+    add_agent,
+    add_call_by_rule,
+    add_callback,
     add_download,
+    add_gateway_call,
     add_payout,
     add_silence,
+    add_trip,
     add_vouchers,
     amend,
     call,
     decide,
     ended,
     pending,
+    undo,
     webhook,
 )
 
@@ -43,6 +49,8 @@ DOCTORED = {
         ("paid", "not old enough", lambda h: h.gone.add("paid")),
         ("voted", "nobody asked", lambda h: h.erased.update(voted=h.approvals["voted"])),
         ("payout", "did not decide", lambda h: add_payout(h, *TWO_SEATS, outcome="cancelled")),
+        ("called", "never accepted", lambda h: add_callback(h, 503)),
+        ("called", "never accepted", lambda h: add_callback(h, 429, 429, delivery="dead")),
     ],
     "second or different decision": [
         ("gate", "accounts", lambda h: decide(h, "gate", decision_id="new")),
@@ -50,6 +58,7 @@ DOCTORED = {
         ("voted", "bytes", lambda h: h.webhooks.append(webhook(h.approvals["voted"], indent=1))),
         ("voted", "webhook-id", lambda h: amend(h.webhooks, 1, webhook_id="new")),
         ("twin", "second approval", lambda h: h.approvals.update(twin=pending("twin", "paid"))),
+        ("called", "accounts", lambda h: (add_callback(h, 200), decide(h, "called", rule="new"))),
         ("voted", "Erasure", lambda h: h.erased.update(voted=ended(pending("voted"), "rejected"))),
     ],
     "made-up decision": [
@@ -69,12 +78,16 @@ DOCTORED = {
         ("voucher-0", "does not meet", lambda h: add_vouchers(h, "a", amount="12,50")),
         ("voucher-0", "does not meet", lambda h: add_vouchers(h, "a", currency="eur ")),
         ("silent", "before its deadline", lambda h: add_silence(h, at=EARLY)),
+        ("call", "does not meet", lambda h: add_call_by_rule(h, 51)),
+        ("called", "another target", lambda h: add_callback(h, 200, at="/callbacks/2")),
+        ("called", "another target", lambda h: add_callback(h, 200, at=None)),
     ],
     "gate passed unapproved": [
         ("paid", "pay ran", lambda h: amend(h.ballots, 2, action="reject")),
         ("paid", "pay ran", lambda h: amend(h.ballots, 2, sent_at=VOTED_AT + 2)),
         ("undone", "pay ran", lambda h: h.executions.append(call("pay", run="undone"))),
         ("undone", "completed", lambda h: h.runs["undone"].update(status="completed")),
+        ("agent", "give_credit ran", lambda h: add_agent(h, "reject")),
     ],
     "checkpointed step repeated": [
         ("paid", "again after attempt 2", lambda h: h.executions.append(call("reserve", 3))),
@@ -83,6 +96,8 @@ DOCTORED = {
         ("paid", "same attempt", lambda h: h.executions.append(call("pay"))),
         ("paid", "two idempotency keys", lambda h: amend(h.executions, 1, key="new")),
         ("paid", "key of another", lambda h: amend(h.executions, 2, key="paid/reserve")),
+        ("agent", "two idempotency keys", lambda h: add_agent(h, keys="ab")),
+        ("agent", "again after attempt 1", lambda h: add_agent(h, keys="aa", kept=1)),
     ],
     "unfinished and unlisted": [
         ("new", "still pending", lambda h: h.approvals.update(new=pending("new"))),
@@ -93,8 +108,10 @@ DOCTORED = {
         ("paid", "is gone", lambda h: h.runs.pop("paid")),
         ("undone", "same key", lambda h: h.runs_told[1].update(key="paid")),
         ("paid", "score was left out", lambda h: h.executions.pop(2)),
-        ("undone", "release was left out", lambda h: h.executions.pop()),
-        ("paid", "yet release ran", lambda h: h.executions.append(call("release"))),
+        ("agent", "give_credit was left out", lambda h: add_agent(h, keys="")),
+        ("called", "is dead", lambda h: add_callback(h, 200, 404, delivery="dead")),
+        ("called", "is unconfirmed", lambda h: add_callback(h, 404, delivery="unconfirmed")),
+        ("called", "is unconfirmed", lambda h: add_callback(h, 200, 429, delivery="unconfirmed")),
         ("paid", "no target refused", lambda h: h.listed.add("paid")),
     ],
     "record that does not verify": [
@@ -126,6 +143,33 @@ DOCTORED = {
         ("silent", "for 23 seconds", lambda h: add_silence(h, answered_at=[112, 135])),
         ("silent", "had failed", lambda h: add_silence(h, failed_at=112)),
     ],
+    "tool run twice": [
+        ("ticket", "2 times", lambda h: add_gateway_call(h, [70], ran=[70, 70])),
+        ("ticket", "2 times", lambda h: add_gateway_call(h, [70, 60], ran=[60, 60])),
+        ("ticket", "2 times", lambda h: add_call_by_rule(h, 50, times=2)),
+        ("ticket", "2 times", lambda h: add_agent(h, keys="ab")),
+    ],
+    "tool run unapproved": [
+        ("ticket", "before", lambda h: add_gateway_call(h, [], ran=[70])),
+        ("ticket", "before", lambda h: add_gateway_call(h, [70], ran=[70], action="reject")),
+        ("ticket", "before", lambda h: add_gateway_call(h, [70], ran=[70], at=VOTED_AT - 1)),
+        ("ticket", "before", lambda h: add_call_by_rule(h, 51)),
+        ("ticket", "before", lambda h: add_agent(h, "reject")),
+    ],
+    "tool run with other arguments": [
+        ("ticket", "'amount': 70}, and", lambda h: add_gateway_call(h, [60], ran=[70])),
+    ],
+    "wrong compensation": [
+        ("undone", "reserve ran, and was not undone", lambda h: h.executions.pop()),
+        ("undone", "another key", lambda h: amend(h.executions, -1, undoes="paid/reserve")),
+        ("paid", "yet reserve was undone", lambda h: h.executions.append(undo("reserve", "paid"))),
+        ("trip", "hotel ran, and was not undone", lambda h: add_trip(h, "flight")),
+        ("trip", "flight was undone before hotel", lambda h: add_trip(h, "flight", "hotel")),
+        ("trip", "hotel was undone again", lambda h: add_trip(h, "hotel", "flight", ("hotel", 2))),
+        ("trip", "never begun", lambda h: add_trip(h, "car", "flight", fails_at="hotel")),
+        ("trip", "only raised", lambda h: add_trip(h, "car", "hotel", "flight")),
+        ("trip", "says that", lambda h: add_trip(h, "hotel", "flight", said=["hotel"])),
+    ],
 }
 
 
@@ -143,6 +187,21 @@ DOCTORED = {
         lambda h: add_silence(h, answered_at=[60, 113, 114]),
         lambda h: add_silence(h, answered_at=[114, 116, 160]),
         lambda h: add_silence(h, failed_at=116),
+        lambda h: add_callback(h, 503, 200),
+        lambda h: add_callback(h, 404, delivery="dead"),
+        lambda h: add_callback(h, 200, 429, 404, delivery="unconfirmed"),
+        lambda h: add_callback(h, 503, 404, delivery="unconfirmed"),
+        lambda h: add_gateway_call(h, [70, 60, 70], ran=[70, 70, 60]),
+        # A gateway that was killed has used an approval up.
+        lambda h: add_gateway_call(h, [70, 60], ran=[60]),
+        lambda h: add_call_by_rule(h, 50),
+        lambda h: add_agent(h, keys="aa"),
+        lambda h: add_agent(h, "reject", keys=""),
+        lambda h: add_trip(h, "hotel", "flight"),
+        # An interrupted compensation, a thawed worker, and a failing step that was interrupted.
+        lambda h: add_trip(h, "hotel", ("hotel", 2), "flight"),
+        lambda h: add_trip(h, ("hotel", 2), "flight", "hotel"),
+        lambda h: add_trip(h, "car", "hotel", "flight", tried={"car": 2}),
     ],
 )
 def test_an_honest_history_passes(history, add):
@@ -170,7 +229,7 @@ def test_a_thawed_worker_may_make_its_old_attempt_after_the_checkpoint(history):
 
 def test_a_decision_that_never_arrived_is_not_lost_if_it_was_refused_and_is_listed(history):
     amend(history.webhooks, 0, accepted=False, gone=True)
-    history.approvals["expired"]["delivery"] = {"status": "dead"}
+    history.approvals["expired"]["delivery"] = {"status": "dead", "attempts": 1}
     assert {each.check for each in judge(history)} == {"lost decision", "unfinished and unlisted"}
 
     history.listed.add("expired")

@@ -1,16 +1,12 @@
-"""Breaking each promise on purpose in the running system, to show that the checker can fail.
-
-Each stages an approval or a run of its own, changes a row by SQL, and gives the id to be caught.
-"""
+"""The sabotages of approvals and runs."""
 
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import count
 from uuid import uuid4
 
-from chaos.evidence import AFTER_GATE, BEFORE_GATE, GATE, Ballot, Json
+from chaos.evidence import Ballot, Json
+from chaos.outlines import AFTER_GATE, BEFORE_GATE, BOOKINGS, GATE, REFUND_FLOW, TRIP_FLOW
 from chaos.plan import REVIEWERS, Case, Move
 from chaos.policies import (
     QUORUM,
@@ -172,34 +168,24 @@ class Saboteur:
         spans = count(5, 5)
         return until("silence to approve", attempt)
 
+    def skip_compensation(self) -> str:
+        """The run forgets that its second booking had an effect, and is then rejected."""
+        gate = self._gate(TRIP_FLOW)
+        self.tamper(
+            "UPDATE runs_storedcheckpoint SET has_effect = false "
+            f"WHERE run_id = '{gate['run']}' AND name = '{BOOKINGS[1]}'"
+        )
+        self.clients.vote(gate, Move("reject"))
+        self.world.api.expect("GET", f"/runs/{gate['run']}?wait=50")
+        return str(gate["run"])
+
     def _approval(self) -> Json:
         return self.clients.register(Case(uuid4().hex, "approval"))
 
-    def _gate(self) -> Json:
-        if gate := self.clients.await_gate(self.clients.start_run(Case(uuid4().hex, "run"))):
+    def _gate(self, flow: str = REFUND_FLOW) -> Json:
+        if gate := self.clients.await_gate(self.clients.start_run(Case(uuid4().hex, "run"), flow)):
             return gate
         raise Stalled("A run that was to be sabotaged never reached its gate.")
 
     def _calls(self, run: str, step: str) -> int:
         return sum((call.run, call.step) == (run, step) for call in self.evidence.executions)
-
-
-@dataclass(frozen=True)
-class Sabotage:
-    commit: Callable[[Saboteur], str]
-    caught_by: str
-
-
-SABOTAGES = {
-    "drop-delivery": Sabotage(Saboteur.drop_delivery, "lost decision"),
-    "rewrite-decision": Sabotage(Saboteur.rewrite_decision, "second or different decision"),
-    "expire-early": Sabotage(Saboteur.expire_early, "made-up decision"),
-    "pass-gate": Sabotage(Saboteur.pass_gate, "gate passed unapproved"),
-    "erase-checkpoint": Sabotage(Saboteur.erase_checkpoint, "checkpointed step repeated"),
-    "strand-run": Sabotage(Saboteur.strand_run, "unfinished and unlisted"),
-    "change-actor": Sabotage(Saboteur.change_actor, "record that does not verify"),
-    "drop-file": Sabotage(Saboteur.drop_file, "file lost or changed"),
-    "lower-quorum": Sabotage(Saboteur.lower_quorum, "quorum short"),
-    "refill-budget": Sabotage(Saboteur.refill_budget, "budget overspent"),
-    "forget-failed-vote": Sabotage(Saboteur.forget_failed_vote, "outage taken for consent"),
-}
