@@ -54,17 +54,24 @@ def _figures(verdict: Verdict) -> dict[str, int]:
         **{f"  {status} ": count for status, count in sorted(runs.items())},
         "Votes": len(evidence.ballots),
         "  that lost a race": sum(ballot.status == 409 for ballot in evidence.ballots),
-        "Webhooks received": len(evidence.webhooks),
+        "Deliveries received": len(evidence.webhooks),
+        "  at a Cloud Workflows callback": sum(bool(each.callback) for each in evidence.webhooks),
         "  that were repeats": len(evidence.webhooks) - len(sent),
         "Calls of steps": len(evidence.executions),
         "  that repeated an interrupted one": len(evidence.executions)
         - len(calls_by_step(evidence)),
+        "  of compensations": sum(bool(call.undoes) for call in evidence.executions),
+        "Executions of the gated tool": len(evidence.tool_runs),
+        "  by agents in runs": sum(run.ticket in evidence.runs for run in evidence.tool_runs),
+        "  that repeated an interrupted one ": len(evidence.tool_runs)
+        - len({run.key for run in evidence.tool_runs}),
+        "Gateways killed": len(evidence.gateway_kills),
         "Requests sent again": verdict.setbacks.total(),
         **{
             f"  after {status or 'no answer'}": count
             for status, count in verdict.setbacks.most_common()
         },
-        "Listed as stuck, as after a 410": len(evidence.listed),
+        "Listed as stuck, because a target was gone": len(evidence.listed),
         "Processes that exited by themselves": len(verdict.exits),
     }
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from chaos.faults import clock_steps, crashes, outages, targets, upgrade
+from chaos.faults import clock_steps, crashes, gateway, outages, targets, upgrade
 from chaos.faults.scene import Scene
 from chaos.installation import Setup
 from chaos.machine.equipment import Equipment
@@ -24,6 +24,7 @@ class Fault:
 _IN_BOTH = {
     UPGRADE: Fault(upgrade.upgrade, Equipment.RELEASE),
     "worker frozen past its lease": Fault(crashes.freeze),
+    "gateway killed": Fault(gateway.kill),
     "attachments' disk full": Fault(outages.fill_disk_of_files, Equipment.DISKS),
     "network partition": Fault(outages.partition, Equipment.HOSTS),
     "all clocks ahead": Fault(partial(clock_steps.step_all, +1), Equipment.CLOCKS),

@@ -9,6 +9,7 @@ import pytest
 from chaos.__main__ import main
 from chaos.checker import CHECKS
 from chaos.checker.runs import calls_by_step
+from chaos.evidence import Moment
 from chaos.faults import FAULTS
 from chaos.report import describe
 from chaos.sabotage import SABOTAGES
@@ -48,6 +49,11 @@ def test_every_promise_holds_through_every_kind_of_fault(setup, tmp_path):
     # The faults did bite: steps and deliveries were repeated.
     assert len(evidence.executions) > len(calls_by_step(evidence))
     assert len(evidence.webhooks) > len({webhook.body for webhook in evidence.webhooks})
+    assert set(evidence.gateway_kills) == set(Moment)
+    # Tools ran in agents and behind gateways, several steps were undone, and Google was called.
+    assert {run.ticket in evidence.runs for run in evidence.tool_runs} == {True, False}
+    assert any(len(run["compensated"]) > 1 for run in evidence.runs.values())
+    assert any(webhook.callback and webhook.accepted for webhook in evidence.webhooks)
 
 
 @pytest.mark.sqlite
