@@ -11,6 +11,7 @@ import os
 import sys
 from typing import Any
 
+import billiard.pool
 import django
 from celery import signals
 from django.apps import apps
@@ -111,6 +112,9 @@ def _prepare_worker(instance: Any, **_: Any) -> None:
         # Its processes take up work before the worker has reached the broker. If a step kills one
         # that early, Celery would exit, where later it replaces the process.
         instance.pool.did_start_ok = lambda: True
+        # Before it exits, a process waits for the worker to read its tasks' results, which a worker
+        # that is stopping may never do. Ours have none, so it waits one second instead of 30.
+        billiard.pool.GUARANTEE_MESSAGE_CONSUMPTION_RETRY_LIMIT = 10
     else:
         _start_draining()
 

@@ -125,6 +125,34 @@ def test_a_vote_and_beat_each_wake_a_worker_through_the_broker(stopped_site, rec
     assert len(receiver.requests) == 1
 
 
+STOP_THE_WORKER_AFTER_A_TASK = """
+import os, pathlib, signal
+from celery import signals
+
+@signals.task_postrun.connect
+def stop_the_worker(**_):
+    os.kill(os.getppid(), signal.SIGSTOP)
+    pathlib.Path("stopped").touch()
+
+@signals.worker_process_shutdown.connect
+def note_the_exit(**_):
+    pathlib.Path("exited").touch()
+"""
+
+
+@pytest.mark.postgres
+@pytest.mark.parametrize("stack", ["celery"], indirect=True)
+def test_a_pools_process_exits_though_the_worker_never_reads_its_result(stopped_site, tmp_path):
+    (tmp_path / "stops.py").write_text(STOP_THE_WORKER_AFTER_A_TASK)
+    installation = stopped_site.installation
+    installation.start_celery("worker", "--include=stops", "--max-tasks-per-child=1")
+    installation.start_celery("beat")
+    until((tmp_path / "stopped").exists, 120)
+
+    # Celery's own wait is longer than this.
+    assert until((tmp_path / "exited").exists, 25)
+
+
 @pytest.mark.postgres
 def test_work_goes_on_after_postgres_drops_every_connection(stopped_site, receiver):
     site, gate = stopped_site, Gate()
