@@ -20,6 +20,8 @@ _ONLY_LOOPBACK = [
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+# A page is gone before optimising its scripts has paid off.
+_LIGHTER = ["--disable-gpu", "--js-flags=--no-turbofan --no-maglev"]
 # Only stops a broken test from hanging.
 expect.set_options(timeout=30_000)
 
@@ -31,9 +33,7 @@ def chromium():
     if not program:
         pytest.skip("Browser tests need Chromium on the PATH: apt install chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=program, args=[*_ONLY_LOOPBACK, "--disable-gpu"]
-        )
+        yield playwright.chromium.launch(executable_path=program, args=[*_ONLY_LOOPBACK, *_LIGHTER])
 
 
 @pytest.fixture

@@ -35,3 +35,16 @@ def test_axe_finds_nothing_on_any_page(site, desk, open_page, scheme, width):
     visit("/accounts/password/change/", "/accounts/logout/", "/nothing")
 
     assert found == {}
+
+
+@pytest.mark.sqlite
+def test_axe_finds_a_fault_that_came_after_it_last_looked(page):
+    page.goto("/accounts/login/")
+    assert violations(page) == {}
+
+    page.locator("main").evaluate("main => main.append(document.createElement('button'))")
+    page.locator("h1").evaluate("heading => heading.style.color = '#ddd'")
+
+    found = violations(page)
+    assert found.keys() == {"button-name", "color-contrast"}
+    assert found["button-name"] == ["<button></button>"]

@@ -1,13 +1,20 @@
+"""Checking a page's accessibility with axe."""
+
 from axe_playwright_python.sync_playwright import Axe
 
 # To preload imported stylesheets, axe writes them into the page, which the CSP refuses.
 _OPTIONS = {"preload": False, "resultTypes": ["violations"]}
+# The whole result would take long to pass out of the browser.
+_RUN = """async options => Object.fromEntries((await axe.run(options)).violations.map(
+    rule => [rule.id, rule.nodes.map(node => node.html)]
+))"""
 
 
 def violations(page):
     """What axe finds on the page as it stands: by rule, the markup at fault."""
-    found = Axe().run(page, options=_OPTIONS).response["violations"]
-    return {rule["id"]: [node["html"] for node in rule["nodes"]] for rule in found}
+    if not page.evaluate("Boolean(window.axe?.run)"):
+        page.evaluate(Axe().axe_script)
+    return page.evaluate(_RUN, _OPTIONS)
 
 
 def violations_everywhere(page):

@@ -4,9 +4,9 @@ import json
 import sys
 from dataclasses import dataclass
 from datetime import timedelta
+from importlib import import_module
 from pathlib import Path
 
-from django.contrib.auth.hashers import PBKDF2PasswordHasher
 from django.core.cache import cache
 
 from approvals import clock
@@ -69,8 +69,8 @@ def add_people_as_named():
 
 
 def _hash_quickly():
-    """For this process alone. The server hashes a password in full when it is first used."""
-    PBKDF2PasswordHasher.iterations = 1
+    """For this process alone, which need not be a fork."""
+    import_module("tests.support.quick_hashes")
 
 
 @dataclass

@@ -24,6 +24,7 @@ LIBRARIES = (
     *("cryptography.x509", "environ", "filelock", "jsonschema", "jwt", "markdown_it", "nh3"),
     *("prometheus_client", "pydantic.main", "pydantic.type_adapter", "pytimeparse2", "requests"),
     *("ruamel.yaml", "simplejson", "structlog", "uvicorn", "uvloop", "yaml"),
+    *("jinja2", "joserfc.jwk", "joserfc.jws", "markdown", "tests.support.quick_hashes"),
 )
 CELERY = ("celery.bin.celery", "celery.apps.worker", "celery.apps.beat", "kombu.transport.redis")
 # An interpreter reads these as it starts.
@@ -47,7 +48,9 @@ class Fork:
         folder: Path,
         streams: Sequence[IO[Any]],
         libraries: tuple[str, ...] = LIBRARIES,
+        parent: int = 0,
     ) -> None:
+        """Forks with the same `libraries` and `parent` come from the same process."""
         sys.audit("tests.fork")
         self.args = command
         self.returncode: int | None = None
@@ -60,7 +63,7 @@ class Fork:
         ours, theirs = socket.socketpair()
         with ours, theirs:
             files = [theirs.fileno(), *(stream.fileno() for stream in streams)]
-            socket.send_fds(_server(libraries)[0], [b"."], files)
+            socket.send_fds(_server(libraries, parent)[0], [b"."], files)
             ours.sendall(json.dumps(request, default=os.fspath).encode() + b"\n")
             self._reports = ours.makefile("rb", buffering=0)
         self.pid = int(self._reports.readline())
@@ -93,7 +96,7 @@ class Fork:
 
 
 @cache
-def _server(libraries: tuple[str, ...]) -> tuple[socket.socket, subprocess.Popen[bytes]]:
+def _server(libraries: tuple[str, ...], _: int) -> tuple[socket.socket, subprocess.Popen[bytes]]:
     """It ends when this process does, which closes the socket."""
     ours, theirs = socket.socketpair()
     with theirs:
