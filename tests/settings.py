@@ -46,6 +46,7 @@ os.environ.update(
     LOOPBACK_GUARD_LOG=str(_folder / "beyond-loopback"),
     # What was there may name a second checkout, whose servers must run its own code.
     PYTHONPATH=os.pathsep.join(filter(None, [str(_guard), os.environ.get("PYTHONPATH")])),
+    NODE_COMPILE_CACHE=str(Path(__file__).parents[1] / ".node_cache"),
     NODE_OPTIONS=f'--require "{_guard / "loopback.cjs"}"',
 )
 if _url := os.environ.get("TEST_DATABASE_URL"):

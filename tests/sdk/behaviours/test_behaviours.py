@@ -12,6 +12,7 @@ Each has a small program, which runs a scripted agent as `PROGRAM FOLDER [--wait
 - The folder's name is the run's id. It reads WAYPOST_URL and WAYPOST_TOKEN, and soon gives up.
 """
 
+import itertools
 import json
 import os
 import signal
@@ -22,17 +23,30 @@ from uuid import uuid4
 
 import pytest
 
+from tests.support.forks import Fork
 from tests.support.installation import free_port
-from tests.support.node import TYPESCRIPT, node_for
+from tests.support.node import ROOT, TYPESCRIPT, node_for
 from tests.support.rules import ruled_service
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.sqlite
 
+AGENTS = "tests.sdk.behaviours.agents"
 PROGRAMS = [
     *sorted(Path(__file__).with_name("agents").glob("*.py")),
     *sorted((TYPESCRIPT / "test/agents").glob("*.ts")),
 ]
+# Importing these takes seconds, so their programs are forked from a process that has done it.
+FRAMEWORKS = {
+    "via_adk.py": (
+        "google.adk.runners",
+        "google.adk.tools.agent_tool",
+        "google.adk.agents.llm_agent",
+        "google.adk.flows.llm_flows.auto_flow",
+    ),
+    "via_openai_agents.py": ("agents", "agents.testing"),
+    "via_pydantic_ai.py": ("pydantic_ai", "pydantic_ai.models.function"),
+}
 RULES = [
     {"name": "small", "when": [{"path": "/data/arguments/amount", "below": 5}], "then": "approve"},
     {
@@ -45,8 +59,10 @@ RULES = [
 
 
 class Agent:
-    def __init__(self, command, folder, service):
-        self._command, self._folder, self._service = command, folder, service
+    def __init__(self, program, folder, service):
+        self._program, self._folder, self._service = program, folder, service
+        # Forks of one parent hash strings alike, which a run that resumes must not depend on.
+        self._parents = itertools.cycle(range(2))
         self.order = uuid4().int % 10**9
         self.processes = []
 
@@ -59,15 +75,23 @@ class Agent:
             "WAYPOST_URL": url or self._service.base_url,
             "WAYPOST_TOKEN": self._service.token,
         }
-        process = subprocess.Popen(
-            [*self._command, self._folder, *options],
-            env={**os.environ, **address},
-            stdout=subprocess.PIPE,
-            text=True,
-            start_new_session=True,
-        )
+        output = self._folder.with_name(uuid4().hex)
+        with Path(os.devnull).open() as nothing, output.open("w") as out:
+            process = self._start([self._folder, *options], os.environ | address, nothing, out)
+        process.output = output
         self.processes.append(process)
         return process
+
+    def _start(self, arguments, environment, stdin, out):
+        if libraries := FRAMEWORKS.get(self._program.name):
+            command = [sys.executable, "-m", f"{AGENTS}.{self._program.stem}", *arguments]
+            streams = (stdin, out, sys.stderr)
+            return Fork(command, environment, ROOT, streams, libraries, next(self._parents))
+        runner = node_for(TYPESCRIPT) if self._program.suffix == ".ts" else sys.executable
+        command = [runner, self._program, *arguments]
+        return subprocess.Popen(
+            command, env=environment, stdin=stdin, stdout=out, start_new_session=True
+        )
 
     def advance(self, *options):
         return outcome_of(self.start(*options))
@@ -98,14 +122,13 @@ def arguments(approval):
 
 
 def outcome_of(process):
-    printed, _ = process.communicate(timeout=120)
-    assert process.returncode == 0
-    return json.loads(printed.splitlines()[-1])
+    assert process.wait(120) == 0
+    return json.loads(process.output.read_text().splitlines()[-1])
 
 
 def kill(process):
     os.killpg(process.pid, signal.SIGKILL)
-    process.communicate()
+    process.wait()
 
 
 @pytest.fixture(scope="session")
@@ -115,10 +138,8 @@ def ruled(site):
 
 @pytest.fixture(params=PROGRAMS, ids=lambda program: program.name)
 def agent(request, ruled, tmp_path):
-    program = request.param
-    runner = node_for(TYPESCRIPT) if program.suffix == ".ts" else sys.executable
     (folder := tmp_path / uuid4().hex).mkdir()
-    agent = Agent([runner, program], folder, ruled)
+    agent = Agent(request.param, folder, ruled)
     yield agent
     for process in agent.processes:
         if process.poll() is None:
@@ -228,7 +249,7 @@ def test_nothing_runs_while_waypost_is_down_and_the_approval_keeps(agent, parked
     saved = agent.saved
     site.reviewer.vote(parked)
 
-    agent.start(url=f"http://127.0.0.1:{free_port()}").communicate(timeout=120)
+    agent.start(url=f"http://127.0.0.1:{free_port()}").wait(120)
     assert agent.refunded == []
 
     agent.restore(saved)
