@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Three at a time fill two cores, since many tests wait for a lease or a deadline.
-PYTEST := $(BIN)/pytest -n 3 --dist worksteal
+WORKERS := 3
+PYTEST := $(BIN)/pytest -n $(WORKERS) --dist worksteal
 INSTALLED := .venv/installed
 INSTALLED_DEV := .venv/installed-dev
 # Django 6 needs Python 3.12 or later, so it has an environment of its own.
@@ -13,7 +14,7 @@ NODE_MODULES := $(if $(HAS_NODE),$(addsuffix /node_modules/.package-lock.json,te
 # A quick test never waits, so one worker for each core is enough.
 QUICK := --quick -n auto --dist worksteal -rfE
 
-.PHONY: demo quick newest test lint bench lock
+.PHONY: demo quick newest test test-sqlite test-postgres lint bench lock
 
 demo: $(INSTALLED)
 	@$(BIN)/waypost demo $(if $(PORT),--port $(PORT))
@@ -28,8 +29,12 @@ newest: $(NEWEST)/installed
 	TEST_DATABASE_URL= $(NEWEST)/bin/pytest $(QUICK)
 
 # The suite on SQLite, then each test that meets a database on PostgreSQL, with both drivers.
-test: $(INSTALLED_DEV) $(NODE_MODULES)
+test: test-sqlite test-postgres
+
+test-sqlite: $(INSTALLED_DEV) $(NODE_MODULES)
 	TEST_DATABASE_URL= $(PYTEST)
+
+test-postgres: $(INSTALLED_DEV) $(NODE_MODULES)
 ifdef TEST_DATABASE_URL
 	$(PYTEST)
 else

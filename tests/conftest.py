@@ -64,6 +64,10 @@ def pytest_report_header():
 def pytest_collection_modifyitems(items):
     """A test that belongs to the other pass is not a skip of this one."""
     items[:] = [item for item in items if _belongs_to_this_pass(item)]
+    if ON_POSTGRES:
+        # The trial takes minutes, and would otherwise be last, with no test beside it. It is then
+        # also over before the pass on SQLite reaches its own.
+        items.sort(key=lambda item: not item.nodeid.startswith("tests/chaos/"))
 
 
 def pytest_collection_finish():

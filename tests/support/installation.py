@@ -27,8 +27,10 @@ Process = subprocess.Popen[bytes] | forks.Fork
 _worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
 _redis_databases = itertools.cycle(range(_worker % 4, 16, 4))
 # Below the ports that the system hands out, one of which could go to another process before ours
-# binds it. Each worker has its own block, and each process starts at a different place in it.
-_block = range(20_000 + _worker % 4 * 3000, 23_000 + _worker % 4 * 3000)
+# binds it. Each worker of each pass has its own block, since the passes may run side by side, and
+# each process starts at a different place in it.
+_first_port = (26_000 if os.environ.get("TEST_DATABASE_URL") else 20_000) + _worker % 4 * 1500
+_block = range(_first_port, _first_port + 1500)
 _ports = itertools.islice(itertools.cycle(_block), secrets.randbelow(len(_block)), None)
 
 
