@@ -106,6 +106,8 @@ class StoredLedger:
         if step:
             step.run = copy(self.stored)
             vars(step.run).update(changes)
+            # It may be large, and a step that wants it reads it.
+            vars(step.run).pop("input", None)
             # Before the write, which stores the lease that this puts on it.
             hand_over(STEPS, step, self._now)
         elif self._due():
@@ -165,5 +167,12 @@ def dated(milestones: Sequence[tuple[Milestone, str]], now: datetime) -> list[li
 
 
 def changes_between(before: object, after: object) -> dict[str, Any]:
-    """The planner replaces values and never changes one in place, so identity tells."""
-    return {name: value for name, value in vars(after).items() if value is not vars(before)[name]}
+    """The planner replaces values and never changes one in place, so identity tells.
+
+    A status is the exception: it is read as text, and then set again as a member of its enum.
+    """
+    old = vars(before)
+    changes = {name: value for name, value in vars(after).items() if value is not old[name]}
+    if changes.get("status") == old["status"]:
+        del changes["status"]
+    return changes

@@ -78,7 +78,7 @@ def begin(run: Run) -> Run:
     sql.write(sql.Unique(run), *links)
     refuse_pruned_key(run.service, run.keys, run.key)
     reports.started(run)
-    with taking_turn(run.id, carries_on=True) as turn:
+    with taking_turn(run.id, carries_on=True, new=run) as turn:
         events.start(turn)
     vars(run).update(vars(turn.ledger.run))
     return run

@@ -108,15 +108,20 @@ def _withdraw(approval_ids: list[UUID]) -> None:
 
 @contextmanager
 def taking_turn(
-    run_id: UUID, *, carries_on: bool = False, locked: StoredCheckpoint | None = None
+    run_id: UUID,
+    *,
+    carries_on: bool = False,
+    locked: StoredCheckpoint | None = None,
+    new: Run | None = None,
 ) -> Iterator[StoredTurn]:
     """`carries_on` hands the next step to this process. A batch of turns could overfill it that
     way, unless each takes the place of a step that has just finished.
 
-    `locked` is what `lock_ahead` gave for this turn, in this transaction.
+    `locked` is what `lock_ahead` gave for this turn, in this transaction. `new` is the run if this
+    transaction has stored it, so that no other can see it yet.
     """
     with transaction.atomic(savepoint=False):
-        run = locked.run if locked else next(iter(_lock_runs([run_id]).values()), None)
+        run = locked.run if locked else new or next(iter(_lock_runs([run_id]).values()), None)
         if run is None:
             raise Run.DoesNotExist(f"There is no run {run_id.hex}.")
         now = clock.now()
