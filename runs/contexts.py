@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator, Mapping
-from functools import cache, cached_property
+from functools import cached_property
 from typing import IO, Any, Protocol
 
 from approvals.problems import suggestion
@@ -51,12 +51,13 @@ class StepContext(Context):
         self._outline, self._step, self._source = outline, step, source
         # Not `cached_property`: in Python 3.11 all instances share its lock, so one slow read
         # would hold up every step.
-        self._input = cache(lambda: as_plain(source.input()))
-        self._item = cache(lambda: as_plain(source.checkpoint(step.scope).item))
+        self._read: dict[str, Any] = {}
 
     @property
     def input(self) -> Any:
-        return self._input()
+        if "input" not in self._read:
+            self._read["input"] = as_plain(self._source.input())
+        return self._read["input"]
 
     @cached_property
     def state(self) -> Mapping[str, Any]:
@@ -66,7 +67,9 @@ class StepContext(Context):
     def item(self) -> Any:
         if not self._step.scope:
             raise LookupError("ctx.item exists only inside an Each.")
-        return self._item()
+        if "item" not in self._read:
+            self._read["item"] = as_plain(self._source.checkpoint(self._step.scope).item)
+        return self._read["item"]
 
     def save_artifact(self, name: str, content: bytes | str) -> dict[str, Any]:
         content = content.encode() if isinstance(content, str) else content

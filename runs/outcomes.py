@@ -1,8 +1,11 @@
 """What one attempt at a step can come to."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
+
+from approvals import clock
 
 # How the error of a step begins while it waits for storage.
 CANNOT_STORE = "Its attachments cannot be stored, so it runs again."
@@ -44,3 +47,13 @@ class Refused:
 
 
 Outcome = Succeeded | Failed | Paused | Refused
+
+
+@dataclass(frozen=True)
+class Report:
+    """An outcome, with what else is stored about its attempt."""
+
+    outcome: Outcome
+    took_ms: int = 0
+    tokens: Mapping[str, int] | None = None
+    began_at: datetime = field(default_factory=clock.now)

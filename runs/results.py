@@ -19,6 +19,8 @@ class NotStorable(Exception):
 
 def as_result(value: Any, largest: int = LARGEST_RESULT) -> Any:
     """The value as it will be read back, so that a resumed run sees what an unbroken one would."""
+    if value is None:
+        return None
     text = _encode(value, _mapping)
     if len(text) > largest:
         raise NotStorable(

@@ -7,7 +7,7 @@ has the measurement. Everywhere else, use the ORM.
 from approvals.sql.instances import HotModel
 from approvals.sql.reads import Instance, Select, Values
 from approvals.sql.statements import Statement, hex_of, stamp
-from approvals.sql.writes import Change, Unique, write, write_if
+from approvals.sql.writes import Change, Unique, write
 
 __all__ = [
     "Change",
@@ -20,5 +20,4 @@ __all__ = [
     "hex_of",
     "stamp",
     "write",
-    "write_if",
 ]

@@ -96,20 +96,6 @@ def write(
     return []
 
 
-def write_if(locked: Change, guard: Change, *, keyed: Model | None = None) -> bool:
-    """Make both changes and store the new row, or do nothing unless each change meets a row.
-
-    It is one statement that needs no transaction, and is only for PostgreSQL. The row of `locked`
-    is locked first. If another transaction has that lock, this does not wait, and does nothing.
-    """
-    parts = [_update(guard), _update(locked), *([_insert([keyed])] if keyed else [])]
-    statement = _joined_if_both_meet(*(form for form, _ in parts))
-    rows = statement.run(*_values_of(parts))
-    if rows and keyed:
-        [[keyed.pk]] = rows
-    return bool(rows)
-
-
 class _Insert(NamedTuple):
     model: type[Model]
     rows: int
@@ -141,21 +127,15 @@ class _Update(NamedTuple):
     gives_keys: bool = True
 
     def text(self, places: Iterator[str]) -> str:
-        assignments = self.assignments(places)
-        return f"{assignments} WHERE {self.condition(places)}"
+        def column(name: str) -> str:
+            return f'"{_field(self.model, name).column}"'
 
-    def assignments(self, places: Iterator[str]) -> str:
-        values = ", ".join(f"{self._column(name)} = {next(places)}" for name in self.names)
-        return f"UPDATE {self.model._meta.db_table} SET {values}"
-
-    def condition(self, places: Iterator[str]) -> str:
-        return " AND ".join(
-            f"{self._column(name)} {'IS NULL' if is_null else f'IN ({next(places)})'}"
+        values = ", ".join(f"{column(name)} = {next(places)}" for name in self.names)
+        where = " AND ".join(
+            f"{column(name)} IS NULL" if is_null else f"{column(name)} IN ({next(places)})"
             for name, is_null in self.where
         )
-
-    def _column(self, name: str) -> str:
-        return f'"{_field(self.model, name).column}"'
+        return f"UPDATE {self.model._meta.db_table} SET {values} WHERE {where}"
 
 
 # All that decides a part's text, and the values for its places.
@@ -263,22 +243,6 @@ def _joined_if_first_is_new(first: _Insert, *others: _Insert) -> Statement:
 
 def _values_of(parts: list[_Part]) -> Iterator[Any]:
     return chain.from_iterable(values for _, values in parts)
-
-
-@lru_cache(_MOST_STATEMENTS)
-def _joined_if_both_meet(guard: _Update, locked: _Update, new: _Insert | None = None) -> Statement:
-    places = (f"${number}" for number in count(1))
-    guarded, assignments = guard.text(places), locked.assignments(places)
-    table, key = locked.model._meta.db_table, locked.model._meta.pk.column
-    found = f'SELECT "{key}" FROM {table} WHERE {locked.condition(places)}'
-    has_met = "EXISTS (SELECT FROM guarded)"
-    last = f'{new.text_if(places, has_met)} RETURNING "{new.model._meta.pk.column}"' if new else ""
-    return Statement(f"""
-        WITH locked AS ({found} FOR NO KEY UPDATE SKIP LOCKED),
-        guarded AS ({guarded} AND EXISTS (SELECT FROM locked) RETURNING 1),
-        changed AS ({assignments} WHERE "{key}" = (SELECT * FROM locked) AND {has_met})
-        {last or "SELECT * FROM guarded"}
-    """)
 
 
 def _field(model: type[Model], name: str) -> Any:

@@ -16,11 +16,11 @@ from approvals.work.queues import SERVICE, Queue, Slot
 from runs.definition.outline import Kind
 from runs.engine import abandoned, asking, attempt_log, catalog, follow_ups, reports
 from runs.engine.ledger import STEPS
-from runs.engine.series import Report, Series
+from runs.engine.series import Series
 from runs.engine.turns import batch_of_turns, lock_ahead, taking_turn
 from runs.models import FlowVersion, StoredCheckpoint
 from runs.models.runs import PROGRESS_FIELDS
-from runs.outcomes import Failed
+from runs.outcomes import Failed, Report
 from runs.planner import events
 from runs.planner.checkpoints import StepStatus
 from runs.results import as_message, describe

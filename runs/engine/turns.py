@@ -1,6 +1,6 @@
 """How a run changes: lock it, let the planner take a turn, and commit.
 
-`runs.engine.series` has the only other way, for a step that simply leads to the next.
+`plain_turns` has the only other way, for a step that simply leads to the next.
 
 Every transaction, here or elsewhere, takes the locks that it waits for in this order:
 
@@ -9,7 +9,8 @@ Every transaction, here or elsewhere, takes the locks that it waits for in this 
 3. Rules with budgets. `approvals.lifecycle.budgets` lets one transaction at a time take several.
 4. Approvals, in the order of their ids, each followed by its delivery and its probe.
 
-So a batch of turns withdraws its approvals together, at its end. Leasing and renewing never wait.
+So a batch of turns withdraws its approvals together, at its end. Leasing, renewing and plain
+turns never wait.
 
 A gate with attachments also locks its files, before any rule. Two batches that share files can
 deadlock over them. PostgreSQL then ends one, whose turns are taken again one by one.

@@ -1,6 +1,7 @@
 """The planner's checkpoints as rows. `runs.planner.checkpoints.Checkpoint` explains the fields."""
 
 from dataclasses import fields
+from operator import attrgetter
 from typing import Self
 
 from django.db import models
@@ -11,6 +12,7 @@ from runs.models.runs import FlowVersion, Run
 from runs.planner.checkpoints import Checkpoint
 
 PLANNED_FIELDS = [field.name for field in fields(Checkpoint)]
+_read_planned = attrgetter(*PLANNED_FIELDS)
 
 
 class StoredCheckpoint(Leased):
@@ -95,4 +97,4 @@ class StoredCheckpoint(Leased):
         return cls(**owners, **vars(checkpoint))
 
     def as_planned(self) -> Checkpoint:
-        return Checkpoint(**{name: getattr(self, name) for name in PLANNED_FIELDS})
+        return Checkpoint(*_read_planned(self))

@@ -2,9 +2,8 @@ from approvals import clock
 from approvals.work import leases
 from runs.engine.attempt_log import MOST_KEPT, attempts_of
 from runs.engine.queues import Steps
-from runs.engine.series import Report
 from runs.models import StoredCheckpoint
-from runs.outcomes import Succeeded
+from runs.outcomes import Report, Succeeded
 from waypost.flow import Flow, Retry, Step
 
 

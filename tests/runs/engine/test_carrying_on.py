@@ -9,9 +9,9 @@ from approvals import clock
 from approvals.work import leases, wakeups
 from approvals.work.drainer import Drainer
 from runs.engine.queues import Steps
-from runs.engine.series import Report, Series
+from runs.engine.series import Series
 from runs.models import StoredCheckpoint
-from runs.outcomes import Failed, Succeeded
+from runs.outcomes import Failed, Report, Succeeded
 from tests.support.waiting import until
 from waypost.flow import Flow, Loop, Parallel, Step
 

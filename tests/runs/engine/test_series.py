@@ -1,20 +1,23 @@
-"""Steps that follow each other share a thread, and each is stored with one guarded statement."""
+"""Steps that follow each other share a thread, and their turns are stored under a guard."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
+from copy import copy
+from uuid import uuid4
 
 import pytest
 from django.db import OperationalError, connection, transaction
 from django.db.models import F
 
-from approvals import clock, sql
+from approvals import clock
 from approvals.work import leases
 from approvals.work.drainer import Drainer
 from approvals.work.queues import Slot
-from runs.engine import abandoned, steering
+from runs.engine import abandoned, plain_turns, steering
 from runs.engine.queues import Steps
 from runs.models import Run, StoredCheckpoint
+from runs.outcomes import Report, Succeeded
 from tests.support.waiting import until
 from waypost.flow import Flow, Signal, Sleep, Step
 
@@ -74,7 +77,7 @@ def test_it_stores_what_ordinary_turns_would(flows, time_machine):
         return [each | own | {"result": str(each.get("result"))} for each in (row, *steps)]
 
     time_machine.move_to(clock.now(), tick=False)
-    in_series, _, _ = series_of(flows, flow := three())
+    in_series, _, _ = series_of(flows, flow := three(lambda ctx: {'"é\0\\u0000$1': [1.5, None]}))
     in_turns = flows.start(flow)
     while rows := leases.acquire(Steps(), clock.now(), []).rows:
         Steps().settle(rows[0], Steps().perform(rows[0]))
@@ -111,10 +114,11 @@ def test_a_cancel_stops_the_run_before_its_next_step_and_the_step_is_undone(flow
     [
         (Run, {"sequence": F("sequence") + 1}),
         (Run, {"outcome": "cancelled"}),
+        (Run, {"uncounted": [["ceiling", "loop", "2030-01-01T00:00:00.000Z"]]}),
         (StoredCheckpoint, {"status": "stopping"}),
         (StoredCheckpoint, {"lease_token": None}),
     ],
-    ids=["sequence", "outcome", "status", "lease"],
+    ids=["sequence", "outcome", "milestones", "status", "lease"],
 )
 def test_after_any_change_that_it_guards_against_nothing_is_stored(flows, model, change):
     def everything():
@@ -162,21 +166,21 @@ def test_it_does_not_wait_for_a_run_that_is_locked(flows):
 def test_a_database_error_in_the_write_repeats_no_step(
     flows, monkeypatch, time_machine, has_committed
 ):
-    def fails(*changes, **more):
-        monkeypatch.setattr(sql, "write_if", real)
+    def fails(turns):
+        monkeypatch.setattr(plain_turns, "store", real)
         if has_committed:
-            real(*changes, **more)
+            real(turns)
         raise OperationalError("server closed the connection unexpectedly")
 
-    ran, real = [], sql.write_if
-    monkeypatch.setattr(sql, "write_if", fails)
+    ran, real = [], plain_turns.store
+    monkeypatch.setattr(plain_turns, "store", fails)
     steps = [Step(name, lambda ctx, name=name: ran.append(name)) for name in "abc"]
 
     run = flows.run(Flow("outage", steps))
     time_machine.move_to(clock.now() + leases.length())
 
     assert (flows.settle(run)["status"], ran) == ("completed", ["a", "b", "c"])
-    assert sql.write_if is real
+    assert plain_turns.store is real
 
 
 def test_a_later_step_that_hangs_times_out_and_its_thread_runs_nothing_more(flows, settings):
@@ -263,3 +267,29 @@ def test_a_series_gives_up_its_slot_while_other_steps_wait_for_one(flows, monkey
     flows.settle(flows.start(flow, "second"))
 
     assert ran[:2] == ["first", "second"]
+
+
+def test_one_statement_stores_the_turns_of_many_runs_and_passes_over_those_that_changed(flows):
+    def plan(row):
+        report = Report(Succeeded(row.run_id.hex))
+        return plain_turns.plan(Steps(), row, row.run.as_planned(), row.as_planned(), report)
+
+    flows.deploy(long := three(), short := Flow("short", [Step("one", attempt)]))
+    runs = [flows.start(flow) for flow in (long, short, long, long)]
+    rows = {row.run_id.hex: row for row in leases.acquire(Steps(), clock.now(), []).rows}
+    turns = [plan(rows[run["id"]]) for run in runs]
+    lapsed = copy(rows[runs[3]["id"]])
+    lapsed.lease_token = uuid4()
+    turns.append(plan(lapsed))
+    flows.cancel(runs[2])
+
+    plain_turns.store(turns)
+
+    assert [turn.is_stored for turn in turns] == [True, True, False, True, False]
+    assert [flows.read(run)["status"] for run in runs] == [
+        *("running", "completed", "compensating", "running")
+    ]
+    for number in (0, 3):
+        following = StoredCheckpoint.objects.get(pk=turns[number].following.pk)
+        assert (following.run_id.hex, following.name) == (runs[number]["id"], "two")
+        assert flows.read(runs[number])["state"] == {"one": runs[number]["id"]}

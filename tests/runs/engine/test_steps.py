@@ -13,10 +13,10 @@ from approvals import clock
 from approvals.work import leases
 from approvals.work.drainer import Drainer
 from runs.engine.queues import CRASH_BUDGET, Steps
-from runs.engine.series import Report, Series
+from runs.engine.series import Series
 from runs.engine.steering import retry_stuck
 from runs.models import StoredCheckpoint
-from runs.outcomes import Succeeded
+from runs.outcomes import Report, Succeeded
 from waypost.flow import Choice, Each, Fatal, Flow, Loop, Parallel, Retry, Step
 
 
