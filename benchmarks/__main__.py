@@ -13,6 +13,7 @@ from benchmarks import (
     directory,
     export,
     flood,
+    idle,
     insights,
     long_polls,
     long_runs,
@@ -37,6 +38,7 @@ def main() -> None:
         ),
         "tool-calls": lambda: tool_calls.run(options.workers),
         "million": lambda: million.run(options.workers, options.parked),
+        "idle": idle.run,
         "claims": lambda: claims.run(
             options.workers, options.rounds, options.queued, options.parked
         ),

@@ -54,6 +54,10 @@ class Contender:
         in_shell(self.installation, f"from benchmarks.parking import park_copies; {call}")
         return approval
 
+    def megabytes(self) -> float:
+        """The resident memory of its processes."""
+        return sum(each.memory_info().rss for each in self.processes()) / 1e6
+
     def processes(self) -> list[psutil.Process]:
         """Its own, without the database's and the broker's."""
         parents = [psutil.Process(each.pid) for each in self.installation.processes.values()]
@@ -80,15 +84,20 @@ def waypost(
     tables.progress(f"Starting {NAMES[stack]}")
     environment = _ENVIRONMENT | (settings or {})
     with _installed(stack, environment) as installation, Receiver() as receiver:
-        for name, more in (("reviewer-1", "--group=reviewers"), ("operator-1", "--role=operator")):
-            person = [name, f"--email={name}@example.com", more]
-            installation.run("adduser", *person, "--password-stdin", stdin=PASSWORD)
-        reviewer = json.loads(installation.run("addtoken", "reviewer-1"))
-        grants = [f"--webhook-origin={receiver.origin}", *(f"--flow={n}" for n in flows.SIZES)]
-        service = json.loads(installation.run("addservice", "bench", *grants))
-        credentials = Credentials(service["token"], reviewer["token"], service["webhook_secret"])
+        credentials = enrol(installation, receiver, *(f"--flow={n}" for n in flows.SIZES))
         installation.start("--workers", str(workers))
         yield Contender(NAMES[stack], installation, credentials, receiver)
+
+
+def enrol(installation: Installation, receiver: Receiver, *grants: str) -> Credentials:
+    """Add a reviewer, an operator and the service `bench`."""
+    for name, more in (("reviewer-1", "--group=reviewers"), ("operator-1", "--role=operator")):
+        person = [name, f"--email={name}@example.com", more]
+        installation.run("adduser", *person, "--password-stdin", stdin=PASSWORD)
+    reviewer = json.loads(installation.run("addtoken", "reviewer-1"))
+    origin = f"--webhook-origin={receiver.origin}"
+    service = json.loads(installation.run("addservice", "bench", origin, *grants))
+    return Credentials(service["token"], reviewer["token"], service["webhook_secret"])
 
 
 @contextmanager

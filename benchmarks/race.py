@@ -71,7 +71,7 @@ def _verdicts(cycles: Samples, idle: Samples, steps: Samples) -> list[Verdict]:
         return Verdict(measure, f"At {at} {target}", f"{ratio:.2f} times", is_met)
 
     return [
-        against_dbos("Cycles a second, embedded", cycles, embedded, 1.5, "least"),
+        against_dbos("Cycles a second, embedded", cycles, embedded, 2, "least"),
         against_dbos("Cycles a second, Celery", cycles, celery, 1.2, "least"),
         against_dbos("Idle vote to callback, embedded", idle, embedded, 1, "most"),
         against_dbos("Steps a second, embedded", steps, embedded, 1, "least"),
