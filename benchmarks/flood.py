@@ -7,10 +7,11 @@ import time
 from collections import Counter
 from contextlib import closing
 from multiprocessing.connection import Connection
-from statistics import mean
+from statistics import mean, median
+from typing import NamedTuple
 from uuid import uuid4
 
-from benchmarks import contenders, tables
+from benchmarks import contenders, race, tables
 from benchmarks.contenders import Contender
 from benchmarks.tables import Verdict
 from tests.support.installation import Stack
@@ -19,8 +20,14 @@ RATE = 60
 # The clients, each in a tight loop that ignores Retry-After, and the bytes of each draft.
 FLOODS = [(8, 2_000), (200, 2_000), (32, 2_000_000)]
 _STACKS: list[Stack] = ["sqlite", "postgres"]
-_SECONDS = 15
+_ROUNDS, _SECONDS = 3, 4
 _WITHIN_TIMES = 3
+
+
+class Flood(NamedTuple):
+    token: str
+    clients: int
+    size: int
 
 
 def run(workers: int) -> list[Verdict]:
@@ -30,21 +37,39 @@ def run(workers: int) -> list[Verdict]:
             for number, (clients, size) in enumerate(FLOODS):
                 tables.progress(f"{clients} clients flood with {size:,} bytes")
                 added = waypost.installation.run("addservice", f"flood-{number}", f"--rate={RATE}")
-                usual = _cycle_milliseconds(waypost)
-                beside, answers = _beside_a_flood(
-                    waypost, json.loads(added)["token"], clients, size
-                )
+                flood = Flood(json.loads(added)["token"], clients, size)
+                ratio, usual, beside, answers = _compare(waypost, flood)
                 if not answers[429] or answers.keys() - {201, 429, 503}:
                     raise RuntimeError(f"The flood was answered with {dict(answers)}.")
-                ratios.append(mean(beside) / mean(usual))
-                flood = f"{clients} clients, {size // 1000:,} KB"
+                ratios.append(ratio)
+                name = f"{clients} clients, {size // 1000:,} KB"
                 counts = f"{answers[201]:,} / {answers[429]:,} / {answers[503]:,}"
                 times = [*map(tables.mean_and_tail, (usual, beside)), f"{ratios[-1]:.2f}"]
-                rows.append([waypost.name, flood, counts, *times])
+                rows.append([waypost.name, name, counts, *times])
     heads = ["Server", "Flood", "201 / 429 / 503", "A cycle, usually", "Beside the flood"]
     tables.table([*heads, "Times"], rows)
     target, measured = f"Within {_WITHIN_TIMES} times", f"At most {max(ratios):.2f} times"
     return [Verdict("A cycle beside a flood", target, measured, max(ratios) <= _WITHIN_TIMES)]
+
+
+def _compare(
+    waypost: Contender, flood: Flood
+) -> tuple[float, list[float], list[float], Counter[int]]:
+    """The ratio of the rounds' median means; all times, usual and beside it; and its answers."""
+    usual, beside, answers = list[float](), list[float](), Counter[int]()
+
+    def usually() -> float:
+        usual.extend(times := _cycle_milliseconds(waypost))
+        return mean(times)
+
+    def beside_it() -> float:
+        times, statuses = _beside_a_flood(waypost, flood)
+        beside.extend(times)
+        answers.update(statuses)
+        return mean(times)
+
+    means = race.in_turns({"Usually": usually, "Beside it": beside_it}, _ROUNDS, "A cycle, ms")
+    return median(means["Beside it"]) / median(means["Usually"]), usual, beside, answers
 
 
 def _cycle_milliseconds(waypost: Contender) -> list[float]:
@@ -59,13 +84,11 @@ def _cycle_milliseconds(waypost: Contender) -> list[float]:
     return times
 
 
-def _beside_a_flood(
-    waypost: Contender, token: str, clients: int, size: int
-) -> tuple[list[float], Counter[int]]:
+def _beside_a_flood(waypost: Contender, flood: Flood) -> tuple[list[float], Counter[int]]:
     """From the flood's first refusal. It has its own process, and so not the cycle's GIL."""
     processes = multiprocessing.get_context("spawn")
     ours, theirs = processes.Pipe()
-    arguments = (theirs, waypost.installation.port, token, clients, size)
+    arguments = (theirs, waypost.installation.port, *flood)
     flooder = processes.Process(target=_flood, args=arguments, daemon=True)
     flooder.start()
     theirs.close()

@@ -1,5 +1,6 @@
 """The memory of an idle server with default settings, against that of the last release."""
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -12,8 +13,8 @@ from benchmarks import contenders, pages, race, tables
 from benchmarks.contenders import NAMES, Contender
 from benchmarks.receiver import Receiver
 from benchmarks.tables import Verdict
+from chaos import release
 from tests.support.installation import Installation, Stack
-from tests.upgrade.releases import RELEASES, Release
 
 _ROUNDS = 3
 _STACKS: tuple[Stack, ...] = ("sqlite", "postgres")
@@ -22,11 +23,14 @@ _SETTLE_SECONDS = 6
 
 
 def run() -> list[Verdict]:
-    version, rows, growths = [*RELEASES][-1], [], []
+    if obstacle := release.obstacle():
+        raise RuntimeError(f"The {obstacle}")
+    version, rows, growths = [*release.RELEASES][-1], [], []
     with TemporaryDirectory() as folder:
-        release = Release.install(version, Path(folder, "release"))
+        paths = release.unpack(Path(folder, "release"))
+        released = {"PYTHONPATH": os.pathsep.join(map(str, paths))}
         for stack in _STACKS:
-            with _stopped(stack, release.environment) as old, _stopped(stack, {}) as new:
+            with _stopped(stack, released) as old, _stopped(stack, {}) as new:
                 measures = {version: partial(_megabytes, old), "Now": partial(_megabytes, new)}
                 before, now = race.in_turns(measures, _ROUNDS, f"{NAMES[stack]}, MB").values()
             growths.append(growth := median(now) / median(before) - 1)

@@ -22,10 +22,13 @@ _EVERY = 20
 
 
 def run(workers: int, many: int) -> list[Verdict]:
-    with contenders.waypost("postgres", workers) as waypost:
-        owner = ["owner-1", "--email=owner-1@example.com", "--group=owners", "--password-stdin"]
-        waypost.installation.run("adduser", *owner, stdin=PASSWORD)
-        before, after = _measure(waypost, FEW, FEW), _measure(waypost, many - FEW, many)
+    with (
+        contenders.waypost("postgres", workers) as small,
+        contenders.waypost("postgres", workers) as large,
+    ):
+        before, after = pages.medians(_prepare(small, FEW), _prepare(large, many))
+        before |= _times_of_lists(small)
+        after |= _times_of_lists(large)
     tables.table(
         ["Approvals decided", f"{FEW:,}", f"{many:,}"],
         [[name, f"{before[name]:.0f} ms", f"{after[name]:.0f} ms"] for name in before],
@@ -35,16 +38,22 @@ def run(workers: int, many: int) -> list[Verdict]:
     return [Verdict(measure, "Within 3 times", f"{growth:.2f} times at most", growth <= 3)]
 
 
-def _measure(waypost: Contender, more: int, total: int) -> dict[str, float]:
-    contenders.add_history(waypost.installation, more)
+def _prepare(waypost: Contender, total: int) -> dict[str, pages.Timer]:
+    owner = ["owner-1", "--email=owner-1@example.com", "--group=owners", "--password-stdin"]
+    waypost.installation.run("adduser", *owner, stdin=PASSWORD)
+    contenders.add_history(waypost.installation, total)
     tables.progress(f"Waiting for the metrics to count {total:,}")
     pages.wait_until_counted(waypost, total, series='registered_total{policy="refunds"}')
     _wait_for_the_details(waypost)
-    tables.progress(f"Measuring with {total:,}")
-    times: dict[str, float] = {}
-    for name, (who, query) in _PAGES.items():
-        page = (f"{waypost.url}/insights?{query}", "No rule decided")
-        times |= pages.times_of(waypost, who, {f"Insights, {name}": page})
+    wanted = {
+        f"Insights, {name}": pages.Page(who, f"{waypost.url}/insights?{query}", "No rule decided")
+        for name, (who, query) in _PAGES.items()
+    }
+    return pages.timers(waypost, wanted)
+
+
+def _times_of_lists(waypost: Contender) -> dict[str, float]:
+    times = {}
     for who, reader in (("operator-1", "an operator"), ("owner-1", "an owner")):
         lists = _lists(waypost, who)
         times[f"A bar's list, for {reader}"] = median(lists)

@@ -1,10 +1,11 @@
-"""Many open long-polls, and what they cost other requests."""
+"""Many open long-polls, and what they cost other requests, against a server that has none."""
 
 import time
 from contextlib import ExitStack, closing
+from functools import partial
 from statistics import median
 
-from benchmarks import contenders, tables
+from benchmarks import contenders, race, tables
 from benchmarks.client import Api
 from benchmarks.contenders import Contender
 from benchmarks.tables import Verdict
@@ -17,17 +18,25 @@ _SAMPLES = 200
 def run(workers: int) -> list[Verdict]:
     tables.progress(f"{COUNT:,} long-polls")
     allow_many_connections()
-    with contenders.waypost("postgres", workers) as waypost, ExitStack() as opened:
+    with ExitStack() as opened:
+        quiet = opened.enter_context(contenders.waypost("postgres", workers))
+        polled = opened.enter_context(contenders.waypost("postgres", workers))
         client, token = (
-            opened.enter_context(closing(waypost.client())),
-            waypost.credentials.service_token,
+            opened.enter_context(closing(polled.client())),
+            polled.credentials.service_token,
         )
+        quiet.park(COUNT)
         approvals = [client.register() for _ in range(COUNT)]
-        usual = _request_milliseconds(waypost)
-        polls = [opened.enter_context(closing(Api(waypost.installation.port))) for _ in approvals]
+        polls = [opened.enter_context(closing(Api(polled.installation.port))) for _ in approvals]
         for poll, approval in zip(polls, approvals, strict=True):
             poll.send(token, f"/approvals/{approval['id']}?wait=60")
-        meanwhile = _request_milliseconds(waypost)
+        # For the server to take them all up.
+        time.sleep(8)
+        measures = {
+            "Usually": partial(_request_milliseconds, quiet),
+            "While they wait": partial(_request_milliseconds, polled),
+        }
+        usual, meanwhile = map(median, race.in_turns(measures, _SAMPLES, "Registering").values())
         for approval in approvals:
             client.approve(approval)
         # One that had timed out, or had never been held, would say that it is pending.
@@ -43,13 +52,8 @@ def run(workers: int) -> list[Verdict]:
 
 
 def _request_milliseconds(waypost: Contender) -> float:
-    """Once the server has worked off what came before."""
-    time.sleep(8)
-    times = []
-    for _ in range(_SAMPLES):
-        with closing(waypost.client()) as client:
-            started = time.perf_counter()
-            client.register()
-            times.append((time.perf_counter() - started) * 1000)
-        time.sleep(0.01)
-    return median(times)
+    time.sleep(0.01)
+    with closing(waypost.client()) as client:
+        started = time.perf_counter()
+        client.register()
+        return (time.perf_counter() - started) * 1000

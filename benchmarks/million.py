@@ -2,7 +2,8 @@
 
 import time
 from contextlib import closing
-from statistics import median
+from functools import partial
+from itertools import chain
 
 from benchmarks import contenders, pages, race, tables
 from benchmarks.contenders import Contender
@@ -14,12 +15,13 @@ _MEMORY, _IDLE = "Server memory, MB", "Idle server, % of a core"
 
 
 def run(workers: int, many: int) -> list[Verdict]:
-    with contenders.waypost("postgres", workers) as waypost:
-        waypost.park(FEW)
-        before = _measure(waypost, FEW)
-        tables.progress(f"Parking {many:,} approvals")
-        waypost.park(many - FEW)
-        after = _measure(waypost, many)
+    with (
+        contenders.waypost("postgres", workers) as small,
+        contenders.waypost("postgres", workers) as large,
+    ):
+        before, after = pages.medians(_prepare(small, FEW), _prepare(large, many))
+        before[_IDLE], after[_IDLE] = _idle_percents(small, large)
+        before[_MEMORY], after[_MEMORY] = small.megabytes(), large.megabytes()
     tables.table(
         ["Approvals parked", f"{FEW:,}", f"{many:,}"],
         [[name, f"{before[name]:.1f}", f"{after[name]:.1f}"] for name in before],
@@ -40,17 +42,17 @@ def run(workers: int, many: int) -> list[Verdict]:
     ]
 
 
-def _measure(waypost: Contender, pending: int) -> dict[str, float]:
+def _prepare(waypost: Contender, pending: int) -> dict[str, pages.Timer]:
+    tables.progress(f"Parking {pending:,} approvals")
+    waypost.park(pending)
     tables.progress(f"Waiting for the metrics to count {pending:,}")
     pages.wait_until_counted(waypost, pending)
-    tables.progress(f"Measuring with {pending:,}")
+    pages.wait_until_sealed(waypost)
     # Until every thread of every worker has served, memory grows for reasons of its own.
     race.cycles_a_second(waypost, 3)
-    figures = {f"{name}, ms": took for name, took in pages.main_pages(waypost).items()}
-    figures["A cycle, ms"] = median(_cycle_milliseconds(waypost) for _ in range(30))
-    figures[_IDLE] = _idle_percent(waypost)
-    figures[_MEMORY] = sum(each.memory_info().rss for each in waypost.processes()) / 1e6
-    return figures
+    timers = pages.timers(waypost, pages.main_pages(waypost))
+    timers["A cycle"] = partial(_cycle_milliseconds, waypost)
+    return {f"{name}, ms": timer for name, timer in timers.items()}
 
 
 def _cycle_milliseconds(waypost: Contender) -> float:
@@ -61,10 +63,11 @@ def _cycle_milliseconds(waypost: Contender) -> float:
         return (time.perf_counter() - started) * 1000
 
 
-def _idle_percent(waypost: Contender) -> float:
+def _idle_percents(*servers: Contender) -> list[float]:
+    """Over the same seconds for all."""
     time.sleep(5)
-    processes = waypost.processes()
-    for each in processes:
+    processes = [server.processes() for server in servers]
+    for each in chain(*processes):
         each.cpu_percent()
     time.sleep(_IDLE_SECONDS)
-    return sum(each.cpu_percent() for each in processes)
+    return [sum(each.cpu_percent() for each in of_one) for of_one in processes]

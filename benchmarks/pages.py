@@ -1,17 +1,29 @@
 """The time for the reviewer's and the operator's pages."""
 
 import time
+from collections.abc import Callable, Mapping
+from functools import partial
 from statistics import median
+from typing import NamedTuple
 
 import requests
 from prometheus_client.utils import floatToGoString
 
-from benchmarks import contenders, tables
+from benchmarks import contenders, race, tables
 from benchmarks.contenders import NAMES, PASSWORD, Contender
 from benchmarks.cycle import TITLE
 
 PENDING = 10_000
 _SAMPLES = 30
+
+Timer = Callable[[], float]
+
+
+class Page(NamedTuple):
+    reader: str
+    url: str
+    # A text that shows it to be the right page.
+    expected: str
 
 
 def run(workers: int) -> None:
@@ -20,25 +32,23 @@ def run(workers: int) -> None:
         tables.progress(f"{NAMES[stack]}: pages with {PENDING:,} pending")
         with contenders.waypost(stack, workers) as waypost:
             approval = waypost.park(PENDING)
-            reviewers = {
-                "Approval": (approval["url"], TITLE),
-                "Search": (f"{waypost.url}/?q=order+9876", TITLE),
+            wanted = main_pages(waypost) | {
+                "Approval": Page("reviewer-1", approval["url"], TITLE),
+                "Search": Page("reviewer-1", f"{waypost.url}/?q=order+9876", TITLE),
+                "Overview": Page("operator-1", f"{waypost.url}/admin/overview/", f"{PENDING:,}"),
             }
-            operators = {"Overview": (f"{waypost.url}/admin/overview/", f"{PENDING:,}")}
             wait_until_counted(waypost, PENDING)
-            times = main_pages(waypost) | times_of(waypost, "reviewer-1", reviewers)
-            times |= times_of(waypost, "operator-1", operators)
+            [times] = medians(timers(waypost, wanted))
             rows.append([NAMES[stack], *(f"{each:.0f} ms" for each in times.values())])
     tables.table([f"With {PENDING:,} pending", *times], rows)
 
 
-def main_pages(waypost: Contender) -> dict[str, float]:
-    operators = {
-        "Stuck page": (f"{waypost.url}/admin/stuck/", "Nothing is stuck"),
-        "/metrics": (f"{waypost.url}/metrics", "waypost_"),
+def main_pages(waypost: Contender) -> dict[str, Page]:
+    return {
+        "Inbox": Page("reviewer-1", f"{waypost.url}/", TITLE),
+        "Stuck page": Page("operator-1", f"{waypost.url}/admin/stuck/", "Nothing is stuck"),
+        "/metrics": Page("operator-1", f"{waypost.url}/metrics", "waypost_"),
     }
-    inbox = {"Inbox": (f"{waypost.url}/", TITLE)}
-    return times_of(waypost, "reviewer-1", inbox) | times_of(waypost, "operator-1", operators)
 
 
 def wait_until_counted(
@@ -58,13 +68,31 @@ def wait_until_counted(
     raise RuntimeError(f"The metrics did not count {count:,} as {series} in {most_seconds:.0f} s.")
 
 
-def times_of(waypost: Contender, who: str, pages: dict[str, tuple[str, str]]) -> dict[str, float]:
-    """Each page's median in milliseconds, whole and without its static files."""
-    with signed_in(waypost, who) as browser:
-        return {
-            name: median(milliseconds(browser, *page) for _ in range(_SAMPLES))
-            for name, page in pages.items()
-        }
+def wait_until_sealed(waypost: Contender) -> None:
+    """The sealer has the copies' events to read too."""
+    contenders.in_shell(
+        waypost.installation, "from approvals.audit.sealer import catch_up; assert catch_up()"
+    )
+
+
+def timers(waypost: Contender, pages: Mapping[str, Page]) -> dict[str, Timer]:
+    """Each gives a page's milliseconds, whole and without its static files."""
+    browsers = {who: signed_in(waypost, who) for who in {page.reader for page in pages.values()}}
+    return {
+        name: partial(milliseconds, browsers[page.reader], page.url, page.expected)
+        for name, page in pages.items()
+    }
+
+
+def medians(*servers: Mapping[str, Timer]) -> list[dict[str, float]]:
+    """For each server, by the names that they all have. They take turns at each."""
+    found: list[dict[str, float]] = [{} for _ in servers]
+    for name in servers[0]:
+        measures = {f"server {number}": each[name] for number, each in enumerate(servers, 1)}
+        samples = race.in_turns(measures, _SAMPLES, name)
+        for figures, times in zip(found, samples.values(), strict=True):
+            figures[name] = median(times)
+    return found
 
 
 def signed_in(waypost: Contender, username: str) -> requests.Session:
