@@ -74,7 +74,7 @@ app.conf.beat_schedule["pulse"] = {
 }
 
 # They also sweep for themselves, slowly, which keeps work moving without the broker.
-_drainers = Drainers(sweep_seconds=5)
+_drainers = Drainers(sweep_seconds=lambda _: 5)
 
 
 @app.task(name=WAKE_TASK)

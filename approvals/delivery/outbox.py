@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
 
 from approvals import audit, clock
 from approvals.audit import Entry
@@ -14,6 +15,7 @@ from approvals.delivery.attempts import Attempt, Parcel, Result
 from approvals.delivery.kinds import is_own, target_of
 from approvals.models import Actor, Approval, Delivery, DeliveryStatus, EventType
 from approvals.models.events import SYSTEM
+from approvals.models.services import ServiceWithGrants
 from approvals.problems import Problem
 from approvals.telemetry.subjects import Subject
 from approvals.work import backoff, leases
@@ -62,11 +64,16 @@ class Outbox(Queue[Delivery, Attempt]):
 
     def rows(self) -> QuerySet[Delivery]:
         deliveries = Delivery.objects.select_related("approval__service")
-        return deliveries.prefetch_related("approval__service__grants").only(
+        return deliveries.annotate(grants=RawSQL(ServiceWithGrants.GRANTS, [])).only(
             *("due_at", "lease_token", "crashes", "origin", "attempts", "acknowledged_at"),
             *("approval__run", "approval__target", "approval__decision_text", "approval__service"),
             "service_id",
         )
+
+    def load(self, row: Delivery) -> None:
+        # One that was handed over has a service that knows them already.
+        if "grants" in vars(row):
+            row.approval.service.know_grants(vars(row)["grants"])
 
     def subject(self, row: Delivery) -> Subject:
         return reports.subject_of_attempt(row, row.attempts + 1)

@@ -4,7 +4,6 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import cast
 from uuid import UUID
 
 from django.db import transaction
@@ -24,7 +23,7 @@ _LOCK = sql.Select(
     [sql.Instance(Approval), ServiceWithGrants()],
     """
     FROM approvals_approval JOIN approvals_service ON approvals_service.id = service_id
-    WHERE approvals_approval.id = $1
+    WHERE approvals_approval.id IN ($1) ORDER BY approvals_approval.id
     FOR NO KEY UPDATE OF approvals_approval
     """,
 )
@@ -75,11 +74,15 @@ def acting_as(person: Person, approval_id: UUID) -> Iterator[tuple[Approval, dat
 
 def lock(approval_id: UUID) -> Approval | None:
     """For this transaction, as it is stored. Nearly every caller wants `lock_up_to_date`."""
-    for approval, service in _LOCK.rows(approval_id):
+    return next(lock_all([approval_id]), None)
+
+
+def lock_all(ids: list[UUID]) -> Iterator[Approval]:
+    """In the order of their ids, with one statement. All are in memory at once."""
+    for approval, service in _LOCK.rows(ids):
         approval.service = service
         _make_room_for(approval)
-        return cast(Approval, approval)
-    return None
+        yield approval
 
 
 def _make_room_for(approval: Approval) -> None:

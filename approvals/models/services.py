@@ -102,6 +102,10 @@ class Service(sql.HotModel):
         """The values granted, oldest first."""
         return [value for _, each, value in self._grants if each == kind]
 
+    def know_grants(self, selected: str | None) -> None:
+        """Take what `ServiceWithGrants.GRANTS` selected, so that `granted` needs no query."""
+        self._grants = sorted(jsontext.loads(selected or "[]"))
+
     def signing_secrets(self, now: datetime) -> list[str]:
         if self.old_webhook_secret_until and now < self.old_webhook_secret_until:
             return [self.webhook_secret, self.old_webhook_secret]
@@ -142,20 +146,20 @@ class Grant(models.Model):
 class ServiceWithGrants(sql.Instance):
     """A service in a `sql.Select`, with its grants, so that `granted` needs no query."""
 
-    _GRANTS = """(
+    GRANTS = """(
         SELECT CAST(json_agg(json_build_array(id, kind, value)) AS TEXT)
         FROM approvals_grant WHERE service_id = approvals_service.id
     )"""
 
     def __init__(self) -> None:
         super().__init__(Service)
-        self.columns.append(self._GRANTS)
+        self.columns.append(self.GRANTS)
 
     def read(self, values: list[Any], connection: Any) -> Service | None:
         grants = values.pop()
         service: Service | None = super().read(values, connection)
         if service:
-            service._grants = sorted(jsontext.loads(grants or "[]"))
+            service.know_grants(grants)
         return service
 
 

@@ -29,18 +29,18 @@ class HotModel(Model):
         for name, row in related.items():
             setattr(self, name, row)
 
-    @classmethod
-    def from_db(cls, db: str | None, field_names: Collection[str], values: Collection[Any]) -> Self:
-        row = cls.__new__(cls)
-        vars(row).update(zip(field_names, values, strict=True), _state=ModelState())
-        row._state.adding, row._state.db = False, db
-        return row
-
     def __copy__(self) -> Self:
         """As Django's, which goes through pickling."""
         row = self.from_db(self._state.db, vars(self).keys(), vars(self).values())
         row._state.adding = self._state.adding
         row._state.fields_cache = self._state.fields_cache.copy()
+        return row
+
+    @classmethod
+    def from_db(cls, db: str | None, field_names: Collection[str], values: Collection[Any]) -> Self:
+        row = cls.__new__(cls)
+        vars(row).update(zip(field_names, values, strict=True), _state=ModelState())
+        row._state.adding, row._state.db = False, db
         return row
 
 

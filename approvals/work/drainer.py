@@ -8,6 +8,7 @@ import logging
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import Future
 from datetime import UTC, datetime
 from functools import partial
@@ -23,7 +24,7 @@ from approvals.work import clock_jumps, heartbeats, jobs, leases
 from approvals.work.faults import is_passing
 from approvals.work.jobs import Job
 from approvals.work.queues import Outcome, Queue, Row
-from approvals.work.threads import Crew
+from approvals.work.threads import Crew, at_once
 
 logger = logging.getLogger(__name__)
 
@@ -170,11 +171,7 @@ class Drainer(Generic[Row, Outcome]):
         self._woken.clear()
         now = self._looked_at = clock.now()
         if abs(now - self._beat_at) >= heartbeats.interval():
-            with transaction.atomic():
-                if shown := heartbeats.beat(self.queue.name, now):
-                    clock_jumps.undo(self.queue, shown, now)
-            self.queue.on_duty(now)
-            self._beat_at = now
+            self._beat(now)
         batch = leases.acquire(
             self.queue,
             now,
@@ -188,6 +185,14 @@ class Drainer(Generic[Row, Outcome]):
         if batch.rows and batch.more:
             # A lane may just have filled, hiding rows of other lanes behind its own.
             self.wake()
+
+    def _beat(self, now: datetime) -> None:
+        if not heartbeats.beat_as_usual(self.queue.name, now):
+            with transaction.atomic():
+                if shown := heartbeats.beat(self.queue.name, now):
+                    clock_jumps.undo(self.queue, shown, now)
+        self.queue.on_duty(now)
+        self._beat_at = now
 
     def _start(self, rows: list[Row]) -> None:
         if not self._in_progress:
@@ -204,11 +209,14 @@ class Drainer(Generic[Row, Outcome]):
                     logger.exception("Row %s of the %s queue failed.", row.pk, self.queue.name)
                     continue
                 job: Job[Row, Outcome] = Job(row, self._takes_more)
-                job.work = self._crew.start(
-                    partial(self._perform, job), busy=len(self._in_progress)
-                )
+                job.work = self._begin(partial(self._perform, job))
             self._in_progress[job.work] = job
             job.work.add_done_callback(self._on_finish)
+
+    def _begin(self, work: Callable[[], Outcome]) -> Future[Outcome]:
+        if self.queue.is_slow:
+            return self._crew.start(work, busy=len(self._in_progress))
+        return at_once(work)
 
     def _fail_to_start(self, rows: list[Row], error: Exception) -> None:
         """As if their work had raised the error, so that they are given back."""
@@ -222,7 +230,8 @@ class Drainer(Generic[Row, Outcome]):
         try:
             return self.queue.perform_in(job)
         finally:
-            close_old_connections()
+            if self.queue.is_slow:
+                close_old_connections()
 
     def _on_finish(self, _: Future[Outcome]) -> None:
         # Otherwise the loop wakes by itself when the gathering is over.

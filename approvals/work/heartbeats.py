@@ -29,7 +29,12 @@ def interval() -> timedelta:
 
 def beat(queue: str, now: datetime) -> datetime | None:
     """If the last beat was made by a clock that was ahead, gives the time that it showed."""
-    return None if _USUAL_BEAT.run(queue, now, now - OUTAGE) else _unusual_beat(queue, now)
+    return None if beat_as_usual(queue, now) else _unusual_beat(queue, now)
+
+
+def beat_as_usual(queue: str, now: datetime) -> bool:
+    """It needs no transaction. False if the last beat was not a recent one: then call `beat`."""
+    return bool(_USUAL_BEAT.run(queue, now, now - OUTAGE))
 
 
 @transaction.atomic(savepoint=False)

@@ -7,6 +7,7 @@ from copy import copy
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache
+from itertools import compress
 from typing import Any, Generic
 from uuid import uuid4
 
@@ -59,7 +60,7 @@ def acquire(
         waiting = lines.with_due_rows(queue, now)
         if not any(room.shares(waiting)):
             return Batch([], more=room.is_tight())
-    elif is_sweep and not _sweep_of(queue).run(now):
+    elif is_sweep and not sweep((queue,), now):
         return Batch([], more=False)
     due = queue.rows().filter(due_at__lte=now).order_by("due_at")
     due = due if takes_over else due.filter(lease_token=None)
@@ -71,13 +72,22 @@ def acquire(
     return _CarefulLeasing(queue, Room(queue, in_progress), now).run(due, waiting)
 
 
+def sweep(queues: tuple[Queue[Any, Any], ...], now: datetime) -> list[Queue[Any, Any]]:
+    [found] = _sweep_of(queues).run(now)
+    return list(compress(queues, found))
+
+
 @cache
-def _sweep_of(queue: Queue[Any, Any]) -> sql.Statement:
+def _sweep_of(queues: tuple[Queue[Any, Any], ...]) -> sql.Statement:
     """Plain SQL, because sweeps are nearly all that an idle server does."""
-    return sql.Statement(f"""
-        SELECT 1 FROM {queue.rows().model._meta.db_table}
-        WHERE due_at <= $1 AND {queue.sweep_condition} ORDER BY due_at LIMIT 1
-    """)
+    looks = (
+        f"""(
+            SELECT 1 FROM {queue.rows().model._meta.db_table}
+            WHERE due_at <= $1 AND {queue.sweep_condition} ORDER BY due_at LIMIT 1
+        )"""
+        for queue in queues
+    )
+    return sql.Statement(f"SELECT {', '.join(looks)}")
 
 
 class _Leasing(Generic[Row]):

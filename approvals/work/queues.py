@@ -44,6 +44,8 @@ class Queue(ABC, Generic[Row, Outcome]):
     slack_seconds: ClassVar[float] = 0
     # While nothing waits for room, settlements are this far apart, so that each is of a batch.
     gather_seconds: ClassVar[float] = 0
+    # If not, `perform` needs no thread, and the rows that are leased together are settled together.
+    is_slow: ClassVar[bool] = True
 
     @abstractmethod
     def rows(self) -> QuerySet[Row]:

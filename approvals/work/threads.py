@@ -40,6 +40,13 @@ def in_thread(work: Callable[[], T]) -> Future[T]:
     return future
 
 
+def at_once(work: Callable[[], T]) -> Future[T]:
+    """In the calling thread, for work that costs less than handing it to another."""
+    future: Future[T] = Future()
+    _fulfil(future, work)
+    return future
+
+
 class Crew:
     """Threads that stay for further work. There are as many as were ever busy at once."""
 

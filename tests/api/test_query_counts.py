@@ -88,6 +88,6 @@ def test_delivering(shop, reviewer, receiver, count):
             outbox.load(row)
         outbox.settle_batch([(row, outbox.perform(row)) for row in rows])
 
-    # For the whole batch: due rows, their grants, lease, settlement, events.
-    assert len(statements(deliver)) == 5
+    # For the whole batch: due rows with their grants, lease, settlement, events.
+    assert len(statements(deliver)) == 4
     assert len(receiver.requests) == count

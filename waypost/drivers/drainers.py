@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
 from django.conf import settings
@@ -40,7 +41,7 @@ _STOP_SECONDS = 5
 
 
 class Drainers:
-    def __init__(self, sweep_seconds: float) -> None:
+    def __init__(self, sweep_seconds: Callable[[Queue[Any, Any]], float]) -> None:
         self._sweep_seconds = sweep_seconds
         self._lock = threading.Lock()
         self.running: dict[str, Drainer[Any, Any]] = {}
@@ -49,7 +50,7 @@ class Drainers:
         """The first call for a queue starts its drainer."""
         with self._lock:
             if queue not in self.running:
-                self.running[queue] = Drainer(QUEUES[queue], self._sweep_seconds)
+                self.running[queue] = Drainer(QUEUES[queue], self._sweep_seconds(QUEUES[queue]))
                 self.running[queue].start()
         self.running[queue].wake()
 
