@@ -13,11 +13,11 @@ ATTEMPTS = 20
 class Command(migrate.Command):
     def handle(self, *args: Any, **options: Any) -> None:
         """A migration that changes two tables can deadlock with a request that uses both."""
-        for _ in range(ATTEMPTS - 1):
+        for attempt in range(1, ATTEMPTS + 1):
             try:
-                return super().handle(*args, **options)
+                super().handle(*args, **options)
+                return
             except DatabaseError as error:
-                if not is_conflict(error):
+                if attempt == ATTEMPTS or not is_conflict(error):
                     raise
                 self.stderr.write("\nThis gave way to a running server, and begins again.")
-        return super().handle(*args, **options)
