@@ -5,16 +5,12 @@ The agent is scripted. It uses the Python client over HTTP, as an agent of your 
 
 import json
 import shlex
-import socket
 import sysconfig
-import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import urllib3
 from waypost_client import AlreadyDone, Client, NotApproved, gate
@@ -64,8 +60,7 @@ class Story:
     say: Callable[[str], None]
 
     def tell(self) -> None:
-        """It begins when the server listens, and ends after a person has decided."""
-        self._wait_for_the_server()
+        """The client waits for the server to listen. It ends after a person has decided."""
         with Client(self.url, self.token) as client:
             for routine in self.script["routine"]:
                 self._pay(client, Refund(**routine))
@@ -113,14 +108,3 @@ class Story:
         verify = shlex.quote(str(Path(sysconfig.get_path("scripts"), "waypost-verify")))
         folder = shlex.quote(str(self.folder))
         self.say(_RECORD.format(order=refund.order, folder=folder, verify=verify))
-
-    def _wait_for_the_server(self) -> None:
-        """The client would wait too, but with a warning."""
-        address = urlsplit(self.url)
-        while True:
-            with (
-                suppress(OSError),
-                socket.create_connection((address.hostname, address.port or 80)),
-            ):
-                return
-            time.sleep(0.1)

@@ -29,6 +29,8 @@ _REAL_SETTINGS = (
     "GEMINI_",
     "OTEL_",
 )
+# One sample's delivery fails on purpose, and the agent calls while the server starts and stops.
+_EXPECTED_WARNINGS = ("waypost.events", "waypost_client")
 _EXAMPLES = ("order", "research", "support")
 
 
@@ -67,10 +69,9 @@ class Command(BaseCommand):
             # Models can be imported only now that the settings are loaded.
             from waypost.demo import stage
 
-            # The terminal is for the story. One sample's delivery fails on purpose, with a warning.
-            logging.getLogger("waypost.events").addFilter(
-                lambda line: line.levelno > logging.WARNING
-            )
+            # The terminal is for the story.
+            for name in _EXPECTED_WARNINGS:
+                logging.getLogger(name).addFilter(lambda line: line.levelno > logging.WARNING)
             log = Path(folder) / "samples.log"
             with log.open("w", buffering=1, encoding="utf-8") as file, redirect_stdout(file):
                 story = stage.set_up(google, notices, slack, log, self._say)
