@@ -1,4 +1,4 @@
-"""The stock admin: people, services and tokens to change; approvals only to read."""
+"""Django's admin: people, groups, services, policies and channels. Approvals are only read."""
 
 from importlib import import_module
 

@@ -1,1 +1,1 @@
-"""People and groups from a company's directory."""
+"""People and groups that are managed from outside: over SCIM, or by a claim at sign-in."""

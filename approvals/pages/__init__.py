@@ -1,1 +1,1 @@
-"""The reviewer's inbox."""
+"""The reviewer's pages: signing in, the inbox, an approval and their own settings."""

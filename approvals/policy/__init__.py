@@ -1,1 +1,1 @@
-"""Who is asked and when: pure functions of a policy and the time."""
+"""What rules decide, who is asked and when: pure functions of a policy, a draft and the time."""

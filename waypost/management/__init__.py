@@ -1,0 +1,1 @@
+"""The commands that run and look after a server, such as `serve`, `doctor` and `backup`."""
