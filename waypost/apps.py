@@ -17,7 +17,7 @@ class WaypostConfig(AppConfig):
     def ready(self) -> None:
         from runs.engine import troubles
 
-        logs.gather_other_sources()
+        logs.gather_other_sources(has_flows=bool(settings.WAYPOST_FLOWS))
         troubles.diagnose_approvals_with(_diagnose)
         if settings.CELERY_BROKER_URL:
             from approvals.work.wakeups import wake_through

@@ -8,8 +8,6 @@ from typing import Any
 
 import requests
 from django.conf import settings
-from google.auth import jwt
-from google.auth.exceptions import GoogleAuthError
 
 from approvals.models import Grant, GrantKind, Service
 from approvals.problems import NotGranted, Unauthenticated, Unavailable, quoted
@@ -92,6 +90,10 @@ def service_proved_by(verified_email: Callable[[], str]) -> Service:
 
 def signed_claims(id_token: str, keys: Certificates, audiences: list[str]) -> Mapping[str, Any]:
     """The claims, if the signature, the times and the audience are right."""
+    # Only now, because it takes megabytes.
+    from google.auth import jwt
+    from google.auth.exceptions import GoogleAuthError
+
     try:
         certificate = keys.get(str(jwt.decode_header(id_token).get("kid")))
         if certificate is None:

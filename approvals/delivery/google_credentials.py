@@ -5,10 +5,6 @@ import time
 from functools import partial
 from typing import Any
 
-import google.auth
-from google.auth.credentials import TokenState
-from google.auth.transport.requests import Request
-
 _TIMEOUT_SECONDS = 10
 _SCOPE = "https://www.googleapis.com/auth/cloud-platform"
 
@@ -49,6 +45,11 @@ class AccessTokens:
                 self._credentials = None
 
     def _fresh_token(self) -> str:
+        # Only now, because it takes megabytes.
+        import google.auth
+        from google.auth.credentials import TokenState
+        from google.auth.transport.requests import Request
+
         if self._credentials is None:
             self._credentials, _ = google.auth.default(scopes=[_SCOPE])
         if self._credentials.token_state is not TokenState.FRESH:

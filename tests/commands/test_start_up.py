@@ -86,3 +86,15 @@ def test_postgresql_is_never_migrated_unasked(tmp_path):
 
         for command in (["serve"], ["addservice", "shop"]):
             assert "Run `waypost migrate`" in only_message(installation.attempt(*command))
+
+
+def test_a_server_loads_large_libraries_only_when_it_needs_them(tmp_path):
+    script = (
+        "import sys, waypost.asgi, waypost.serving, waypost.urls; print(*sys.modules, sep='\\n')"
+    )
+    loaded = set(Installation(tmp_path, command=(sys.executable, "-c", script)).run().splitlines())
+
+    assert "waypost.drivers.drainers" in loaded
+    on_demand = {"google.auth", "google.adk", "structlog", "celery", "temporalio", "slack_sdk"}
+    on_demand |= {"apprise", "PIL", "scim2_models", "opentelemetry", "boto3"}
+    assert loaded & on_demand == set()

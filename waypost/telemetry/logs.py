@@ -9,13 +9,11 @@ from functools import partial
 from itertools import filterfalse
 from typing import Any
 
-import structlog
-from structlog.stdlib import ProcessorFormatter
-from structlog.typing import EventDict
-
 from approvals import clock
 from approvals.telemetry import subjects
 from waypost.telemetry import withholding
+
+EventDict = dict[str, Any]
 
 _PACKAGES = ("waypost", "approvals", "runs")
 _CLOUD = "logging.googleapis.com/"
@@ -62,11 +60,16 @@ def _is_news_from_uvicorn(record: logging.LogRecord) -> bool:
     return record.levelno >= logging.WARNING
 
 
-def gather_other_sources() -> None:
+def gather_other_sources(*, has_flows: bool = True) -> None:
     """Python's warnings, and steps that use structlog, would each write in a way of their own."""
     logging.captureWarnings(True)
+    if not has_flows:
+        return
+    # Only now, because it takes megabytes.
+    import structlog
+
     structlog.configure(
-        processors=[ProcessorFormatter.wrap_for_formatter],
+        processors=[structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
         logger_factory=structlog.stdlib.LoggerFactory(),
         wrapper_class=structlog.stdlib.BoundLogger,
     )
