@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from approvals import sql
 from approvals.access import grants
-from approvals.models import GrantKind, NamedPolicy, RuleState, Service
+from approvals.jsontext import Verbatim
+from approvals.models import GrantKind, Service
 from approvals.policy.definition import OnDeadline, Policy
 from approvals.policy.rules import Then
 from approvals.problems import Invalid, NotGranted
@@ -13,14 +14,11 @@ from approvals.problems import Invalid, NotGranted
 DEFAULT = "default"
 # Each approval has a copy of its policy, and a list reads those of all its rows.
 LARGEST_INLINE = 32 * 1024
-_DEFINITION = sql.Select(
-    [sql.Values(NamedPolicy, "rules"), sql.Values(RuleState, "rule")],
-    """
-    FROM approvals_namedpolicy
+_DEFINITION = sql.Statement("""
+    SELECT rules, rule FROM approvals_namedpolicy
     LEFT JOIN approvals_rulestate ON policy_name = name AND paused_at IS NOT NULL
     WHERE name = $1
-    """,
-)
+""")
 
 
 @dataclass(frozen=True)
@@ -63,12 +61,10 @@ def default_policy_name(service: Service) -> str:
 
 
 def _load(name: str, service: Service) -> Choice:
-    if rows := _DEFINITION.rows(name):
-        [stored], _ = rows[0]
-        paused = frozenset(rule for _, [rule] in rows if rule)
-        return Choice(
-            name, Policy.stored(stored), paused, name in service.granted(GrantKind.POLICY)
-        )
+    if rows := _DEFINITION.run(name):
+        policy = Policy.stored(Verbatim(rows[0][0]))
+        paused = frozenset(rule for _, rule in rows if rule)
+        return Choice(name, policy, paused, name in service.granted(GrantKind.POLICY))
     detail = f"There is no policy {name!r}. An operator adds it with `waypost loadpolicies`."
     raise Invalid.at("/policy", detail)
 

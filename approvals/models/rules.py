@@ -7,9 +7,10 @@ from django.db import models
 from approvals.models.approvals import Approval
 from approvals.models.fields import JSONTextField
 from approvals.policy.names import LONGEST_NAME, LONGEST_SHORT_NAME
+from approvals.sql import HotModel
 
 
-class RuleState(models.Model):
+class RuleState(HotModel):
     """Made when a rule first needs it. It is also the lock under which the rule's budgets change.
 
     It goes by names, so that no edit of the policy resumes the rule.
@@ -30,7 +31,7 @@ class RuleState(models.Model):
         return f"{self.policy_name}: {self.rule}"
 
 
-class Spend(models.Model):
+class Spend(HotModel):
     """One line of an account, with the running total before and after it.
 
     So what was spent in any span is a difference of two rows, however many lie between them.

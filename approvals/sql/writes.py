@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import chain, count
-from operator import attrgetter
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from django.db import DEFAULT_DB_ALIAS, IntegrityError, models, transaction
@@ -159,7 +159,7 @@ def _insert(rows: list[Model], *, gives_keys: bool = False) -> _Part:
     names, read = _reader(model)
     for row in rows:
         row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
-        values += _as_stored(model, names, read(row))
+        values += _as_stored(model, names, read(vars(row)))
     return _Insert(model, len(rows), gives_keys), values
 
 
@@ -187,10 +187,13 @@ def _fields_to_ask(model: type[Model], names: tuple[str, ...]) -> list[tuple[int
 
 
 @cache
-def _reader(model: type[Model]) -> tuple[tuple[str, ...], Callable[[Model], Any]]:
-    """The names of the fields that are stored, and what reads them all from a row."""
+def _reader(model: type[Model]) -> tuple[tuple[str, ...], Callable[[dict[str, Any]], Any]]:
+    """The names of the fields that are stored, and what reads them all from a row's `vars`.
+
+    Through its attributes, a column of JSON text would be parsed only to be written again.
+    """
     names = tuple(field.attname for field in _stored_fields(model))
-    return names, attrgetter(*names) if len(names) > 1 else lambda row: [getattr(row, names[0])]
+    return names, itemgetter(*names) if len(names) > 1 else lambda row: [row[names[0]]]
 
 
 def _run(parts: list[_Part], for_the_orm: list[list[Model]]) -> list[Any]:
