@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
+from tests.support import databases
 from tests.support.axe import violations_everywhere
 from tests.support.installation import Installation
 from tests.support.peers import status
@@ -15,6 +16,7 @@ EMAIL = "finance-1@example.com"
 def site(request, tmp_path):
     """In place of the shared site: one whose people sign in through `peer`."""
     with request.param() as peer, Installation(tmp_path, environment=peer.environment) as waypost:
+        databases.on_sqlite(tmp_path / "data")
         waypost.run("adduser", "finance-1", "--email", EMAIL)
         waypost.start()
         yield SimpleNamespace(url=waypost.url, peer=peer)
