@@ -85,3 +85,11 @@ def test_options_that_cannot_work_are_refused(arguments, words, capsys):
         read_trials(arguments)
 
     assert words in capsys.readouterr().err
+
+
+def test_a_short_trial_has_every_kind_of_work_several_times():
+    rounds = Trial("embedded", approvals=120, runs=36, faults=12).rounds()
+
+    kinds = Counter(case.kind for round in rounds for case in round.cases)
+
+    assert min(kinds[kind] for kind in (*APPROVALS, *RUNS)) >= 4
