@@ -1,6 +1,7 @@
 """Making instances of the models that every approval and every step has several of."""
 
 from collections.abc import Callable, Collection
+from copy import copy
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Self
@@ -31,13 +32,18 @@ class HotModel(Model):
 
     def __copy__(self) -> Self:
         """As Django's, which goes through pickling."""
-        row = self.from_db(self._state.db, vars(self).keys(), vars(self).values())
-        row._state.adding = self._state.adding
+        row = type(self).__new__(type(self))
+        vars(row).update(vars(self), _state=copy(self._state))
         row._state.fields_cache = self._state.fields_cache.copy()
         return row
 
     @classmethod
-    def from_db(cls, db: str | None, field_names: Collection[str], values: Collection[Any]) -> Self:
+    def from_db(
+        cls, db: str | None, field_names: Collection[str], values: Collection[Any], **more: Any
+    ) -> Self:
+        if more:
+            # A later Django's options.
+            return super().from_db(db, field_names, values, **more)
         row = cls.__new__(cls)
         vars(row).update(zip(field_names, values, strict=True), _state=ModelState())
         row._state.adding, row._state.db = False, db
