@@ -6,9 +6,8 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db.models import QuerySet
-from django.db.models.expressions import RawSQL
 
-from approvals import audit, clock
+from approvals import audit, clock, sql
 from approvals.audit import Entry
 from approvals.delivery import posting, reports
 from approvals.delivery.attempts import Attempt, Parcel, Result
@@ -64,7 +63,7 @@ class Outbox(Queue[Delivery, Attempt]):
 
     def rows(self) -> QuerySet[Delivery]:
         deliveries = Delivery.objects.select_related("approval__service")
-        return deliveries.annotate(grants=RawSQL(ServiceWithGrants.GRANTS, [])).only(
+        return deliveries.annotate(grants=sql.Fragment(ServiceWithGrants.GRANTS)).only(
             *("due_at", "lease_token", "crashes", "origin", "attempts", "acknowledged_at"),
             *("approval__run", "approval__target", "approval__decision_text", "approval__service"),
             "service_id",

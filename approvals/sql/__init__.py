@@ -6,11 +6,12 @@ has the measurement. Everywhere else, use the ORM.
 
 from approvals.sql.instances import HotModel
 from approvals.sql.reads import Instance, Select, Values
-from approvals.sql.statements import Statement, hex_of, stamp
+from approvals.sql.statements import Fragment, Statement, hex_of, stamp
 from approvals.sql.writes import Change, Unique, write
 
 __all__ = [
     "Change",
+    "Fragment",
     "HotModel",
     "Instance",
     "Select",

@@ -8,6 +8,7 @@ from uuid import UUID
 
 import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models.expressions import RawSQL
 from psycopg.postgres import types
 from psycopg.pq import Format
 
@@ -59,6 +60,17 @@ class Statement:
             self._by_sizes[sizes] = text if connection.vendor == "postgresql" else _translate(text)
         run = _on_postgres if connection.vendor == "postgresql" else _on_sqlite
         return run(connection, self._by_sizes[sizes], values)
+
+
+class Fragment(RawSQL):
+    """The same dialect, as an expression in a query of the ORM. It takes no values."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text, [])
+
+    def as_sqlite(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        text, values = self.as_sql(compiler, connection)
+        return _translate(text), values
 
 
 def _flatten(arguments: Sequence[Any]) -> tuple[tuple[int, ...], list[Any]]:
