@@ -55,6 +55,9 @@ app.conf.update(
     task_default_queue=_FIRST_QUEUE,
     # Each process has its own database connections, and does many things at once.
     worker_concurrency=2,
+    # A new process is killed unless its parent hears from it in this time, which is four seconds
+    # by default. A parent hears nothing while it waits for the broker.
+    worker_proc_alive_timeout=600,
     # Sweeps have no history worth keeping in a file.
     beat_scheduler="celery.beat:Scheduler",
     beat_schedule={
