@@ -31,7 +31,7 @@ LEASE_SECONDS = 2
 # Some commands read every row, and a large trial on a busy machine has many.
 _LONGEST_COMMAND = 6 * LONGEST_WAIT
 # Nothing else is inherited, so that no setting of this machine points a trial at a real server.
-_INHERITED = ("PATH", "HOME", "LANG", "TMPDIR", "LOOPBACK_GUARD_LOG")
+_INHERITED = ("PATH", "HOME", "LANG", "LOOPBACK_GUARD_LOG")
 
 
 class Installation:
@@ -54,10 +54,13 @@ class Installation:
         self.exits = Exits()
         self.hosts: dict[Process, Host] = {}
         self.clocks: dict[Process, Clock] = {}
+        # A killed process leaves its temporary files behind.
+        (temporary := folder / "tmp").mkdir()
         paths = filter(None, [os.environ.get("PYTHONPATH"), str(release.CHECKOUT)])
         self._environment = {
             **{name: os.environ[name] for name in _INHERITED if name in os.environ},
             "PYTHONPATH": os.pathsep.join(paths),
+            "TMPDIR": str(temporary),
             "NO_GCE_CHECK": "true",
             "DJANGO_SETTINGS_MODULE": "waypost.settings",
             "WAYPOST_DATA_DIR": str(folder / "data"),
