@@ -39,6 +39,8 @@ class Silence:
 
     began: float
     ended: float
+    # When its registration was first sent.
+    sent_at: float
 
 
 @dataclass(frozen=True)

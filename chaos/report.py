@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from chaos.checker import CHECKS
 from chaos.checker.runs import calls_by_step
+from chaos.policies import QUORUM_POLICY, RULE_POLICY
 from chaos.trial import Trial, Verdict
 
 _MOST_SHOWN = 20
@@ -47,9 +48,21 @@ def _figures(verdict: Verdict) -> dict[str, int]:
     approvals = Counter(approval["status"] for approval in evidence.approvals.values())
     runs = Counter(run["status"] for run in evidence.runs.values())
     sent = {json.loads(webhook.body)["approval_id"] for webhook in evidence.webhooks}
+    finals = evidence.approvals.values()
+    ruled = [each["decision"] for each in finals if each["policy"] == RULE_POLICY]
+    silent = Counter(evidence.approvals.get(id, {}).get("status") for id in evidence.silences)
     return {
         "Approvals, with the runs' gates": approvals.total(),
         **{f"  {status}": count for status, count in sorted(approvals.items())},
+        "Under a quorum": sum(each["policy"] == QUORUM_POLICY for each in finals),
+        "Under a rule with budgets": len(ruled),
+        "  that the rule approved": sum(bool(each and each["rule"]) for each in ruled),
+        "Left to a deadline that approves": silent.total(),
+        "  that it approved": silent["approved"],
+        "  that expired, as nobody could have objected": silent["expired"],
+        "With a file": len(evidence.uploads),
+        "Approvals and runs erased": len(evidence.erased),
+        "Approvals and runs pruned": len(evidence.gone),
         "Runs": runs.total(),
         **{f"  {status} ": count for status, count in sorted(runs.items())},
         "Votes": len(evidence.ballots),

@@ -20,7 +20,7 @@ def taken_for_consent(evidence: Evidence) -> Iterator[tuple[str, str]]:
         for id, silence in evidence.silences.items()
         if (evidence.approvals.get(id, {}).get("decision") or {}).get("approved")
         # With a clock that is wrong, the deadline is not when the client takes it to be.
-        and not _overlap(evidence.clock_steps, silence.began, silence.ended + _REPORT_SECONDS)
+        and not _overlap(evidence.clock_steps, silence.sent_at, max(silence.began, silence.ended))
     }
     gaps = [
         (began, ended)

@@ -156,5 +156,6 @@ def silence(world: World, case: Case) -> None:
 def await_silence(world: World, case: Case) -> Json:
     sent_at = time.monotonic()
     approval = world.clients.register(case, policy=policies.SILENCE_POLICY)
-    world.evidence.silences[approval["id"]] = Silence(time.monotonic(), sent_at + case.deadline)
+    pending = Silence(time.monotonic(), sent_at + case.deadline, sent_at)
+    world.evidence.silences[approval["id"]] = pending
     return approval

@@ -132,7 +132,7 @@ def add_vouchers(history, customers, amount=20, currency="EUR", apart=0):
 def add_silence(history, answered_at=range(100, 200), failed_at=None, at=LATE):
     """It was pending from the 110th second to the 115th."""
     asked = _add(history, "silent", "notices", None, "approved", ("policy", "notices"), at)
-    history.silences["silent"] = Silence(110, 115)
+    history.silences["silent"] = Silence(110, 115, sent_at=109)
     history.answered_at += answered_at
     if failed_at:
         draft = asked["current_draft"]

@@ -257,6 +257,7 @@ def test_what_was_old_enough_may_be_pruned_and_what_was_asked_for_may_be_erased(
         (lambda h: h.strikes.append(Strike("web server killed", 100, 110)), False),
         (lambda h: h.strikes.append(Strike("PostgreSQL killed", 110, 113)), False),
         (lambda h: h.clock_steps.append(ClockStep(109, 112, 60)), True),
+        (lambda h: h.clock_steps.append(ClockStep(116, 119, 60)), False),
     ],
 )
 def test_a_failed_vote_may_be_forgotten_only_within_the_stated_limits(history, excuse, is_excused):
