@@ -20,7 +20,7 @@ def steady_port() -> int:
     """Below the range that the kernel hands out, so that it stays free while its server is dead."""
 
     def try_one() -> int | None:
-        port = random.randrange(12_000, 32_000)
+        port = random.randrange(12_000, 20_000)
         with suppress(OSError), socket.create_server(("127.0.0.1", port)):
             return None if port in _ports_given else port
         return None
