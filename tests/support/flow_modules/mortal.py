@@ -12,7 +12,7 @@ import signal
 import sys
 from pathlib import Path
 
-from django.db import connections
+from django.db import connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.signals import connection_created
 
@@ -20,7 +20,7 @@ from examples.order import order  # noqa: F401
 from examples.support import support  # noqa: F401
 
 _WRITE = re.compile(
-    r"(WITH \w+ AS \()?(INSERT INTO|UPDATE) "
+    r"WITH ours AS |(WITH \w+ AS \()?(INSERT INTO|UPDATE) "
     r'(?!"?(approvals_heartbeat|approvals_uptime|runs_flowversion))'
 )
 _real_commit = BaseDatabaseWrapper.commit
@@ -83,9 +83,11 @@ if __name__ == "__main__":
     os.environ["DJANGO_SETTINGS_MODULE"] = "waypost.settings"
     _serve_for_ever()
 else:
-    from runs.engine import queues
+    from runs.engine import plain_turns, queues
 
     # One agent step has more boundaries than a real step is allowed crashes.
     queues.CRASH_BUDGET = 1000
+    # Its one statement would commit by itself, with no moment at which to die before that.
+    plain_turns.store = transaction.atomic(plain_turns.store)
     BaseDatabaseWrapper.commit = _commit
     connection_created.connect(_watch)
