@@ -4,20 +4,25 @@ urllib3 connects, and httptools reads the answer. urllib3's own requests cost se
 and their timeout is for each read, which an answer that trickles never runs into.
 """
 
-import select
 import socket
 import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 
-from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
+from httptools import (
+    HttpParserError,
+    HttpParserInvalidStatusError,
+    HttpParserUpgrade,
+    HttpResponseParser,
+)
 from urllib3.connection import HTTPConnection, HTTPSConnection
-from urllib3.util import Url
+from urllib3.util import Url, wait_for_read
 
 from approvals import origins
 
 _MOST_ORIGINS = 50
+_MOST_HEADERS = 100
 _LONGEST_HEAD = 1024 * 1024
 _READ_BYTES = 64 * 1024
 
@@ -48,13 +53,17 @@ class Response:
             while not (self.is_complete or (self.status and len(self.body) >= wanted)):
                 connected.settimeout(_seconds_until(deadline))
                 self._take(connected.recv(_READ_BYTES), wanted)
-        except (OSError, HttpParserError, HttpParserUpgrade) as error:
+        except OSError:
             self.is_reusable = False
-            # A header that is malformed does not take back the status before it.
-            is_malformed = isinstance(error, HttpParserError)
-            self.status = self.status or (self._final_status() if is_malformed else 0)
             if not self.status:
-                raise error if isinstance(error, OSError) else OSError("It is not HTTP") from None
+                raise
+        except (HttpParserError, HttpParserUpgrade) as error:
+            self.is_reusable = False
+            # A malformed header does not take back the status before it. But "2000" is no 200.
+            if not isinstance(error, HttpParserInvalidStatusError):
+                self.status = self.status or self._final_status()
+            if not self.status:
+                raise OSError("It is not HTTP") from None
         finally:
             # The two refer to each other.
             del self._parser
@@ -81,6 +90,8 @@ class Response:
         self.headers.clear()
 
     def on_header(self, name: bytes, value: bytes) -> None:
+        if len(self.headers) == _MOST_HEADERS:
+            raise ValueError("Too many headers.")
         self.headers[name.lower()] = value
 
     def on_headers_complete(self) -> None:
@@ -115,7 +126,7 @@ class Connections:
         """Raises `NeverConnected`, or else `OSError` if no status came."""
         parts, origin = origins.split(url), origins.origin_of(url)
         length = {"Content-Length": str(len(body))} if body else {}
-        head = _head(method, parts, {"Host": origin.partition("//")[2], **length, **headers})
+        head = _head(method, parts, {"Host": _host_header(origin), **length, **headers})
         connected, response = self._reuse(origin) or _connect(parts, seconds), Response()
         try:
             connected.settimeout(seconds)
@@ -137,9 +148,7 @@ class Connections:
                     return None
                 connected = idle.pop()
             # An idle connection has something to read only if the target has ended it.
-            poll = select.poll()
-            poll.register(connected, select.POLLIN)
-            if not poll.poll(0):
+            if not wait_for_read(connected, timeout=0):
                 return connected
             connected.close()
 
@@ -151,6 +160,11 @@ class Connections:
                 spare += self._idle.pop(next(iter(self._idle)))
         for each in spare:
             each.close()
+
+
+def _host_header(origin: str) -> str:
+    """Without the dot that may end a name. TLS leaves it out, and servers compare the two."""
+    return origin.partition("//")[2].replace(".:", ":").removesuffix(".")
 
 
 def _head(method: str, url: Url, headers: Mapping[str, str]) -> bytes:

@@ -9,6 +9,7 @@ import pytest
 
 from approvals.delivery import posting
 from approvals.delivery.attempts import Result
+from approvals.delivery.connections import Connections
 from tests.support.certificates import self_signed
 
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
@@ -67,6 +68,30 @@ def test_a_request_names_its_host_and_length_and_spells_out_its_path():
     assert body == b"{}"
 
 
+@pytest.mark.parametrize(
+    ("origin", "looked_up", "named"),
+    [
+        ("http://shop.example.", "shop.example.", "shop.example"),
+        ("http://shop.example.:81", "shop.example.", "shop.example:81"),
+        ("http://Bücher.example:80", "xn--bcher-kva.example", "xn--bcher-kva.example"),
+        ("http://[::1]:81", "::1", "[::1]:81"),
+    ],
+)
+def test_a_host_is_named_as_a_proxy_expects_it(origin, looked_up, named, monkeypatch):
+    hosts = []
+
+    def look_up(host, *_):
+        hosts.append(host)
+        return [(socket.AF_INET, socket.SOCK_STREAM, 0, "", ("127.0.0.1", target.port))]
+
+    with answering(b"HTTP/1.0 204 Done\r\n\r\n") as target:
+        monkeypatch.setattr(socket, "getaddrinfo", look_up)
+        post(origin)
+
+    assert hosts == [looked_up]
+    assert f"\r\nHost: {named}\r\n".encode() in target.requests[0]
+
+
 def test_a_header_cannot_begin_another():
     with answering(OK) as target, pytest.raises(ValueError, match="control character"):
         posting.post(target.url, b"{}", {"Authorization": "a\r\nHost: b"})
@@ -96,6 +121,7 @@ def test_the_final_status_stands_whatever_surrounds_it(answer):
         b"220 A mail server\r\n",
         b"HTTP/1.1 200",
         b"HTTP/1.1 2000 OK\r\n\r\n",
+        b"HTTP/1.1 204-not\r\n\r\n",
         b"HTTP/1.1 100 Continue\r\n\r\n",
         b"HTTP/1.1 101 Switching\r\nConnection: upgrade\r\nUpgrade: other\r\n\r\n",
         pytest.param(b"HTTP/1.1 200 OK\r\nEndless: " + b"x" * 2_000_000, id="endless"),
@@ -105,6 +131,14 @@ def test_without_a_status_nobody_knows_whether_it_arrived(answer):
     with answering(answer) as target, pytest.raises(posting.NoAnswer) as failure:
         post(target.url)
     assert failure.value.attempt.result is Result.UNKNOWN
+
+
+def test_only_so_many_headers_are_kept():
+    headers = b"".join(b"%d:\r\n" % number for number in range(100_000))
+    with answering(b"HTTP/1.1 202 Accepted\r\n%s\r\n" % headers) as target:
+        response = Connections(1).exchange("GET", target.url, {}, b"", seconds=30, wanted=1)
+
+    assert (response.status, len(response.headers)) == (202, 100)
 
 
 def test_a_connection_is_used_again_until_the_target_ends_it():
