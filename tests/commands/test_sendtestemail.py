@@ -18,6 +18,14 @@ def test_it_fails_if_no_mail_is_set_up(waypost, settings):
         waypost(COMMAND)
 
 
+@pytest.mark.parametrize(
+    ("given", "refusal"), [("--admins", "Give an address"), ("you@", 'Invalid address "you@"')]
+)
+def test_it_fails_without_an_address_to_send_to(waypost, smtp, given, refusal):
+    with pytest.raises(CommandError, match=refusal):
+        waypost(f"sendtestemail {given}")
+
+
 def test_it_gives_the_mail_server_s_refusal(waypost, smtp):
     smtp.refusals |= {"you@example.com": "550 No such user", "me@example.com": "550 No such user"}
 

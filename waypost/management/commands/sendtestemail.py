@@ -13,8 +13,13 @@ class Command(sendtestemail.Command):
     def handle(self, *args: Any, **options: Any) -> None:
         if not settings.WAYPOST_SENDS_MAIL:
             raise CommandError("Nothing was sent, because EMAIL_URL is not set.")
+        # Django's --admins and --managers name settings that Waypost leaves empty.
+        if not any(options["email"]):
+            raise CommandError("Nothing was sent. Give an address to send to.")
         try:
             super().handle(*args, **options)
         except OSError as error:
             raise CommandError(failure_of(error).error) from None
+        except ValueError as error:
+            raise CommandError(str(error)) from None
         self.stdout.write("The mail server has accepted the message.")
