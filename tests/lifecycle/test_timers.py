@@ -3,6 +3,7 @@ from datetime import timedelta
 
 import pytest
 
+from approvals.jsontext import Verbatim
 from approvals.models import Approval, GrantKind
 from tests.support.api import refusal
 from tests.support.cast import api_of, person, policy
@@ -162,6 +163,15 @@ def test_more_deadlines_than_one_batch_all_fire(shop, time_machine, drain):
     time_machine.shift(1)
     drain()
     assert Approval.objects.filter(status="expired").count() == 120
+
+
+def test_a_damaged_approval_holds_up_no_other_deadline(shop, time_machine, drain):
+    # Together, these are too large to be locked with one statement.
+    damaged, *others = (shop.register(deadline=1, draft="x" * 400_000)["id"] for _ in range(4))
+    Approval.objects.filter(pk=damaged).update(rules=Verbatim("{"))
+    time_machine.shift(1)
+    drain()
+    assert {each.pk.hex for each in Approval.objects.filter(status="expired")} == set(others)
 
 
 def test_silence_approves_nothing_once_every_reviewer_has_left(
