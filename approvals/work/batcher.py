@@ -1,6 +1,7 @@
 """One thread that does a small job for many others, in batches of all that wait."""
 
 import logging
+import os
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -19,16 +20,21 @@ class Batcher(Generic[Item, Answer]):
     """It never waits for a batch to fill: a batch is what arrived during the one before."""
 
     def __init__(self, name: str, work: Callable[[list[Item]], Sequence[Answer | None]]) -> None:
-        self._work = work
+        self._name, self._work = name, work
+        self._start_empty()
+        os.register_at_fork(after_in_child=self._start_empty)
+
+    def _start_empty(self) -> None:
         self._waiting: SimpleQueue[tuple[Item, SimpleQueue[Answer | None]]] = SimpleQueue()
-        self._thread = threading.Thread(target=self._serve, name=name, daemon=True)
-        self._lock = threading.Lock()
+        self._lock, self._is_started = threading.Lock(), False
 
     def start(self) -> None:
         """Only the first call does anything. The thread inherits the caller's scheduling policy."""
         with self._lock:
-            if self._thread.ident is None:
-                self._thread.start()
+            if not self._is_started:
+                # Made only now: Python 3.13.0 to 3.13.3 cannot start one from before a fork.
+                threading.Thread(target=self._serve, name=self._name, daemon=True).start()
+                self._is_started = True
 
     def ask(self, item: Item) -> Answer | None:
         """Wait for this item's answer. It is None if its batch failed."""
@@ -48,7 +54,7 @@ class Batcher(Generic[Item, Answer]):
             answers = self._work([item for item, _ in batch])
             close_old_connections()
         except Exception:
-            logger.warning("A batch of the %s thread failed.", self._thread.name, exc_info=True)
+            logger.warning("A batch of the %s thread failed.", self._name, exc_info=True)
             answers = [None] * len(batch)
             with suppress(Error):
                 connection.close()
