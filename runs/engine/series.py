@@ -4,7 +4,9 @@ It goes on for as long as each step's turn is plain, and can be stored: see `pla
 the series is over, and the drainer takes an ordinary turn with the last outcome.
 """
 
+import logging
 from collections import Counter
+from contextvars import Context
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
@@ -27,6 +29,8 @@ from runs.models import StoredCheckpoint
 from runs.outcomes import Failed, Outcome, Report
 from runs.performing import Attempt, perform
 from runs.planner.checkpoints import Progress
+
+logger = logging.getLogger(__name__)
 
 _INTERRUPTED = "Waypost's database failed under it, so it runs again."
 
@@ -64,6 +68,10 @@ class Series:
         return self._running.report(outcome, took_ms)
 
     def _prepare(self, row: StoredCheckpoint, progress: Progress) -> _Running:
+        """In an empty context. A copy of this thread's would share `decimal`'s settings with it."""
+        return Context().run(self._attempt_at, row, progress)
+
+    def _attempt_at(self, row: StoredCheckpoint, progress: Progress) -> _Running:
         flow, step, tokens = catalog.flow(row.flow_id), row.as_planned(), Counter[str]()
         step.attempts += 1
         run_id, source, subject = row.run_id.hex, StoredSource(row.run_id), self._queue.subject(row)
@@ -118,8 +126,12 @@ class Series:
         )
 
     def _follow(self, turn: plain_turns.PlainTurn, report: Report) -> _Running | None:
-        reports.attempted(self._run, turn.step, report.outcome, report.began_at, turn.now)
-        turns.announce(self._run, turn.progress, [turn.step], turn.now)
+        try:
+            reports.attempted(self._run, turn.step, report.outcome, report.began_at, turn.now)
+            turns.announce(self._run, turn.progress, [turn.step], turn.now)
+        except Exception:
+            # The batch has committed. If it failed now, all its next steps would count as crashed.
+            logger.exception("A turn was stored, but could not be reported.")
         self._slot.is_settled = turn.following is None
         return self._prepare(turn.following, turn.progress) if turn.following else None
 

@@ -1,5 +1,6 @@
 """Steps that follow each other share a thread, and their turns are stored under a guard."""
 
+import decimal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
@@ -14,7 +15,7 @@ from approvals import clock
 from approvals.work import leases
 from approvals.work.drainer import Drainer
 from approvals.work.queues import Slot
-from runs.engine import abandoned, plain_turns, steering
+from runs.engine import abandoned, plain_turns, reports, steering
 from runs.engine.queues import Steps
 from runs.models import Run, StoredCheckpoint
 from runs.outcomes import Report, Succeeded
@@ -183,6 +184,14 @@ def test_a_database_error_in_the_write_repeats_no_step(
     assert plain_turns.store is real
 
 
+def test_a_failure_to_report_a_stored_turn_does_not_hold_up_the_next_step(flows, monkeypatch):
+    monkeypatch.setattr(reports, "attempted", lambda *_: 1 / 0)
+
+    run, _, _ = series_of(flows, three())
+
+    assert flows.read(run)["state"] == {"one": 1, "two": 1, "three": 1}
+
+
 def test_a_later_step_that_hangs_times_out_and_its_thread_runs_nothing_more(flows, settings):
     settings.WAYPOST_LEASE_SECONDS, release, threads = 1, threading.Event(), []
 
@@ -217,6 +226,21 @@ def test_a_step_leaves_no_context_variable_and_no_connection_to_the_next(flows):
     run, _, _ = series_of(flows, Flow("clean", [Step("first", first), Step("second", second)]))
 
     assert flows.read(run)["state"]["second"] == [None, False, False]
+
+
+def test_a_step_that_changes_how_decimals_round_changes_it_for_no_other(flows):
+    """The variable holds an object that changes in place, so a copy of a context would share it."""
+
+    def round_down(ctx):
+        found, decimal.getcontext().rounding = decimal.getcontext().rounding, decimal.ROUND_DOWN
+        return [found, 0.5]
+
+    with decimal.localcontext():
+        run, _, _ = series_of(flows, Flow("money", [Step(name, round_down) for name in "abc"]))
+        of_the_worker = decimal.getcontext().rounding
+
+    found = [rounding for rounding, _ in flows.read(run)["state"].values()]
+    assert [*found, of_the_worker] == [decimal.ROUND_HALF_EVEN] * 4
 
 
 def test_a_transaction_that_a_step_leaves_open_does_not_reach_the_next(flows):
