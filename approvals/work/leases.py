@@ -113,6 +113,10 @@ class _Leasing(Generic[Row]):
         """Gives how many rows were found, which is not always how many were taken."""
         found, taken = list(due[:most]), []
         for row in found:
+            if row.lease_token and self._room.holds(row):
+                # A slow database or a freeze let its lease lapse, but its work goes on here.
+                held(row).update(due_at=self._now + length())
+                continue
             row.crashes += row.lease_token is not None
             if row.lease_token and self._queue.set_aside(row, self._now):
                 continue

@@ -35,6 +35,10 @@ class Room(Generic[Row]):
         self._lanes[self._queue.lane(row)] += 1
         self._has_suspect |= _is_suspect(row)
 
+    def holds(self, row: Row) -> bool:
+        """Whether this process is working on the row, under the lease that is on it."""
+        return any((each.pk, each.lease_token) == (row.pk, row.lease_token) for each in self._rows)
+
     def admits(self, row: Row) -> bool:
         if self._has_suspect and _is_suspect(row):
             return False

@@ -63,6 +63,19 @@ def test_a_row_is_not_leased_again_until_its_lease_lapses(due, time_machine):
     )
 
 
+def test_a_worker_that_was_held_up_renews_its_own_row_and_does_not_begin_it_again(
+    due, time_machine
+):
+    time_machine.move_to("2030-01-01T00:00:00Z", tick=False)
+    due(2)
+    ours, theirs = lease_all(Outbox())
+    time_machine.shift(30)
+
+    assert leases.acquire(Outbox(), clock.now(), [ours]).rows == [theirs]
+    assert leases.held(ours).values_list("crashes", "attempts").get() == (0, 1)
+    assert lease_all(Outbox()) == []
+
+
 def test_rows_that_lapse_twice_go_one_at_a_time_and_hold_up_no_others(due, time_machine):
     time_machine.move_to("2030-01-01T00:00:00Z", tick=False)
     due(3)
