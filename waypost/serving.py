@@ -31,8 +31,11 @@ def option(reader: Callable[[str], Any]) -> Callable[[str], Any]:
     return read
 
 
-def prepare(host: str, port: int | None) -> None:
-    """Load the settings, and make sure that the address and the database can be used."""
+def prepare(host: str, port: int | None, advice: str = "See --host and --port.") -> None:
+    """Load the settings, and make sure that the address and the database can be used.
+
+    `advice` tells the user how to choose another address with the command that they ran.
+    """
     if port:
         # The default WAYPOST_URL follows from it, here and in every worker process.
         os.environ["PORT"] = str(port)
@@ -42,7 +45,7 @@ def prepare(host: str, port: int | None) -> None:
         socket.create_server((host, settings.PORT), family=family).close()
     except OSError as error:
         raise CommandError(
-            f"Cannot listen on {host}:{settings.PORT}: {error.strerror}. See --host and --port."
+            f"Cannot listen on {host}:{settings.PORT}: {error.strerror}. {advice}"
         ) from None
     database.prepare()
     flow_modules.load()

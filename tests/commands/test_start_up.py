@@ -61,6 +61,15 @@ def test_serve_says_that_its_port_is_in_use(fresh):
     assert "--port" in message
 
 
+def test_the_demo_says_how_to_choose_another_port_with_its_own_options(fresh):
+    with socket.create_server(("127.0.0.1", fresh.port)):
+        message = only_message(fresh.attempt("demo"))
+
+    assert f"Cannot listen on 127.0.0.1:{fresh.port}" in message
+    assert "make demo PORT=" in message
+    assert "--host" not in message
+
+
 def test_a_damaged_sqlite_file_is_reported_under_its_setting(fresh, tmp_path):
     (tmp_path / "data").mkdir()
     (tmp_path / "data" / "waypost.sqlite3").write_text("Not a database. " * 100)

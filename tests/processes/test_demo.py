@@ -92,6 +92,7 @@ def test_the_demo_s_gateway_asks_for_writes_and_its_agent_obeys_a_rejection(tmp_
         assert re.findall("Agent: .*", ending) == [
             "Agent: paid nothing for order 5004. Rejected by manager-1: Too much."
         ]
+        assert "start the demo again" in ending
 
 
 def _check_that_the_start_fits_one_screen(demo):
@@ -119,6 +120,7 @@ def _follow_the_story(demo):
         "Agent: paid €120 for order 5004. Approved by manager-1.",
         "Agent: paid nothing more, because that approval has been used.",
     ]
+    assert "start the demo again" not in ending
 
     (_, folder), command = map(shlex.split, re.findall("^  (.+)", ending, re.M))
     verify = partial(subprocess.run, command, cwd=folder, capture_output=True, text=True)

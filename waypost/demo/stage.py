@@ -41,8 +41,9 @@ those up to €50. One is larger, so the agent waits for you.
 1. Sign in at {url}
      Username: manager-1
      Password: {password}
-2. Open the refund. The customer keeps a part of the order, so press Edit, lower
-   the amount to 120, and approve. The tab All shows what the rule decided.
+2. Open the refund for order {order}. The customer keeps a part of the order, so
+   press Edit, lower the amount to 120, and press Approve.
+   To see the three refunds that the rule approved, open the tab "All".
 3. Come back here. The agent pays what you approved, once, and saves the proof.
 
 More to try (Slack, the MCP gateway, the API, the admin's pages) is in
@@ -53,6 +54,7 @@ _MORE = """\
 More to try in the Waypost demo
 
 Everyone signs in at {url} with the password {password}
+The refund that the agent in your terminal waits for is in manager-1's inbox.
 
 The inbox
   Sign in as reviewer-1. Among the requests are a refund with two stages, a
@@ -79,7 +81,7 @@ Rules
   {url}{editor}
 
 When something is stuck
-  As admin-1, open {url}/admin/stuck/ and mend the decision
+  As admin-1, open {url}/admin/stuck/ and fix the decision
   that was not delivered.
 
 The API
@@ -175,10 +177,13 @@ def set_up(
         log=log,
     )
     (folder / "more.txt").write_text(more, encoding="utf-8")
-    say(
-        _WELCOME.format(url=settings.WAYPOST_URL, password=password, more=folder / "more.txt")
-        + "\n"
+    welcome = _WELCOME.format(
+        url=settings.WAYPOST_URL,
+        password=password,
+        order=samples["story"]["for_a_person"]["order"],
+        more=folder / "more.txt",
     )
+    say(welcome + "\n")
 
     agent = grants.add_service("support-agent", [(GrantKind.POLICY, story.POLICY)])
     secret = tokens.issue(agent).secret

@@ -21,7 +21,8 @@ POLICY = "support-refunds"
 
 _RECORD = """
 The record of order {order} is sealed, and the agent has saved its evidence.
-In another terminal, check it as an auditor would. That needs no server:
+Leave the demo running, because Ctrl-C deletes these files. In another terminal,
+check the evidence as an auditor would. The check reads only the two files:
 
   cd {folder}
   {verify} evidence.json --keys keys.json
@@ -69,6 +70,8 @@ class Story:
             if self._pay(client, large):
                 self.say("Agent: tries the same refund again, as it would after a crash ...")
                 self._pay(client, large)
+            else:
+                self.say("A decision is final. To see the agent pay, start the demo again later.")
             self._save_evidence(client, large)
 
     def _pay(self, client: Client, wanted: Refund) -> bool:

@@ -19,6 +19,7 @@ from waypost.demo.fake_slack import FakeSlack
 from waypost.demo.fake_workflows import FakeWorkflows
 
 _HOST = "127.0.0.1"
+_OTHER_PORT = "Choose another port with `make demo PORT=NUMBER` or `waypost demo --port NUMBER`."
 # These are about a real installation or a real model, which the demo must never touch.
 _REAL_SETTINGS = (
     "WAYPOST_",
@@ -64,7 +65,7 @@ class Command(BaseCommand):
             # A wheel carries the examples inside this package; a checkout has them beside it.
             examples = "waypost.examples" if find_spec("waypost.examples") else "examples"
             os.environ["WAYPOST_FLOWS"] = ",".join(f"{examples}.{name}" for name in _EXAMPLES)
-            serving.prepare(_HOST, options["port"])
+            serving.prepare(_HOST, options["port"], _OTHER_PORT)
 
             # Models can be imported only now that the settings are loaded.
             from waypost.demo import stage
