@@ -16,7 +16,7 @@ class Arrival:
     at: datetime | None = None
 
 
-_COLLECTED = Arrival("good", "Collected by the run", "The service asked for the decision itself.")
+_COLLECTED = Arrival("good", "Collected by the run", "The service has fetched the decision.")
 
 
 def arrival(approval: Approval) -> Arrival:

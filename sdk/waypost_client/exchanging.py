@@ -28,6 +28,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _ANSWER_WITHIN_SECONDS = 30
+# The server refuses any other wait at once, and says why.
+_LONGEST_WAIT_SECONDS = 60
 _FIRST_PAUSE_SECONDS = 0.25
 _LONGEST_PAUSE_SECONDS = 10
 
@@ -60,7 +62,7 @@ class Request:
             "params": {name: value for name, value in query.items() if value is not None},
             # Half of a surrogate pair stays an escape, so that the server can name its field.
             "content": None if self.body is None else body.encode(errors="backslashreplace"),
-            "timeout": _ANSWER_WITHIN_SECONDS + self.wait,
+            "timeout": _ANSWER_WITHIN_SECONDS + max(0, min(_LONGEST_WAIT_SECONDS, self.wait)),
         }
 
 

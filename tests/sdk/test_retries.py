@@ -210,7 +210,8 @@ def test_a_wait_outlasts_its_patience_and_a_run_is_followed_to_its_end(stopped_s
     assert asyncio.run(follow()).state == {"paid": 5}
     assert waypost.get_run(run.id)
     assert waypost.start_run("order", key="a", input={"n": 1}, wait=60)
-    with pytest.raises(Invalid, match="0 to 60 seconds"):
-        waypost.start_run("order", key="c", wait=61)
+    for wait in (61, -100, float("inf"), float("nan")):
+        with pytest.raises(Invalid, match="/wait"):
+            waypost.start_run("order", key="c", wait=wait)
     assert [each.key for each in waypost.runs(flow="order")] == ["b", "a"]
     assert waypost.runs(status="completed") == waypost.runs(key="a") == [waypost.get_run(run)]
