@@ -2,14 +2,16 @@
 
 import re
 from contextlib import suppress
+from http.client import parse_headers
 from io import BytesIO
 from types import SimpleNamespace
+from unittest.mock import Mock
 from urllib.parse import unquote
 
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
-from urllib3 import HTTPConnectionPool, HTTPResponse
+from urllib3.connection import HTTPConnection, HTTPSConnection
 
 from approvals.access import grants
 from approvals.delivery import cloud_workflows
@@ -28,6 +30,7 @@ GOOGLE = "workflowexecutions.googleapis.com"
 GOOGLE_HOSTS = {GOOGLE, f"eu-{GOOGLE}", "workflowexecutions.eu.rep.googleapis.com"}
 CALLBACK = f"https://{GOOGLE}/v1/projects/123/locations/eu/workflows/w/executions/e/callbacks/c"
 WEBHOOK = "https://shop.example/decisions?from=waypost"
+ANSWER = b"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 2\r\n\r\n{}"
 PIECES = [
     *("", "..", ".", "%2e%2e", "%2E", "%252e", "/", "//", "%2f", "a%2Fb", "%5c", "\\", "?", "%3f"),
     *("#", "@", ":", ";", ":cancel", "%3Acancel", ":443", ":8443", "\t", "\r\n", "%0a", " ", "\0"),
@@ -51,19 +54,27 @@ def altered(draw, url):
 
 @pytest.fixture
 def requests_for(db, monkeypatch):
-    """What would leave for a target, taken from the connection pool that would send it."""
+    """What would leave for a target, taken from the connection that would send it."""
     granted = [
         (GrantKind.WORKFLOWS_PROJECT, "123"),
         (GrantKind.WEBHOOK_ORIGIN, "https://shop.example"),
     ]
     service, sent = grants.add_service("shop", granted), []
 
-    def keep(pool, method, url, headers, **_):
-        place = (pool.scheme, pool.host, pool.port)
-        sent.append(SimpleNamespace(method=method, place=place, path=url, headers=headers))
-        return HTTPResponse(BytesIO(b"{}"), status=200, preload_content=False)
+    def connect(connection):
+        scheme = "https" if isinstance(connection, HTTPSConnection) else "http"
+        place = (scheme, connection.host, connection.port)
 
-    monkeypatch.setattr(HTTPConnectionPool, "urlopen", keep)
+        def keep(data):
+            request = BytesIO(data)
+            method, path, _ = request.readline().decode().split(" ")
+            headers = parse_headers(request)
+            sent.append(SimpleNamespace(method=method, place=place, path=path, headers=headers))
+
+        connection.sock = Mock(sendall=keep, recv=lambda _: ANSWER)
+
+    for kind in (HTTPConnection, HTTPSConnection):
+        monkeypatch.setattr(kind, "connect", connect)
     monkeypatch.setattr(cloud_workflows, "access_tokens", SimpleNamespace(get=lambda: "secret"))
 
     def send(kind, **fields):
@@ -92,6 +103,7 @@ def test_googles_token_goes_only_to_a_callback_of_the_granted_project(requests_f
         scheme, host, port = request.place
         assert (scheme, port) == ("https", 443)
         assert host in GOOGLE_HOSTS
+        assert request.headers["Host"] == host
         # As a server would read it that decodes once too often, and then resolves dots.
         path = unquote(unquote(request.path))
         name = r"(?!\.\.?(/|$))[^/\\:;?#\s]+"
