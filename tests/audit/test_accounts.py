@@ -61,8 +61,8 @@ def test_an_admin_adds_and_changes_a_person(admin, news):
 
     admin.edit(person, role="operator", email="Money@example.com", groups=[])
     assert news() == [
-        "admin-1 changed the person finance-1",
         "admin-1 took finance-1 out of the group reviewers",
+        "admin-1 changed the person finance-1",
     ]
     assert Event.objects.get(type="person.changed").data["changes"] == {
         "email": {"from": "finance-1@example.com", "to": "money@example.com"},
