@@ -12,7 +12,7 @@ from approvals import clock
 from approvals.access import grants
 from approvals.delivery.outbox import Outbox
 from approvals.lifecycle.timers import Timers
-from approvals.work import leases
+from approvals.work import leases, lines
 from approvals.work.drainer import Drainer
 from runs.engine.queues import Steps, Waits
 from runs.models import StoredCheckpoint
@@ -138,10 +138,18 @@ def test_a_long_backlog_makes_leasing_no_dearer(flows, other):
         return effort
 
     with_few = effort()
+    if connection.vendor == "postgresql":
+        # As autovacuum may at any time. After a few uses, the plan for a small table is kept.
+        connection.cursor().execute("ANALYZE runs_storedcheckpoint")
+        for _ in range(10):
+            lines.with_due_rows(queue, clock.now())
     backlog = [copy(waiting) for _ in range(2000)]
     for row in backlog:
         row.pk, row.path, row.due_at = None, uuid4().hex, row.due_at - timedelta(hours=1)
     StoredCheckpoint.objects.bulk_create(backlog)
+    if connection.vendor == "postgresql":
+        # A server's connection does this as it is used, which a test's is not.
+        connection.cursor().execute("DISCARD PLANS")
 
     # Plans vary with the statistics. To read the backlog once costs 2,000, or 600 on SQLite.
     assert 0 < effort() <= 2 * with_few + 200
