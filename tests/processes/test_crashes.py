@@ -122,7 +122,8 @@ def test_a_vote_and_beat_each_wake_a_worker_through_the_broker(stopped_site, rec
     installation.start_celery("beat")
     until(lambda: installation.log("worker").count(" succeeded in ") >= 5)
 
-    assert len(receiver.requests) == 1
+    # A task only wakes a drainer, so it ends before the delivery is made.
+    assert len(until(lambda: receiver.requests)) == 1
 
 
 STOP_THE_WORKER_AFTER_A_TASK = """
