@@ -104,7 +104,10 @@ def enrol(installation: Installation, receiver: Receiver, *grants: str) -> Crede
 def dbos(workers: int, is_tuned: bool = False) -> Iterator[Contender]:
     name = TUNED_DBOS if is_tuned else DBOS
     tables.progress(f"Starting {name}")
-    environment = {"PEER_WEBHOOK_SECRET": _PEER_SECRET} | ({"PEER_TUNED": "1"} if is_tuned else {})
+    environment = {
+        "PEER_WEBHOOK_SECRET": _PEER_SECRET,
+        "PEER_TUNED_WORKERS": str(workers if is_tuned else 0),
+    }
     with _installed("postgres", environment) as installation, Receiver() as receiver:
         server = [sys.executable, "-m", "uvicorn", "benchmarks.dbos_peer:application"]
         options = [f"--port={installation.port}", f"--workers={workers}", "--no-access-log"]

@@ -76,16 +76,19 @@ def answer(path: list[str], body: Any) -> dict[str, Any]:
     return {}
 
 
-def launch(is_tuned: bool) -> None:
+def launch(tuned_workers: int) -> None:
     """Tuned, it has what `waypost serve` does for its own process, and any server could."""
-    if is_tuned:
+    if tuned_workers:
         # Imported here, or the stock peer would search Django for garbage too.
+        from approvals.work import cores
         from approvals.work.threads import take_turns
 
         take_turns()
+        cores.share_among(tuned_workers)
+        cores.take_one()
     DBOS(config={"name": "peer", "system_database_url": os.environ["DATABASE_URL"]})
     DBOS.launch()
-    if is_tuned:
+    if tuned_workers:
         gc.freeze()
 
 
@@ -96,7 +99,7 @@ async def application(
 ) -> None:
     if scope["type"] == "lifespan":
         await receive()
-        launch(is_tuned="PEER_TUNED" in os.environ)
+        launch(int(os.environ["PEER_TUNED_WORKERS"]))
         await send({"type": "lifespan.startup.complete"})
         await receive()
         return

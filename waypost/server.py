@@ -25,6 +25,7 @@ from approvals.slack.socket_mode import Socket
 from approvals.slack.views import PATH as SLACK_PATH
 from approvals.telemetry.subjects import NOBODY, about
 from approvals.uptime import disk, failed_votes
+from approvals.work import cores
 from approvals.work.long_polls import SCOPE_KEY, Hold
 from waypost import file_downloads, file_transfers, flow_modules, health, refusals, vote_requests
 from waypost.drivers import embedded
@@ -69,6 +70,8 @@ class Server:
         await asyncio.to_thread(flow_modules.load_when_possible, self._closing.is_set)
         # What has been loaded stays, and searching it for garbage would pause every thread.
         gc.freeze()
+        # Only now, because a flow's libraries may start threads for all cores as they load.
+        cores.take_one()
         heartbeat = Heartbeat(self._pool)
         await heartbeat.start()
         stops = [] if settings.CELERY_BROKER_URL else [embedded.start().stop]

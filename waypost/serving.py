@@ -12,6 +12,7 @@ import uvicorn
 from django.conf import settings
 from django.core.management.base import CommandError
 
+from approvals.work import cores
 from approvals.work.threads import take_turns
 from waypost import database, flow_modules
 from waypost.protocol import IDLE_SECONDS, Protocol
@@ -62,6 +63,7 @@ def allow_many_connections() -> None:
 def run(host: str, workers: int = 1) -> None:
     allow_many_connections()
     take_turns()
+    cores.share_among(workers)
     uvicorn.run(
         "waypost.asgi:application",
         host=host,

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from approvals.files import kinds, texts
+from approvals.work import cores
 
 MAX_ROWS = 300
 MAX_COLUMNS = 50
@@ -141,7 +142,7 @@ def _run_decoder(
     command += [str(original), type, str(folder), json.dumps(asdict(limits))]
     spent_before = _cpu_seconds_of_children()
     # A file, because the decoder's limit on output does not cover a pipe.
-    with tempfile.TemporaryFile() as errors:
+    with tempfile.TemporaryFile() as errors, cores.on_all():
         try:
             decoder = subprocess.run(
                 command,

@@ -14,6 +14,8 @@ from functools import partial
 from queue import SimpleQueue
 from typing import TypeVar
 
+from approvals.work import cores
+
 T = TypeVar("T")
 
 # In the environment, so that the processes of `serve --workers` know it too.
@@ -74,11 +76,12 @@ class Crew:
 
 
 def _fulfil_as_started(future: Future[T], work: Callable[[], T]) -> None:
-    """Undo `take_turns` for this thread. A user's code would pass it on to its subprocesses."""
+    """With the policy and the cores that the server began with, which subprocesses inherit."""
     with suppress(OSError):
         if sys.platform == "linux" and _CHOSE_BATCH in os.environ:
             os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
-    _fulfil(future, work)
+    with cores.on_all():
+        _fulfil(future, work)
 
 
 def _fulfil(future: Future[T], work: Callable[[], T]) -> None:
