@@ -19,7 +19,8 @@ def test_it_fails_if_no_mail_is_set_up(waypost, settings):
 
 
 @pytest.mark.parametrize(
-    ("given", "refusal"), [("--admins", "Give an address"), ("you@", "Invalid address .you@.")]
+    ("given", "refusal"),
+    [("--admins", "Give an address"), ("you@", r"Invalid address ['\"]you@['\"]")],
 )
 def test_it_fails_without_an_address_to_send_to(waypost, smtp, given, refusal):
     with pytest.raises(CommandError, match=refusal):
