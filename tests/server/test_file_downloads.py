@@ -64,7 +64,8 @@ def test_unread_downloads_from_a_bucket_take_only_so_much_room(
     assert (download(large).status, download(small).status) == (status, HTTPStatus.OK)
 
     assert unread[0].read() == bytes(2 * MB)
-    assert download(large).read() == bytes(2 * MB)
+    # The room is free only once the server has closed the file, just after its last byte.
+    until(lambda: download(large).read() == bytes(2 * MB))
 
 
 @pytest.mark.parametrize("page", ["", "/pages/1"])
