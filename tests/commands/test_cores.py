@@ -8,7 +8,9 @@ from unittest.mock import Mock
 import psutil
 import pytest
 
+from approvals.files import previews
 from approvals.work import cores
+from tests.support.files import photo
 from tests.support.installation import Installation
 from tests.support.waiting import until
 
@@ -48,6 +50,15 @@ def test_a_worker_that_is_refused_runs_on_all(ask):
     ask.reset_mock()
     with cores.on_all():
         assert not ask.called
+
+
+def test_a_preview_is_made_on_every_core(ask, tmp_path):
+    (original := tmp_path / "original").write_bytes(photo())
+    cores.share_among(2)
+    cores.take_one()
+
+    assert previews.render(original, "image/jpeg", tmp_path).pages
+    assert [call.args[1] for call in ask.call_args_list] == [{4}, {4, 6}, {4}]
 
 
 STEP_IN_A_WORKER = """
