@@ -29,19 +29,22 @@ _LOCK = sql.Select(
     "FROM approvals_rulestate WHERE policy_name = $1 AND rule = $2 FOR NO KEY UPDATE",
 )
 _RENAMED = "-"
+# Neither query says `account =`, or has a list of one. PostgreSQL would then drop the account from
+# the order, and when one account has most of the lines it would read them all to find another's.
+
 # The name that an account's lines have: one of its pseudonyms, or else its own.
 _NAME = """COALESCE(
-    (SELECT account FROM approvals_spend WHERE account IN ($3) ORDER BY account LIMIT 1), $1
+    (SELECT account FROM approvals_spend WHERE account IN ($3, '') ORDER BY account LIMIT 1), $1
 )"""
 # An account's first line after a time, and its last line.
 _ENDS = sql.Select(
     [sql.Values(Spend, "account", "at", "before", "after")],
     f"""
     FROM approvals_spend WHERE id IN (
-        (SELECT id FROM approvals_spend WHERE account = {_NAME} AND at > $2
-            ORDER BY at, id LIMIT 1),
-        (SELECT id FROM approvals_spend WHERE account = {_NAME}
-            ORDER BY at DESC, id DESC LIMIT 1)
+        (SELECT id FROM approvals_spend WHERE (account, at) > ({_NAME}, $2) AND account <= {_NAME}
+            ORDER BY account, at, id LIMIT 1),
+        (SELECT id FROM approvals_spend WHERE account BETWEEN {_NAME} AND {_NAME}
+            ORDER BY account DESC, at DESC, id DESC LIMIT 1)
     ) ORDER BY at, id
     """,
 )

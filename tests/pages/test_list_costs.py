@@ -12,6 +12,7 @@ from approvals.models import Approval, Group, SpotCheck
 from approvals.pages import listing
 from tests.pages.reading import badge, listed, signed_in
 from tests.support import cast
+from tests.support.costs import effort_of
 from tests.support.rules import small
 
 FEW, MANY = 400, 3200
@@ -65,13 +66,7 @@ def copy_approval(id, count):
 def work_of(action):
     """Instructions of SQLite's virtual machine, or the rows that PostgreSQL's plans look at."""
     if connection.vendor == "sqlite":
-        ticks = []
-        connection.connection.set_progress_handler(lambda: ticks.append(1), 10)
-        try:
-            action()
-        finally:
-            connection.connection.set_progress_handler(None, 0)
-        return len(ticks)
+        return effort_of(action, Approval)
     with connection.cursor() as cursor:
         cursor.execute("ANALYZE approvals_approval, approvals_ask, approvals_vote")
         cursor.execute("ANALYZE approvals_spotcheck")

@@ -6,7 +6,7 @@ from datetime import timedelta
 from uuid import uuid4
 
 import pytest
-from django.db import connection, transaction
+from django.db import connection
 
 from approvals import clock
 from approvals.access import grants
@@ -17,6 +17,7 @@ from approvals.work.drainer import Drainer
 from runs.engine.queues import Steps, Waits
 from runs.models import StoredCheckpoint
 from tests.support import cast
+from tests.support.costs import effort_of
 from tests.support.flows import Flows
 from waypost.flow import Approval, Flow, Sleep, Step
 
@@ -93,32 +94,6 @@ def test_a_burst_of_one_service_leaves_half_a_batch_to_another(
     assert Counter(row.service_id for row in taken) == {flows.service.pk: 2, other.service.pk: 2}
 
 
-def effort_of(look):
-    """SQLite's instructions, or the rows and index entries that PostgreSQL's plans went through."""
-    ticks = []
-    if connection.vendor == "sqlite":
-        connection.connection.set_progress_handler(lambda: ticks.append(1), 10)
-        try:
-            look()
-        finally:
-            connection.connection.set_progress_handler(None, 0)
-        return len(ticks)
-
-    def entries_read():
-        with connection.cursor() as cursor:
-            cursor.execute(
-                "SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class "
-                "WHERE relname LIKE 'checkpoint%' OR relname LIKE '%\\_checkpoint\\_%' "
-                "OR relname LIKE 'runs_storedcheckpoint%'"
-            )
-            return cursor.fetchone()[0]
-
-    with transaction.atomic():
-        before = entries_read()
-        look()
-        return entries_read() - before
-
-
 def test_a_long_backlog_makes_leasing_no_dearer(flows, other):
     if connection.vendor == "postgresql":
         # The index entries of rows that earlier tests deleted would be counted too.
@@ -133,7 +108,7 @@ def test_a_long_backlog_makes_leasing_no_dearer(flows, other):
         for _ in range(2):
             other.start(MORE_WORK)
         taken = []
-        effort = effort_of(lambda: taken.extend(next_batch(queue, full_lane)))
+        effort = effort_of(lambda: taken.extend(next_batch(queue, full_lane)), StoredCheckpoint)
         assert [row.service_id for row in taken] == [other.service.pk] * 2
         return effort
 
