@@ -17,6 +17,7 @@ from approvals.delivery import cloud_workflows
 from approvals.delivery.google_credentials import AccessTokens
 from approvals.delivery.outbox import Outbox
 from approvals.files import scratch
+from approvals.lifecycle import budgets
 from approvals.lifecycle.timers import Timers
 from approvals.models import NamedPolicy
 from approvals.policy.definition import Policy
@@ -194,6 +195,7 @@ def reviewer(reviewer_1):
 
 @pytest.fixture
 def refunds(service, reviewer_1):
+    budgets._wary_until.clear()
     return Refunds(service)
 
 

@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
+from time import monotonic
 from typing import cast
 from uuid import UUID
 
@@ -29,6 +30,10 @@ _LOCK = sql.Select(
     "FROM approvals_rulestate WHERE policy_name = $1 AND rule = $2 FOR NO KEY UPDATE",
 )
 _RENAMED = "-"
+_WARY_SECONDS = 60
+# After this process has found a rule over budget. By the names of the policy and the rule.
+_wary_until: dict[tuple[str, str], float] = {}
+
 # Neither query says `account =`, or has a list of one. PostgreSQL would then drop the account from
 # the order, and when one account has most of the lines it would read them all to find another's.
 
@@ -84,22 +89,25 @@ def _lock_among_others() -> None:
 
 
 def forecast(approval: Approval, ruling: Ruling) -> Ruling:
-    """The ruling as the budgets leave it. This only reads, so a spent budget costs no lock."""
-    return _lines_for(approval, ruling)[0] if ruling.charges else ruling
+    """The ruling as the budgets leave it, if the rule has lately been over budget.
+
+    This only reads, so a spent budget costs no lock, and no decision that must be undone.
+    """
+    if not ruling.charges or monotonic() > _wary_until.get(_names_of(approval, ruling), 0):
+        return ruling
+    return _lines_for(approval, ruling)[0]
 
 
 def charge(approval: Approval, ruling: Ruling, *, among_others: bool) -> None:
-    """Ask again under the rule's lock, or raise `OverBudget`, which must undo the decision.
+    """Spend under the rule's lock, or raise `OverBudget`, which must undo the decision.
 
     Call it after storing the decision, since others wait for the lock until the commit. They may
     take it out of the order of their times. Whichever of a span's decisions comes last still counts
     all the rest, because a balance includes every later line.
     """
-    assert approval.policy_name is not None
-    assert approval.rule is not None
     if among_others:
         _lock_among_others()
-    lock_rule(approval.policy_name, approval.rule)
+    lock_rule(*_names_of(approval, ruling))
     ruling, lines = _lines_for(approval, ruling)
     if not ruling.decides:
         raise OverBudget(ruling)
@@ -114,7 +122,16 @@ def _lines_for(approval: Approval, ruling: Ruling) -> tuple[Ruling, list[Spend]]
         meter = meter_of(approval.policy_name, ruling.rule, each.budget)
         balances[each] = balance(_account_of(meter, each), each.budget, now)
         lines[meter] = _line(meter, each.amount, balances[each], approval, now)
-    return ruling.within_budgets(lambda each: balances[each].spent), list(lines.values())
+    ruling = ruling.within_budgets(lambda each: balances[each].spent)
+    if not ruling.decides:
+        _wary_until[_names_of(approval, ruling)] = monotonic() + _WARY_SECONDS
+    return ruling, list(lines.values())
+
+
+def _names_of(approval: Approval, ruling: Ruling) -> tuple[str, str]:
+    assert approval.policy_name is not None
+    assert ruling.rule is not None
+    return approval.policy_name, ruling.rule.name
 
 
 def rename_accounts(approvals: Collection[Approval]) -> None:

@@ -1,7 +1,9 @@
 """A budget holds for any span, whatever happens to the policy or the clock."""
 
+import time
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from unittest.mock import Mock
 from uuid import uuid4
 
 import pytest
@@ -38,12 +40,10 @@ def test_what_does_not_fit_goes_to_people_and_spends_nothing(refunds, approves, 
 
 
 def test_a_request_that_loses_the_last_of_a_budget_leaves_no_trace_of_a_decision(
-    refunds, approves, shop, reviewer, receiver, drain, monkeypatch
+    refunds, approves, shop, reviewer, receiver, drain
 ):
     refunds.save(small(budgets=DAILY, sample="100%"))
     assert approves(20)
-    # As if the budget had been read before that decision was stored.
-    monkeypatch.setattr(budgets, "forecast", lambda approval, ruling: ruling)
 
     late = refunds.register(20, target=receiver.target)
     drain()
@@ -54,6 +54,29 @@ def test_a_request_that_loses_the_last_of_a_budget_leaves_no_trace_of_a_decision
     assert (SpotCheck.objects.count(), receiver.requests_to("/")) == (1, [])
     assert reviewer.vote(late).json()["decision"]["rule"] is None
     assert approves(10)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_only_for_a_while_after_a_budget_runs_out_is_it_read_before_its_lock(
+    refunds, approves, monkeypatch
+):
+    refunds.save(small(budgets=DAILY))
+    assert approves(20)
+    calls = Mock()
+    for name in ("balance", "lock_rule"):
+        getattr(calls, name).side_effect = getattr(budgets, name)
+        monkeypatch.setattr(budgets, name, getattr(calls, name))
+
+    def asking_for(amount):
+        calls.reset_mock()
+        return approves(amount), [name for name, _, _ in calls.mock_calls]
+
+    assert asking_for(1) == (True, ["lock_rule", "balance"])
+    assert asking_for(20) == (False, ["lock_rule", "balance"])
+    assert asking_for(20) == (False, ["balance"])
+    assert asking_for(1) == (True, ["balance", "lock_rule", "balance"])
+    monkeypatch.setattr(budgets, "monotonic", lambda: time.monotonic() + 61)
+    assert asking_for(1) == (True, ["lock_rule", "balance"])
 
 
 def test_tenths_add_up_exactly(refunds, approves):
