@@ -79,7 +79,6 @@ def register(
         try:
             return _store(approval, ruling, is_counted), True
         except budgets.OverBudget as over:
-            # Another request took what was left, a moment ago.
             return _store(approval, over.ruling, is_counted), True
     except (Problem, IntegrityError) as error:
         # A repeat outranks any refusal: its deadline may have passed, or its policy changed, since

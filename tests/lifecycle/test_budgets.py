@@ -1,6 +1,5 @@
 """A budget holds for any span, whatever happens to the policy or the clock."""
 
-import time
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from unittest.mock import Mock
@@ -12,7 +11,7 @@ from hypothesis import strategies as st
 
 from approvals import jsontext
 from approvals.lifecycle import budgets
-from approvals.models import Spend, SpotCheck
+from approvals.models import Service, Spend, SpotCheck
 from tests.support import samples
 from tests.support.rules import draft, small
 
@@ -39,15 +38,22 @@ def test_what_does_not_fit_goes_to_people_and_spends_nothing(refunds, approves, 
     )
 
 
-def test_a_request_that_loses_the_last_of_a_budget_leaves_no_trace_of_a_decision(
-    refunds, approves, shop, reviewer, receiver, drain
+@pytest.mark.django_db(transaction=True)
+def test_the_first_request_over_a_budget_leaves_no_trace_of_a_decision(
+    refunds, approves, shop, reviewer, receiver, drain, caplog
 ):
+    # The last of the three would be refused if the second were counted twice.
+    Service.objects.update(rate=3)
     refunds.save(small(budgets=DAILY, sample="100%"))
     assert approves(20)
 
-    late = refunds.register(20, target=receiver.target)
+    caplog.set_level("INFO", "waypost.events")
+    caplog.clear()
+    late = refunds.register(20, target=receiver.target, attachments=[shop.upload()["id"]])
     drain()
 
+    assert caplog.messages == ["An approval was registered."]
+    assert shop.download(late["attachments"][0]).getvalue() == b"A note."
     assert (late["status"], late["decision"], shop.read(late)) == ("pending", None, late)
     [registered] = shop.events(late)
     assert "too little left" in registered["data"]["ruling"]["why"]
@@ -67,16 +73,16 @@ def test_only_for_a_while_after_a_budget_runs_out_is_it_read_before_its_lock(
         getattr(calls, name).side_effect = getattr(budgets, name)
         monkeypatch.setattr(budgets, name, getattr(calls, name))
 
-    def asking_for(amount):
+    def asking_for(amount, *, at):
+        monkeypatch.setattr(budgets, "monotonic", lambda: at)
         calls.reset_mock()
         return approves(amount), [name for name, _, _ in calls.mock_calls]
 
-    assert asking_for(1) == (True, ["lock_rule", "balance"])
-    assert asking_for(20) == (False, ["lock_rule", "balance"])
-    assert asking_for(20) == (False, ["balance"])
-    assert asking_for(1) == (True, ["balance", "lock_rule", "balance"])
-    monkeypatch.setattr(budgets, "monotonic", lambda: time.monotonic() + 61)
-    assert asking_for(1) == (True, ["lock_rule", "balance"])
+    assert asking_for(1, at=100) == (True, ["lock_rule", "balance"])
+    assert asking_for(20, at=100) == (False, ["lock_rule", "balance"])
+    assert asking_for(20, at=140) == (False, ["balance"])
+    assert asking_for(1, at=199) == (True, ["balance", "lock_rule", "balance"])
+    assert asking_for(1, at=201) == (True, ["lock_rule", "balance"])
 
 
 def test_tenths_add_up_exactly(refunds, approves):
