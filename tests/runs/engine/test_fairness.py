@@ -115,7 +115,8 @@ def test_a_long_backlog_makes_leasing_no_dearer(flows, other):
     with_few = effort()
     if connection.vendor == "postgresql":
         # As autovacuum may at any time. After a few uses, the plan for a small table is kept.
-        connection.cursor().execute("ANALYZE runs_storedcheckpoint")
+        # Runs too: autovacuum cannot see this test's, and would tell the planner there are none.
+        connection.cursor().execute("ANALYZE runs_storedcheckpoint, runs_run")
         for _ in range(10):
             lines.with_due_rows(queue, clock.now())
     backlog = [copy(waiting) for _ in range(2000)]
