@@ -63,9 +63,13 @@ def test_unread_downloads_from_a_bucket_take_only_so_much_room(
     assert [each.status for each in unread] == [HTTPStatus.OK] * 2
     assert (download(large).status, download(small).status) == (status, HTTPStatus.OK)
 
+    def admitted():
+        answer = download(large)
+        return None if answer.status == HTTPStatus.SERVICE_UNAVAILABLE else answer
+
     assert unread[0].read() == bytes(2 * MB)
     # The room is free only once the server has closed the file, just after its last byte.
-    until(lambda: download(large).read() == bytes(2 * MB))
+    assert until(admitted).read() == bytes(2 * MB)
 
 
 @pytest.mark.parametrize("page", ["", "/pages/1"])
