@@ -35,17 +35,17 @@ def test_the_page_learns_by_itself_that_the_vote_arrived(desk, page):
 
 
 def test_a_reload_confirms_it(desk, page):
-    # The route stays, because removing it can let a poll through, which reloads the page itself.
-    is_offline = True
+    # A poll or a preview would tell the page of the vote, and it would reload itself first.
+    def lose_previews(route):
+        return route.abort() if route.request.method == "POST" else route.fallback()
 
-    def lose_and_go_offline(vote):
-        page.route("**/*", lambda request: request.abort() if is_offline else request.fallback())
+    def lose_with_what_follows(vote):
+        page.route(vote.request.url, lose_previews)
         lose(vote)
 
     page.route("**/live*", lambda poll: poll.fulfill(status=204))
-    approve_with_an_edit(desk, page, lose_and_go_offline)
+    approve_with_an_edit(desk, page, lose_with_what_follows)
     expect(page.get_by_role("alert")).to_contain_text("may not have been recorded")
-    is_offline = False
 
     page.reload()
 
