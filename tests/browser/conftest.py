@@ -22,6 +22,10 @@ _ONLY_LOOPBACK = [
 ]
 # A page is gone before optimising its scripts has paid off.
 _LIGHTER = ["--disable-gpu", "--js-flags=--no-turbofan --no-maglev"]
+# A selector that finds the page for as long as it loads, whether or not scripts are allowed.
+_LOADING = """{
+    queryAll: () => document.readyState === "complete" ? [] : [...document.children],
+}"""
 # Only stops a broken test from hanging.
 expect.set_options(timeout=30_000)
 
@@ -33,6 +37,7 @@ def chromium():
     if not program:
         pytest.skip("Browser tests need Chromium on the PATH: apt install chromium")
     with sync_playwright() as playwright:
+        playwright.selectors.register("loading", _LOADING, content_script=True)
         yield playwright.chromium.launch(executable_path=program, args=[*_ONLY_LOOPBACK, *_LIGHTER])
 
 
@@ -57,7 +62,11 @@ def open_page(chromium, site):
         profile.on("console", note)
         profile.on("weberror", lambda failure: errors.append(failure.error))
         profile.on("response", note_missing_file)
-        return profile.new_page()
+        page = profile.new_page()
+        # A click returns before the next page has its styles and scripts. With a handler, each
+        # action and each `expect` first waits until the handler's locator finds nothing.
+        page.add_locator_handler(page.locator("loading=page"), lambda: None)
+        return page
 
     yield open_page
     seen = list(errors)

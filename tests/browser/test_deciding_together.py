@@ -99,6 +99,8 @@ def test_a_comment_and_a_hand_over_disturb_no_other_typing(site, desk, open_page
     expect(page.locator("#reviewers")).to_contain_text("Handed to lead-1.")
     expect(page.locator("#trail")).to_contain_text("You know them.")
     expect(page.locator(".row")).to_have_count(0)
+    # The poll can show the hand-over before its own answer has cleared the message.
+    expect(page.locator("#hand-note")).to_have_value("")
     press(page, "Approve")
     expect(page.locator("#confirmation")).to_contain_text("You approved")
     assert site.shop.read(approval)["decision"]["comment"] == "My reasons"

@@ -197,6 +197,7 @@ def add_long_names(page, demo):
 
 def faults_of(page, kind):
     found = {}
+    page.wait_for_load_state()
     for scheme, width in VIEWS:
         page.emulate_media(color_scheme=scheme)
         page.set_viewport_size({"width": width, "height": 800})

@@ -52,7 +52,8 @@ class Firefox(webdriver.Firefox):
         self.until(lambda: self.find_element(By.XPATH, path).click() or True)
 
     def shows(self, text):
-        return self.until(lambda: text in self.find_element(By.TAG_NAME, "body").text)
+        self.until(lambda: text in self.find_element(By.TAG_NAME, "body").text)
+        self.until(lambda: self.execute_script("return document.readyState") == "complete")
 
 
 @pytest.fixture
@@ -85,6 +86,7 @@ def test_a_reviewer_edits_approves_and_rejects(site, desk, firefox):
     firefox.press("Edit")
     firefox.fill("amount", "5000")
     firefox.press("Approve")
+    firefox.shows("Correct what is marked")
     firefox.until(lambda: firefox.box("amount").get_attribute("aria-invalid"))
     firefox.fill("amount", "80.00")
     firefox.press("Approve")

@@ -143,6 +143,7 @@ def test_a_long_title_leaves_the_phones_confirmation_small(desk, open_page):
     page.get_by_role("button", name="Reject").click()
 
     expect(page.locator("#confirmation")).to_contain_text("You rejected")
+    page.wait_for_load_state()
     assert page.locator("#confirmation").bounding_box()["height"] < 140
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
