@@ -1,5 +1,7 @@
 """Subjects, and what is left after erasure."""
 
+import time
+
 import pytest
 from waypost_client import Draft, Erased, Invalid
 
@@ -23,6 +25,7 @@ def test_an_erased_approval_can_be_read_but_not_acted_on(world, key):
     world.approve(before, "For Müller.")
     waypost.redeem(before)
     waypost.ack(before, result="done", detail="Paid to Müller.")
+    time.sleep(0.002)  # Times are in milliseconds, and the stand-in can get here within one.
     world.erase(before)
 
     after = waypost.get(before)
