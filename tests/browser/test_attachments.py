@@ -29,6 +29,11 @@ def scrolled(page):
     return page.locator("#zoom-view").evaluate("view => [view.scrollLeft, view.scrollTop]")
 
 
+def wait_until_zoom_is_left(page):
+    """Once closed, the zoom goes back in the history, which aborts a reload that is under way."""
+    page.wait_for_function("() => history.state === null")
+
+
 def test_zoom_works_by_keyboard_and_mouse_and_neither_decides_nor_loses_anything(desk, page):
     content = photo((2400, 1800))
     approval = register(desk, {"receipt.jpg": content, "invoice.pdf": pdf(2)}, draft="Refund it")
@@ -61,7 +66,7 @@ def test_zoom_works_by_keyboard_and_mouse_and_neither_decides_nor_loses_anything
     for key in ("a", "Enter", "r", "Enter", "u", "Escape"):
         page.keyboard.press(key)
     expect(opener).to_be_focused()
-    page.wait_for_function("() => history.state === null")
+    wait_until_zoom_is_left(page)
 
     opener.click()
     with page.expect_download() as download:
@@ -113,6 +118,7 @@ def test_on_a_phone_a_preview_arrives_during_typing_and_a_tap_enlarges_it(
     assert min(scrolled(page)) > 0
     page.get_by_role("button", name="Close").tap()
     expect(image).to_be_hidden()
+    wait_until_zoom_is_left(page)
 
     page.route("**/pages/1", lambda request: request.fulfill(status=503))
     page.reload()
