@@ -45,10 +45,6 @@ class Exits:
             self.found.append(_explained(process.name, f"exit status {status}", fault, log))
         log, self._read[process] = process.read_log(self._read.get(process, 0))
         self.found += _of_children(process, fault, log)
-        for pid, sent in list(process.signals_sent.items()):
-            # It has outlived being frozen, so that explains no later death.
-            if sent == signal.SIGCONT and process.includes(pid):
-                del process.signals_sent[pid]
 
 
 def _of_children(parent: Process, fault: str, log: str) -> Iterator[Exit]:

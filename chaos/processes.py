@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from chaos.machine import clocks
-from chaos.waiting import LONGEST_WAIT, Stalled, until
+from chaos.waiting import LONGEST_WAIT, Stalled, until, within
 
 _ports_given: set[int] = set()
 
@@ -103,6 +103,12 @@ class Process:
             self.signals_sent[pid] = how
             with suppress(ProcessLookupError):
                 os.kill(pid, how)
+
+    def thaw_member(self, pid: int, grace: float) -> None:
+        """If it is still there after `grace` seconds, having been frozen explains no death."""
+        self.signal_member(pid, signal.SIGCONT)
+        if not within(grace, lambda: not self.includes(pid)):
+            del self.signals_sent[pid]
 
     def signal_leader(self, how: signal.Signals) -> None:
         if self._running:

@@ -9,6 +9,11 @@ from chaos.installation import LEASE_SECONDS
 from chaos.processes import Process
 from chaos.waiting import until
 
+# How long uvicorn waits for a child to answer before it kills that child.
+_PING_SECONDS = 5
+# For a thawed child to answer, or to go if it has just been killed.
+_GRACE_SECONDS = 2
+
 
 def kill_web(scene: Scene) -> None:
     _kill(scene, lambda _: scene.dice.choice(scene.installation.webs))
@@ -32,9 +37,11 @@ def kill_child(scene: Scene) -> None:
 def freeze(scene: Scene) -> None:
     with scene.in_mid_flight() as (worker, step):
         worker.signal_member(step.pid, signal.SIGSTOP)
+        frozen_at = time.monotonic()
     time.sleep(1.25 * LEASE_SECONDS)
     scene.await_takeover(step)
-    worker.signal_member(step.pid, signal.SIGCONT)
+    is_late = time.monotonic() - frozen_at > _PING_SECONDS - _GRACE_SECONDS
+    worker.thaw_member(step.pid, _GRACE_SECONDS if is_late else 0)
 
 
 def restart_postgres(how: signal.Signals, scene: Scene) -> None:
