@@ -8,7 +8,6 @@ import pytest
 
 from chaos.exits import Exits
 from chaos.processes import Process
-from chaos.waiting import LONGEST_WAIT
 from tests.support.waiting import until
 
 FROZEN = "uvicorn replaced a child that the trial had frozen"
@@ -96,7 +95,7 @@ def test_a_freeze_explains_a_child_that_was_already_dying_at_its_thaw(frozen_chi
     parent, child = frozen_child
 
     os.kill(child, signal.SIGUSR1)
-    parent.thaw_member(child, LONGEST_WAIT)
+    parent.thaw_member(child, grace=30)
 
     assert causes_after_a_thaw(parent) == [FROZEN]
 
@@ -104,7 +103,7 @@ def test_a_freeze_explains_a_child_that_was_already_dying_at_its_thaw(frozen_chi
 def test_a_freeze_does_not_explain_a_child_that_dies_after_its_grace(frozen_child):
     parent, child = frozen_child
 
-    parent.thaw_member(child, 0)
+    parent.thaw_member(child, grace=0)
     os.kill(child, signal.SIGUSR1)
 
     assert causes_after_a_thaw(parent) == [None]
