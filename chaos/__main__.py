@@ -8,7 +8,7 @@ import tempfile
 import time
 import traceback
 from argparse import ArgumentParser, ArgumentTypeError
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -37,7 +37,7 @@ def read_trials(arguments: Sequence[str]) -> list[Trial]:
     setups = [chosen] if chosen in FAULTS else list(FAULTS)
     setups = [setup for setup in setups if not kinds or FAULTS[setup].keys() & kinds]
     if not setups:
-        parser.error(f"The {chosen} setup has only these faults: {', '.join(FAULTS[chosen])}.")
+        parser.error(f"The {chosen} setup has only these faults: {_quoted(FAULTS[chosen])}.")
     trials = [Trial(setup, **options) for setup in setups]
     try:
         for trial in trials:
@@ -70,15 +70,21 @@ def _parser() -> ArgumentParser:
         choices=[*SABOTAGES, "all"],
         help="Break a promise on purpose. It can be repeated.",
     )
+    kinds = sorted({name for faults in FAULTS.values() for name in faults})
     parser.add_argument(
         "--fault",
         dest="kinds",
         action="append",
-        choices=sorted({name for faults in FAULTS.values() for name in faults}),
+        choices=kinds,
         metavar="NAME",
-        help="Use only this kind of fault: %(choices)s. It can be repeated.",
+        help=f"Use only this kind of fault: {_quoted(kinds)}. It can be repeated.",
     )
     return parser
+
+
+def _quoted(names: Iterable[str]) -> str:
+    """Some have a comma in them."""
+    return ", ".join(f'"{name}"' for name in names)
 
 
 def _positive(text: str) -> int:

@@ -76,7 +76,7 @@ def test_a_fault_that_the_machine_cannot_give_is_left_out_with_the_reason(monkey
         (["--runs", "5", "--faults", "6"], "Each fault needs an approval and a run"),
         (["--faults", "0"], "whole number from 1"),
         (["--fault", "flood"], "network partition"),
-        (["--setup", "embedded", "--fault", "Redis killed"], "has only these faults"),
+        (["--setup", "embedded", "--fault", "Redis killed"], 'faults: "server killed", "server'),
         (["--break", "everything"], "drop-delivery"),
     ],
 )
