@@ -20,6 +20,20 @@ from tests.support.installation import Installation
 from tests.support.node import MCP_PACKAGES, node_for
 from tests.support.waiting import until
 
+# Deliveries start with the lifespan, and uvicorn listens only after that.
+SLOW_TO_LISTEN = """
+import asyncio
+from uvicorn.lifespan.on import LifespanOn
+from waypost.cli import main
+
+async def start_slowly(self, start=LifespanOn.startup):
+    await start(self)
+    await asyncio.sleep(2)
+
+LifespanOn.startup = start_slowly
+main()
+"""
+
 
 def test_the_demo_tells_its_story_has_what_it_offers_and_leaves_nothing_behind(tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
@@ -93,6 +107,14 @@ def test_the_demo_s_gateway_asks_for_writes_and_its_agent_obeys_a_rejection(tmp_
             "Agent: paid nothing for order 5004. Rejected by manager-1: Too much."
         ]
         assert "start the demo again" in ending
+
+
+def test_a_sample_that_is_delivered_before_the_demo_listens_spoils_nothing(tmp_path):
+    with Installation(tmp_path, environment={"TMPDIR": str(tmp_path)}) as demo:
+        demo.spawn("web", [sys.executable, "-c", SLOW_TO_LISTEN, "demo"])
+        demo.wait_until_ready()
+
+        _check_that_the_start_fits_one_screen(demo)
 
 
 def _check_that_the_start_fits_one_screen(demo):

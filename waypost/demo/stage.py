@@ -10,10 +10,10 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import urllib3
 from django.conf import settings
 from django.urls import reverse
 from ruamel.yaml import YAML
+from waypost_client import Client
 
 from approvals import clock
 from approvals.access import grants, people, tokens
@@ -210,5 +210,6 @@ def _say(person: Person, approval: Approval, said: dict[str, str]) -> None:
 
 
 def _acknowledge(token: str, decision: Decision) -> None:
-    url = f"{settings.WAYPOST_URL}/api/v1/approvals/{decision['approval_id']}/ack"
-    urllib3.request("POST", url, headers={"Authorization": f"Bearer {token}"}, timeout=10)
+    """The client waits for the server, which can deliver a sample before it listens."""
+    with Client(settings.WAYPOST_URL, token) as client:
+        client.ack(decision["approval_id"])
